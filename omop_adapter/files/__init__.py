@@ -1,0 +1,1 @@
+"""Finding input files, and reading the tables that people save or type."""

@@ -1,0 +1,114 @@
+"""Find the header row and the separator of a delimited text file."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from omop_adapter.errors import InputError
+from omop_adapter.files.sources import Source
+
+SEPARATORS = (",", "\t", ";", "|")
+HEADER_SEARCH_LINES = 30
+_HEADER_SEARCH_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a file is laid out. Its records start after `skip_bytes`, on line `first_line`.
+
+    `spare_cells` counts the separators that every record ends with and the header does not.
+    """
+
+    names: tuple[str, ...]
+    separator: str
+    quoted: bool = True
+    quoted_header: bool = False
+    skip_bytes: int = 0
+    first_line: int = 1
+    spare_cells: int = 0
+
+
+def name_key(name: str) -> str:
+    """What `Person ID`, `personId` and `person_id` have in common."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def decode(raw: bytes, source: Source, first_line: int) -> str:
+    try:
+        return raw.decode("utf-8")
+    except UnicodeDecodeError as error:
+        line = first_line + raw.count(b"\n", 0, error.start)
+        raise InputError(f"{source.name}, line {line}: is not UTF-8 text; save it as CSV UTF-8") from None
+
+
+def headerless_layout(source: Source, names: Sequence[str], separator: str) -> Layout:
+    """The layout of a published format that has no header and no quoting."""
+    skipped = len(codecs.BOM_UTF8) if source.head.startswith(codecs.BOM_UTF8) else 0
+    return Layout(tuple(names), separator, quoted=False, skip_bytes=skipped)
+
+
+def find_layout(source: Source, expected: Collection[str]) -> Layout:
+    """The header is the line with most of the `expected` name keys, or else the first full row."""
+    with source.open() as stream:
+        raw_lines = stream.read(_HEADER_SEARCH_BYTES).splitlines(keepends=True)
+    if len(raw_lines) > 1 and sum(map(len, raw_lines)) == _HEADER_SEARCH_BYTES:
+        raw_lines.pop()
+    raw_lines = raw_lines[:HEADER_SEARCH_LINES]
+    lines = [decode(raw, source, number).lstrip("\ufeff") for number, raw in enumerate(raw_lines, 1)]
+    if not "".join(lines).strip():
+        raise InputError(f"{source.name}: is empty; a table needs at least a header row")
+
+    splits = {separator: [_cells(line, separator) for line in lines] for separator in SEPARATORS}
+    separator, index = _by_names(splits, expected) or _by_shape(splits)
+    names = splits[separator][index]
+    surplus = [len(cells) - len(names) for cells in splits[separator][index + 1 :] if any(cells)]
+    return Layout(
+        tuple(names),
+        separator,
+        quoted_header='"' in lines[index],
+        skip_bytes=sum(map(len, raw_lines[: index + 1])),
+        first_line=index + 2,
+        spare_cells=max(min(surplus), 0) if len(surplus) > 1 else 0,
+    )
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    line = line[: csv.field_size_limit()].rstrip("\r\n")
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+
+
+def _by_names(splits: dict[str, list[list[str]]], expected: Collection[str]) -> tuple[str, int] | None:
+    def known(cells: list[str]) -> int:
+        return len({key for key in map(name_key, cells) if key in expected})
+
+    found = {
+        (separator, index): (known(cells), -index, len(cells))
+        for separator, rows in splits.items()
+        for index, cells in enumerate(rows)
+    }
+    best = max(found, key=found.__getitem__)
+    return best if found[best][0] else None
+
+
+def _by_shape(splits: dict[str, list[list[str]]]) -> tuple[str, int]:
+    def usual_shape(separator: str) -> tuple[int, int]:
+        """How many rows have the commonest width, and that width."""
+        widths = Counter(len(cells) for cells in splits[separator] if any(cells))
+        total = widths.total()
+        wide = [(rows, width) for width, rows in widths.items() if width > 1 and widths[1] <= 0.8 * total]
+        return max(wide, default=(0, 1))
+
+    # On a tie the comma loses, as it also turns up inside text and numbers.
+    separator = max(SEPARATORS, key=lambda each: (usual_shape(each)[0], each != ","))
+    width = usual_shape(separator)[1]
+    if width == 1:
+        separator = ","
+    filled = [sum(map(bool, cells)) for cells in splits[separator]]
+    # One name may be blank: R and pandas leave their index column unnamed.
+    enough = min(max(width - 1, min(width, 2)), max(filled))
+    return separator, next(index for index, count in enumerate(filled) if count >= enough)

@@ -1,0 +1,160 @@
+"""Split delimited text into blocks of text cells, keeping each record's line number.
+
+Arrow parses every block that is well formed. Any other block is read record by record, so that one
+broken line costs that line alone.
+"""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from omop_adapter.errors import InputError
+from omop_adapter.files.layout import Layout, decode
+from omop_adapter.files.sources import Source
+
+BLOCK_BYTES = 8 * 2**20
+MAX_RECORD_BYTES = 32 * 2**20
+_QUOTE, _NEWLINE = ord('"'), ord("\n")
+
+
+@dataclass
+class Block:
+    """Some records of a file: their columns, the line each starts on, and why others could not be split."""
+
+    columns: list[pa.Array]
+    lines: np.ndarray
+    broken: dict[int, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Splitter:
+    """Reads the columns at the `wanted` positions. Empty cells are null."""
+
+    source: Source
+    layout: Layout
+    wanted: Sequence[int]
+    pad_short_rows: bool = False
+
+    def blocks(self) -> Iterator[Block]:
+        line, pending = self.layout.first_line, b""
+        with self.source.open() as stream:
+            stream.read(self.layout.skip_bytes)
+            while True:
+                fresh = stream.read(BLOCK_BYTES)
+                pending += fresh
+                is_last = len(fresh) < BLOCK_BYTES
+                end = (
+                    len(pending) if is_last else (pending.rfind(b"\n") + 1 or pending.rfind(b"\r", 0, -1) + 1)
+                )
+                if end:
+                    text = pending[:end]
+                    block, size, count = self._in_bulk(text, line, is_last) or self._singly(
+                        text, line, is_last
+                    )
+                    yield block
+                    line, pending = line + count, pending[size:]
+                if is_last:
+                    return
+                if len(pending) > MAX_RECORD_BYTES:
+                    raise InputError(
+                        f"{self.source.name}, line {line}: the record is longer than "
+                        f"{MAX_RECORD_BYTES // 2**20} MiB; is a closing quote missing?"
+                    )
+
+    def _in_bulk(self, text: bytes, line: int, is_last: bool) -> tuple[Block, int, int] | None:
+        """The block and the bytes and lines that it used up, or None if it is not well formed."""
+        if not text.endswith(b"\n"):
+            text += b"\n"
+        data = np.frombuffer(text, np.uint8)
+        newlines = np.flatnonzero(data == _NEWLINE)
+        last_lines = np.arange(len(newlines))
+        if self.layout.quoted and b'"' in text:
+            quotes = np.flatnonzero(data == _QUOTE)
+            if not self._quotes_enclose_cells(data, quotes) or (is_last and len(quotes) % 2):
+                return None
+            last_lines = np.flatnonzero(np.searchsorted(quotes, newlines) % 2 == 0)
+        if not len(last_lines):
+            return None
+        size = int(newlines[last_lines[-1]]) + 1
+        try:
+            table = self._parse(pa.py_buffer(text).slice(0, size))
+        except pa.ArrowInvalid:
+            return None
+        if table.num_rows != len(last_lines):
+            return None
+        lines = line + np.concatenate([[0], last_lines[:-1] + 1])
+        return Block([column.chunk(0) for column in table.columns], lines), size, int(last_lines[-1]) + 1
+
+    def _quotes_enclose_cells(self, data: np.ndarray, quotes: np.ndarray) -> bool:
+        is_edge = np.zeros(256, bool)
+        is_edge[list(f'{self.layout.separator}"\r\n'.encode())] = True
+        # The text ends in a newline, so index -1 serves as the edge before its first byte.
+        return bool(is_edge[data[quotes[::2] - 1]].all() and is_edge[data[quotes[1::2] + 1]].all())
+
+    def _parse(self, text: pa.Buffer) -> pa.Table:
+        names = [str(position) for position in range(len(self.layout.names))]
+        return pyarrow.csv.read_csv(
+            text,
+            pyarrow.csv.ReadOptions(column_names=names, block_size=text.size + 1, use_threads=False),
+            pyarrow.csv.ParseOptions(self.layout.separator, quote_char=self.layout.quoted and '"'),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                include_columns=[names[position] for position in self.wanted],
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+
+    def _singly(self, text: bytes, line: int, is_last: bool) -> tuple[Block, int, int]:
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES + BLOCK_BYTES))
+        lines = io.StringIO(decode(text, self.source, line), newline="").readlines()
+        rows, starts, broken, at = [], [], {}, 0
+        while at < len(lines):
+            cells, span = self._record_at(lines, at)
+            if cells is None and at + span == len(lines) and not is_last:
+                break
+            if cells is None:
+                broken[line + at], span = "a quote is opened and not closed", 1
+            elif "".join(cells).strip():
+                if problem := self._width_problem(cells, span):
+                    broken[line + at] = problem
+                else:
+                    rows.append(cells + [""] * (len(self.layout.names) - len(cells)))
+                    starts.append(line + at)
+            at += span
+        columns = [pa.array([row[position] or None for row in rows], pa.string()) for position in self.wanted]
+        size = len(text) - len("".join(lines[at:]).encode())
+        return Block(columns, np.array(starts, np.int64), broken), size, at
+
+    def _record_at(self, lines: list[str], at: int) -> tuple[list[str] | None, int]:
+        """The cells of the record that starts here (None if its quotes are broken) and the lines read."""
+        first = lines[at]
+        as_written = first.rstrip("\r\n").split(self.layout.separator)
+        if not self.layout.quoted or '"' not in first:
+            return as_written, 1
+        following = (lines[index] for index in range(at, len(lines)))
+        reader = csv.reader(following, delimiter=self.layout.separator, skipinitialspace=True, strict=True)
+        try:
+            return next(reader), reader.line_num
+        except csv.Error:
+            # Paired quotes in a row of the right width are part of the text, as in: "Red man" syndrome
+            if len(as_written) == len(self.layout.names) and not any(c.count('"') % 2 for c in as_written):
+                return as_written, 1
+            return None, reader.line_num
+
+    def _width_problem(self, cells: list[str], span: int) -> str | None:
+        width = len(self.layout.names)
+        named = max((position + 1 for position, name in enumerate(self.layout.names) if name), default=0)
+        is_short = len(cells) < named and not self.pad_short_rows
+        # Where the last cell is seldom filled, a surplus empty cell can mean that the others have shifted.
+        is_long = any(cell.strip() for cell in cells[width:]) or len(cells) > width + self.layout.spare_cells
+        if not is_short and not is_long:
+            return None
+        return f"has {len(cells)} fields where the header has {width}" + (span > 1) * f", over {span} lines"

@@ -1,0 +1,190 @@
+"""The one reader for tables that users save or type: CSV, TSV and Parquet."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from omop_adapter.errors import InputError
+from omop_adapter.files.columns import ARROW_TYPES, Column, Kind
+from omop_adapter.files.conversion import Converted, as_text, convert
+from omop_adapter.files.habits import FileHabits
+from omop_adapter.files.layout import Layout, find_layout, name_key
+from omop_adapter.files.parquet import is_parquet, parquet_blocks, parquet_names
+from omop_adapter.files.records import Block, Splitter
+from omop_adapter.files.sources import Source, StrPath, walk
+from omop_adapter.files.spellings import Ambiguous
+
+__all__ = ["Batch", "Column", "Kind", "TableFile", "one_source", "read_table"]
+
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Typed rows, the line (in Parquet, the row) of each, and the reason for each line that was refused."""
+
+    rows: pa.Table
+    lines: np.ndarray
+    refused: dict[int, str]
+
+    def refusing(self, reasons: dict[int, str]) -> Batch:
+        """This batch with the rows at these positions refused too."""
+        if not reasons:
+            return self
+        keep = np.ones(len(self.lines), bool)
+        keep[list(reasons)] = False
+        refused = self.refused | {int(self.lines[row]): reason for row, reason in reasons.items()}
+        return Batch(self.rows.filter(keep), self.lines[keep], refused)
+
+
+class TableFile:
+    """A table whose header has been found, to be read in batches of bounded size.
+
+    `expected` helps to find the header below any title rows. `layout` is for formats with no header.
+    """
+
+    def __init__(self, source: Source, expected: Iterable[Column] = (), layout: Layout | None = None) -> None:
+        if source.head.startswith(_WORKBOOK_SIGNATURES):
+            raise InputError(f"{source.name}: is a workbook; save the sheet as CSV UTF-8")
+        self.source = source
+        self.layout = None
+        if is_parquet(source):
+            self.names = parquet_names(source)
+        else:
+            self.layout = layout or find_layout(source, {key for column in expected for key in column.keys})
+            self.names = self.layout.names
+        self.habits = FileHabits(self._scan)
+        self._found: dict[Column, int] = {}
+
+    def place(self, line: int) -> str:
+        return f"line {line}" if self.layout else f"row {line}"
+
+    def position(self, column: Column) -> int | None:
+        """Where a column is in the header, under the first of its names that is there."""
+        keys = [name_key(name) for name in self.names]
+        for key in filter(keys.__contains__, column.keys):
+            if keys.count(key) == 1:
+                return keys.index(key)
+            if self.names.count(column.name) == 1 and len(set(self.names)) == len(self.names):
+                return self.names.index(column.name)
+            raise InputError(f"{self.source.name}: has more than one column named {column.name}")
+        return None
+
+    def has(self, column: Column) -> bool:
+        return self.position(column) is not None
+
+    def select(self, columns: Sequence[Column]) -> None:
+        """Choose the columns to read."""
+        self._found = {column: at for column in columns if (at := self.position(column)) is not None}
+        absent = [column for column in columns if column.required and column not in self._found]
+        if absent or not self._found:
+            names = ", ".join(column.name for column in absent or columns)
+            raise InputError(f"{self.source.name}: the header has no column named {names}")
+
+    def batches(self, *, pad_short_rows: bool = False) -> Iterator[Batch]:
+        """The selected columns that the file has. Empty rows are no records, and are skipped."""
+        for block in self._blocks(list(self._found.values()), pad_short_rows):
+            yield self._typed(_without_empty_rows(block))
+
+    def _blocks(self, positions: list[int], pad_short_rows: bool = True) -> Iterator[Block]:
+        if self.layout is None:
+            return parquet_blocks(self.source, positions)
+        return Splitter(self.source, self.layout, positions, pad_short_rows).blocks()
+
+    def _scan(self, kinds: Iterable[Kind]) -> Iterator[pa.Array]:
+        positions = [at for column, at in self._found.items() if column.kind in kinds]
+        if not positions:
+            yield pa.array([], pa.string())
+            return
+        for block in self._blocks(positions):
+            yield pa.concat_arrays([as_text(cells).drop_null() for cells in block.columns])
+
+    def _typed(self, block: Block) -> Batch:
+        points_may_group = self.layout is not None and self.layout.separator != ","
+        values, reasons = {}, dict[int, str]()
+        for column, cells in zip(self._found, block.columns, strict=True):
+            converted = convert(cells, column.kind, self.habits, points_may_group=points_may_group)
+            self._refuse_to_guess(column, cells, converted, block.lines)
+            values[column.name] = converted.values
+            for row, error in converted.errors.items():
+                reasons.setdefault(row, f"{column.name} {error}")
+            if column.required and converted.values.null_count:
+                for row in pc.indices_nonzero(converted.values.is_null()).to_pylist():
+                    reasons.setdefault(row, f"{column.name} is missing")
+        return Batch(pa.table(values), block.lines, block.broken).refusing(reasons)
+
+    def _refuse_to_guess(
+        self, column: Column, cells: pa.Array, converted: Converted, lines: np.ndarray
+    ) -> None:
+        """A stray ambiguous value is a bad record. Where it is the column's habit, the file is at fault."""
+        rows = [row for row, error in converted.errors.items() if isinstance(error, Ambiguous)]
+        if len(rows) > (len(cells) - cells.null_count) / 4:
+            place = self.place(lines[rows[0]])
+            raise InputError(f"{self.source.name}, {place}: {column.name} {converted.errors[rows[0]]}")
+
+
+def _without_empty_rows(block: Block) -> Block:
+    if any(cells.null_count == 0 for cells in block.columns):
+        return block
+    has_value = reduce(pc.or_, (cells.is_valid() for cells in block.columns))
+    lines = block.lines[has_value.to_numpy(zero_copy_only=False)]
+    return Block([cells.filter(has_value) for cells in block.columns], lines, block.broken)
+
+
+def one_source(path: StrPath | Source) -> Source:
+    """The single file that a path holds, be it plain, compressed or alone in an archive."""
+    sources = [path] if isinstance(path, Source) else list(walk(path))
+    if len(sources) != 1:
+        raise InputError(f"{path}: holds {len(sources)} files where one table is expected")
+    return sources[0]
+
+
+def read_table(
+    path: StrPath | Source | TableFile,
+    columns: Sequence[Column | str] | None = None,
+    *,
+    line_column: str | None = None,
+) -> pa.Table:
+    """A whole table. The first value that cannot be read raises `InputError` with its line and the cause.
+
+    The result has exactly `columns`, where a plain name stands for an optional text column. Without
+    `columns` it has the file's own: numbers where every value is one, and otherwise text.
+    `line_column` names an extra column for each row's line number.
+    """
+    wanted = [Column(column) if isinstance(column, str) else column for column in columns or ()]
+    file = path if isinstance(path, TableFile) else TableFile(one_source(path), wanted)
+    wanted = wanted or [Column(name) for name in file.names if name_key(name)]
+    file.select(wanted)
+    schema = pa.schema([(column.name, ARROW_TYPES[column.kind]) for column in wanted])
+    parts, lines = [schema.empty_table()], [np.empty(0, np.int64)]
+    for batch in file.batches(pad_short_rows=True):
+        if batch.refused:
+            line = min(batch.refused)
+            raise InputError(f"{file.source.name}, {file.place(line)}: {batch.refused[line]}")
+        parts.append(batch.rows)
+        lines.append(batch.lines)
+    table = pa.concat_tables(parts, promote_options="default")
+    if columns is None:
+        table = _with_inferred_numbers(table, file)
+    return table.append_column(line_column, [np.concatenate(lines)]) if line_column else table
+
+
+def _with_inferred_numbers(table: pa.Table, file: TableFile) -> pa.Table:
+    file.select([Column(name, Kind.NUMBER) for name in table.column_names])
+    for index, name in enumerate(table.column_names):
+        text = table[name].combine_chunks()
+        # Leading zeros mark a code, which as a number would lose them.
+        if pc.match_substring_regex(text, r"^0\d|^0[xX]").true_count:
+            continue
+        has_fractions = pc.match_substring_regex(text, r"\d[.,]\d").true_count
+        kind = Kind.NUMBER if has_fractions else Kind.INTEGER
+        converted = convert(text, kind, file.habits, points_may_group=True)
+        if not converted.errors:
+            table = table.set_column(index, name, converted.values)
+    return table
