@@ -1,0 +1,6 @@
+"""Connections, queries and transactions, the same on every engine."""
+
+from omop_adapter.database.connection import Database
+from omop_adapter.database.queries import Name
+
+__all__ = ["Database", "Name"]

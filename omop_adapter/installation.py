@@ -1,0 +1,87 @@
+"""Creates Sequela's schemas in a database, and recognises them later."""
+
+from __future__ import annotations
+
+import pyarrow as pa
+from sqlglot import exp
+
+from omop_adapter.database import Database, Name
+from omop_adapter.database.definitions import create_table
+from omop_adapter.errors import InputError
+from omop_adapter.schema.cdm import CDM_TABLES
+from omop_adapter.schema.results import RESULT_TABLES, RUN_TABLES
+
+FORMAT_VERSION = 1
+
+
+def install(db: Database, create_cdm: bool) -> None:
+    """Make the database ready for a command that writes. With `create_cdm`, a missing CDM is created."""
+    if is_installed(db):
+        recognise(db)
+        return
+    if db.cdm_schema == db.results_schema:
+        raise InputError("The results need a schema of their own. Give --results-schema another name.")
+    db.owns_cdm = create_cdm and not db.catalog(db.cdm_schema)
+    if db.owns_cdm:
+        _create_schema(db, db.cdm_schema)
+        for name, model in CDM_TABLES.items():
+            db.execute(create_table(db.table_in(db.cdm_schema, name), model.arrow_schema()))
+    else:
+        _require_cdm(db)
+    _create_results(db)
+    db.forget_catalog()
+
+
+def is_installed(db: Database) -> bool:
+    return "installation" in db.catalog(db.results_schema)
+
+
+def recognise(db: Database) -> None:
+    """Check that the results schema is ours to read, and learn whose CDM it describes."""
+    if not is_installed(db):
+        raise InputError(f"{db} has no results in schema {db.results_schema}. Run `sequela run` first.")
+    (found,) = db.read("results.installation").to_pylist()
+    if found["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{db} holds format {found['format_version']}, and this Sequela reads up to {FORMAT_VERSION}. "
+            "Upgrade Sequela."
+        )
+    if found["cdm_schema"] != db.cdm_schema:
+        raise InputError(
+            f"Schema {db.results_schema} holds results for the CDM in {found['cdm_schema']}, not "
+            f"{db.cdm_schema}. Give that as --cdm-schema, or another --results-schema."
+        )
+    db.owns_cdm = found["owns_cdm"]
+
+
+def _require_cdm(db: Database) -> None:
+    if "person" in db.catalog(db.cdm_schema):
+        return
+    others = db.fetch("catalog/schemas_with_person").column(0).to_pylist()
+    advice = f"Try --cdm-schema {' or '.join(others)}." if others else "Give files to load, or another --db."
+    raise InputError(f"{db} has no PERSON table in schema {db.cdm_schema}. {advice}")
+
+
+def _create_schema(db: Database, schema: str) -> None:
+    # IF NOT EXISTS would not do: PostgreSQL then still wants the right to create schemas.
+    if not db.scalar("catalog/schema_exists", schema=schema):
+        place = db.table_in(schema, schema)
+        place.set("this", None)
+        db.execute(exp.Create(this=place, kind="SCHEMA"))
+
+
+def _create_results(db: Database) -> None:
+    wanted = {*RESULT_TABLES, *(model.stored_name() for model in RUN_TABLES.values())}
+    if taken := sorted(wanted & db.catalog(db.results_schema).keys()):
+        raise InputError(
+            f"Schema {db.results_schema} already has tables named {', '.join(taken)}. "
+            "Give another --results-schema."
+        )
+    _create_schema(db, db.results_schema)
+    for model in RESULT_TABLES.values():
+        db.execute(create_table(db.table_in(db.results_schema, model.stored_name()), model.arrow_schema()))
+    for name, run_model in RUN_TABLES.items():
+        view, stored = Name(f"results.{name}"), Name(f"results.{run_model.stored_name()}")
+        db.execute("runs/published_view", view=view, stored=stored, step=run_model.step)
+    row = {"format_version": FORMAT_VERSION, "cdm_schema": db.cdm_schema, "owns_cdm": db.owns_cdm}
+    db.append("results.installation", pa.Table.from_pylist([row]))

@@ -1,0 +1,135 @@
+from datetime import date, datetime
+from hashlib import md5
+
+import pyarrow as pa
+import pytest
+
+from omop_adapter.database import Database, Name
+from omop_adapter.errors import DatabaseError, InputError
+from omop_adapter.ids import local_concept_id
+from omop_adapter.installation import install
+from omop_adapter.local_concepts import register
+from tests.support import add_rows, query, rows_of
+
+AWKWARD = pa.table(
+    {
+        "id": [-(2**63) + 1, 2**63 - 1, None],
+        "number": [0.1 + 0.2, None, -1e300],
+        "offset": ['it\'s "a"\n\\ 100% :b, é\r\n\\.\n', "", None],
+        "day": [date(2188, 2, 29), None, date(1900, 1, 1)],
+        "moment": [datetime(2020, 1, 1, 1, 2, 3, 4), None, datetime(2200, 1, 1)],
+        "flag": [True, False, None],
+    }
+)
+
+
+def test_values_survive_the_round_trip(db):
+    db.upload("work.awkward", AWKWARD)
+    assert db.read("work.awkward") == AWKWARD
+    assert pa.Table.from_batches(db.stream(query("SELECT * FROM work.awkward"), batch_rows=2)) == AWKWARD
+
+
+def test_a_lone_null_column_keeps_its_rows(db):
+    db.upload("work.gaps", pa.table({"id": [None, 1, None]}))
+    assert db.read("work.gaps")["id"].to_pylist() == [None, 1, None]
+
+
+def test_statements_can_run_between_streamed_batches(db):
+    db.upload("work.numbers", pa.table({"person_id": range(1000)}))
+    for batch in db.stream(query("SELECT * FROM work.numbers ORDER BY person_id DESC"), batch_rows=300):
+        db.append("cdm.person", batch)
+    assert db.read("cdm.person")["person_id"].to_pylist() == list(range(999, -1, -1))
+
+
+def test_parameters_stay_values(db):
+    text = "'; DROP TABLE cdm.person; -- \\' %s"
+    assert db.scalar(query("SELECT :text AS echoed"), text=text) == text
+
+
+def test_names_and_lists_as_parameters(db):
+    add_rows(db, "cdm.person", "person_id", (1,), (2,), (3,))
+    counting = query("SELECT count(*) FROM :source AS s WHERE :key IN :ids AND s.:key > 0")
+    names = {"source": Name("cdm.person"), "key": Name("person_id")}
+    assert db.scalar(counting, ids=[1, 3], **names) == 2
+    assert db.scalar(counting, ids=[], **names) == 0
+
+
+def test_portable_functions(db):
+    functions = query(
+        "SELECT stable_id('é' || 1) AS id, local_concept_id('ICD10', 'K92.2') AS local, "
+        "rounded(2 / 3, 2) AS r, days_between(DATE '2020-02-01', DATE '2020-03-01' + 1) AS days"
+    )
+    assert db.fetch(functions).to_pylist() == [
+        {
+            "id": int(md5("é1".encode()).hexdigest()[:15], 16),
+            "local": local_concept_id("ICD10", "K92.2"),
+            "r": 0.67,
+            "days": 30,
+        }
+    ]
+
+
+def test_a_failed_transaction_leaves_nothing(target):
+    db = Database(target)
+    with pytest.raises(ZeroDivisionError), db.transaction():
+        install(db, create_cdm=True)
+        raise ZeroDivisionError
+    with db.transaction():
+        assert db.catalog("cdm") == {}
+
+
+def test_errors_quote_no_row_values(target):
+    db = Database(target)
+    with pytest.raises(DatabaseError) as caught, db.transaction():
+        db.upload("work.names", pa.table({"name": ["Confidential"]}))
+        db.fetch(query("SELECT CAST(name AS BIGINT) AS id FROM work.names"))
+    assert "Confidential" not in str(caught.value)
+
+
+def test_errors_hide_the_password():
+    db = Database("postgresql://someone:hunter2@/nowhere?host=/nonexistent&password=hunter2")
+    with pytest.raises(DatabaseError) as caught, db.transaction():
+        pass
+    assert "hunter2" not in str(caught.value)
+
+
+def test_a_file_named_like_a_schema(tmp_path):
+    db = Database(tmp_path / "cdm.duckdb")
+    with db.transaction():
+        install(db, create_cdm=True)
+        assert db.count("cdm.person") == db.count("results.run") == 0
+
+
+def test_a_sites_cdm_reads_as_version_5_4(target):
+    db = Database(target, cdm_schema="Site")
+    with db.transaction():
+        db.driver.execute('CREATE SCHEMA "Site"; CREATE TABLE "Site"."PERSON" ("PERSON_ID" integer)')
+        db.driver.execute('CREATE TABLE "Site".visit_occurrence AS SELECT 7 AS discharge_to_concept_id')
+        install(db, create_cdm=True)
+        assert not db.owns_cdm
+        assert rows_of(db, "cdm.visit_occurrence", "discharged_to_concept_id person_id") == [(7, None)]
+        assert db.count("cdm.note") == db.count("cdm.person") == 0
+
+
+def test_a_newer_format_is_refused(db):
+    db.execute(query("UPDATE results.installation SET format_version = 99"))
+    with pytest.raises(InputError, match="format 99"):
+        install(db, create_cdm=True)
+
+
+def test_only_one_command_writes_at_a_time(postgres_server):
+    url = postgres_server.new_database()
+    with Database(url).transaction():
+        with pytest.raises(DatabaseError, match="Another Sequela command"), Database(url).transaction():
+            pass
+        with Database(url).transaction(read_only=True):
+            pass
+
+
+@pytest.mark.parametrize("names", [[None, "Nausea", "Queasy"], ["Queasy", "Nausea", None]])
+def test_a_local_concept_is_named_the_same_in_any_order(db, names):
+    for name in names:
+        code = {"vocabulary_id": "V", "concept_code": "1", "concept_name": name, "domain_id": "Condition"}
+        (concept_id,) = register(db, pa.Table.from_pylist([code]))
+    assert concept_id > 2_000_000_000
+    assert rows_of(db, "results.local_concept", "concept_id concept_name") == [(concept_id, "Nausea")]
