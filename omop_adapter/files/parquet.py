@@ -28,6 +28,11 @@ def parquet_names(source: Source) -> tuple[str, ...]:
         return tuple(file.schema_arrow.names)
 
 
+def parquet_row_count(source: Source) -> int:
+    with _opened(source) as file:
+        return file.metadata.num_rows
+
+
 def parquet_blocks(source: Source, positions: Sequence[int]) -> Iterator[Block]:
     with _opened(source) as file:
         names = [file.schema_arrow.names[position] for position in positions]

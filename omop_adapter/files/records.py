@@ -103,7 +103,7 @@ class Splitter:
         return pyarrow.csv.read_csv(
             text,
             pyarrow.csv.ReadOptions(column_names=names, block_size=text.size + 1, use_threads=False),
-            pyarrow.csv.ParseOptions(self.layout.separator, quote_char=self.layout.quoted and '"'),
+            pyarrow.csv.ParseOptions(delimiter=self.layout.separator, quote_char=self.layout.quoted and '"'),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),
                 include_columns=[names[position] for position in self.wanted],

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,7 @@ from omop_adapter.files.columns import ARROW_TYPES, Column, Kind
 from omop_adapter.files.conversion import Converted, as_text, convert
 from omop_adapter.files.habits import FileHabits
 from omop_adapter.files.layout import Layout, find_layout, name_key
-from omop_adapter.files.parquet import is_parquet, parquet_blocks, parquet_names
+from omop_adapter.files.parquet import is_parquet, parquet_blocks, parquet_names, parquet_row_count
 from omop_adapter.files.records import Block, Splitter
 from omop_adapter.files.sources import Source, StrPath, walk
 from omop_adapter.files.spellings import Ambiguous
@@ -53,7 +53,7 @@ class TableFile:
         if source.head.startswith(_WORKBOOK_SIGNATURES):
             raise InputError(f"{source.name}: is a workbook; save the sheet as CSV UTF-8")
         self.source = source
-        self.layout = None
+        self.layout: Layout | None = None
         if is_parquet(source):
             self.names = parquet_names(source)
         else:
@@ -61,6 +61,14 @@ class TableFile:
             self.names = self.layout.names
         self.habits = FileHabits(self._scan)
         self._found: dict[Column, int] = {}
+
+    @cached_property
+    def is_bare(self) -> bool:
+        """Whether this is Parquet without rows, whose columns some writers leave out or misname."""
+        return self.layout is None and not parquet_row_count(self.source)
+
+    def ignore_quotes(self) -> None:
+        self.layout = self.layout and replace(self.layout, quoted=False)
 
     def place(self, line: int) -> str:
         return f"line {line}" if self.layout else f"row {line}"

@@ -1,0 +1,2 @@
+-- Removes every row of a table.
+DELETE FROM :target
