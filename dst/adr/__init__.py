@@ -1,0 +1,1 @@
+"""Which drug caused which reaction: the evidence engine."""

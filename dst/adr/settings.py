@@ -1,0 +1,41 @@
+"""What a user can choose about reaction scoring."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from omop_adapter.errors import InputError
+
+METHODS = ("default", "paper")
+LONGEST_RISK_DAYS = 730
+
+
+@dataclass(frozen=True)
+class AdrSettings:
+    """Settings of `score_reactions`."""
+
+    method: str = "default"
+    leaflets: tuple[str | Path, ...] = ()
+    controls: tuple[str | Path, ...] = ()
+    seed: int = 0
+    reactions: str | Path | None = None
+    """A list of reactions to use in place of the shipped one."""
+    screen_everything: bool = False
+    """Treat every condition as a reaction."""
+    drugs_from_notes: bool = False
+    lab_links: str | Path | None = None
+    """Links from lab trends to reactions, in place of the shipped ones."""
+    risk_days: int = 120
+    """The longest that a drug's risk may outlast its recorded course."""
+    false_discovery_rate: float = 0.05
+    baselines: bool = True
+    """Report the standard methods beside ours."""
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise InputError(f"There is no method {self.method!r}. Choose {' or '.join(METHODS)}.")
+        if not 1 <= self.risk_days <= LONGEST_RISK_DAYS:
+            raise InputError(f"risk_days must lie in 1..{LONGEST_RISK_DAYS}, not {self.risk_days}.")
+        if not 0 < self.false_discovery_rate < 1:
+            raise InputError(
+                f"false_discovery_rate must lie between 0 and 1, not {self.false_discovery_rate}."
+            )
