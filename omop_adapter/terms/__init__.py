@@ -1,0 +1,1 @@
+"""The built-in lexicon, and matching it to the concepts that a CDM uses."""

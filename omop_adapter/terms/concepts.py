@@ -1,0 +1,52 @@
+"""Concepts as the matching code sees them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from omop_adapter.database import Database
+
+# The vocabulary of local concepts that stand for a lexicon entry or an ingredient read from a name.
+OWN_VOCABULARY = "Sequela"
+
+Code = tuple[str | None, str]
+
+
+@dataclass(frozen=True)
+class Concept:
+    """`name` is None where the data give the concept no real name. `source_codes` were recorded with it."""
+
+    concept_id: int
+    name: str | None = None
+    vocabulary_id: str | None = None
+    concept_code: str | None = None
+    source_codes: tuple[Code, ...] = ()
+
+    @property
+    def own_code(self) -> Code:
+        return self.vocabulary_id, self.concept_code or ""
+
+
+def event_concepts(db: Database, domains: Iterable[str]) -> list[Concept]:
+    """The concepts of these domains in `work.event`, by id."""
+    db.materialize("work.wanted_concept", "terms/event_concept_ids", domains=list(domains))
+    codes = defaultdict(set)
+    for row in db.fetch("terms/wanted_source_codes").to_pylist():
+        codes[row["concept_id"]].add((row["vocabulary_id"], row["code"]))
+    return [
+        Concept(**row, source_codes=tuple(sorted(codes[row["concept_id"]], key=str)))
+        for row in db.fetch("terms/wanted_concepts").to_pylist()
+    ]
+
+
+def upload_ids(db: Database, table: str, concept_ids: Iterable[int]) -> None:
+    db.upload(table, pa.table({"concept_id": pa.array(sorted(set(concept_ids)), pa.int64())}))
+
+
+def upload_rows(db: Database, table: str, columns: dict[str, pa.DataType], rows: Iterable[tuple]) -> None:
+    records = [dict(zip(columns, row, strict=True)) for row in rows]
+    db.upload(table, pa.Table.from_pylist(records, pa.schema(columns)))

@@ -1,0 +1,129 @@
+"""Rolls recorded drugs up to their ingredients, with as much vocabulary as there is."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+import pyarrow as pa
+
+from omop_adapter.database import Database
+from omop_adapter.terms.concepts import Code, Concept, event_concepts, upload_ids, upload_rows
+from omop_adapter.terms.drug_names import DrugNameReader, has_strength, is_vaccine
+from omop_adapter.terms.eras import ingredients_from_eras
+from omop_adapter.terms.lexicon import Entry, builtin_auxiliaries, builtin_drugs, known_names
+from omop_adapter.terms.matching import concept_ids_for
+
+# Beyond this a product is a mixture, such as a multivitamin, whose parts are never seen apart.
+MOST_INGREDIENTS = 4
+# The longest way up RxNorm: a branded pack, its drug, the generic drug, a component, the ingredient.
+_MOST_RELATIONSHIP_STEPS = 5
+
+Ingredients = dict[int, set[int]]
+
+
+def map_ingredients(db: Database) -> None:
+    """Fill `work.drug_ingredient(drug_concept_id, ingredient_id, method)` for each drug in `work.event`."""
+    drugs = event_concepts(db, ["drug", "drug_mention"])
+    found = resolve_ingredients(db, drugs)
+    rows = [
+        (drug.concept_id, ingredient_id, method)
+        for drug in drugs
+        for method, ingredient_ids in [found.get(drug.concept_id, ("itself", {drug.concept_id}))]
+        for ingredient_id in sorted(ingredient_ids)
+    ]
+    columns = {"drug_concept_id": pa.int64(), "ingredient_id": pa.int64(), "method": pa.string()}
+    upload_rows(db, "work.drug_ingredient", columns, rows)
+
+
+def resolve_ingredients(db: Database, drugs: Sequence[Concept]) -> dict[int, tuple[str, set[int]]]:
+    """The method and ingredients for each drug that has any. Vaccines and mixtures are left whole."""
+    drugs = [drug for drug in drugs if not is_vaccine(drug.name, drug.vocabulary_id)]
+    vocabulary = vocabulary_ingredients(db)
+    ingredient_ids = vocabulary.keys() | {id_ for entry in lexicon_drugs() for id_ in entry.concept_ids}
+    found: dict[int, tuple[str, set[int]]] = {}
+
+    def accept(method: str, ingredients: Ingredients) -> list[int]:
+        for drug_id, ids in ingredients.items():
+            found.setdefault(drug_id, (method, ids))
+        return [drug.concept_id for drug in drugs if drug.concept_id not in found]
+
+    drug_ids = {drug.concept_id for drug in drugs}
+    rest = accept("ingredient", {drug_id: {drug_id} for drug_id in drug_ids & ingredient_ids})
+    rest = accept("ancestor", _from_ancestors(db, rest, ingredient_ids))
+    by_name = _from_names(db, [drug for drug in drugs if drug.concept_id not in found], vocabulary)
+
+    def unless_name_has_more(ingredients: Ingredients) -> Ingredients:
+        """A slice of a vocabulary, or a handful of eras, may show only part of a combination."""
+        return {id_: ids for id_, ids in ingredients.items() if not ids < by_name.get(id_, set())}
+
+    rest = accept("relationship", unless_name_has_more(_from_relationships(db, rest, ingredient_ids)))
+    accept("era", unless_name_has_more(ingredients_from_eras(db, rest)))
+    accept("name", by_name)
+    named = vocabulary.keys() | known_names().keys()
+    return {id_: result for id_, result in found.items() if not _is_mixture(*result, named)}
+
+
+def lexicon_drugs() -> tuple[Entry, ...]:
+    return builtin_drugs() + builtin_auxiliaries()
+
+
+def vocabulary_ingredients(db: Database) -> dict[int, Entry]:
+    rows = db.fetch("terms/vocabulary_ingredients").to_pylist()
+    return {row["concept_id"]: Entry(row["name"], "Drug", concept_ids=(row["concept_id"],)) for row in rows}
+
+
+def _is_mixture(method: str, ingredient_ids: set[int], named: set[int]) -> bool:
+    # Three or more nameless ingredients from eras are a vaccine's strains.
+    nameless = method == "era" and len(ingredient_ids) > 2 and named.isdisjoint(ingredient_ids)
+    return nameless or len(ingredient_ids) > MOST_INGREDIENTS
+
+
+def _from_ancestors(db: Database, drug_ids: Iterable[int], ingredient_ids: set[int]) -> Ingredients:
+    upload_ids(db, "work.wanted_concept", drug_ids)
+    upload_ids(db, "work.term_id", ingredient_ids)
+    found = defaultdict(set)
+    for row in db.fetch("terms/ancestor_ingredients").to_pylist():
+        found[row["drug_concept_id"]].add(row["ingredient_id"])
+    return found
+
+
+def _from_relationships(db: Database, drug_ids: Iterable[int], ingredient_ids: set[int]) -> Ingredients:
+    reached = {drug_id: {drug_id} for drug_id in drug_ids}
+    parents: Ingredients = {}
+    for _ in range(_MOST_RELATIONSHIP_STEPS):
+        frontier = set().union(*reached.values()) - ingredient_ids - parents.keys()
+        if not frontier:
+            break
+        upload_ids(db, "work.wanted_concept", frontier)
+        parents |= {concept_id: set() for concept_id in frontier}
+        for row in db.fetch("terms/drug_parents").to_pylist():
+            parents[row["concept_id"]].add(row["parent_id"])
+        reached = {id_: ids.union(*(parents.get(at, ()) for at in ids)) for id_, ids in reached.items()}
+    return {drug_id: found for drug_id, ids in reached.items() if (found := ids & ingredient_ids)}
+
+
+def _from_names(db: Database, drugs: Sequence[Concept], vocabulary: dict[int, Entry]) -> Ingredients:
+    if not drugs:
+        return {}
+    reader = DrugNameReader(vocabulary.values())
+    by_code: dict[Code, Entry] = {code: entry for entry in lexicon_drugs() for code in entry.codes}
+    read = {}
+    for drug in drugs:
+        coded = by_code.get(drug.own_code)
+        read[drug] = ({coded}, set[str]()) if coded else reader.read(drug.name or drug.concept_code or "")
+    # Products are merged under an unknown ingredient only if a strength shows where its name ends.
+    seen = Counter(name for _, unknown in read.values() for name in unknown)
+    entries = {}
+    for drug, (known, unknown) in read.items():
+        is_shared = len(known) + len(unknown) > 1 or any(seen[name] > 1 for name in unknown)
+        is_product = is_shared and has_strength(drug.name or drug.concept_code or "")
+        entries[drug.concept_id] = known | {Entry(name, "Drug") for name in unknown if is_product}
+    ids = drug_ids_for(db, set().union(*entries.values()))
+    return {drug_id: {ids[entry] for entry in found} for drug_id, found in entries.items() if found}
+
+
+def drug_ids_for(db: Database, entries: Iterable[Entry]) -> dict[Entry, int]:
+    """Ids for these entries and the whole lexicon, which is needed to know a shared brand name for one."""
+    everything = list({*entries, *lexicon_drugs()})
+    return dict(zip(everything, concept_ids_for(db, everything), strict=True))
