@@ -164,7 +164,7 @@ def _multiply_terms(spelling: str) -> tuple[str, Fraction] | None:
 
 
 def conversion(source: str | None, target: str | None) -> tuple[float, float] | None:
-    """`(factor, offset)` such that `value * factor + offset` is in the target unit, or None if there is none."""
+    """`(factor, offset)` such that `value * factor + offset` is in the target unit, if there is one."""
     old, new = parse_unit(source), parse_unit(target)
     if old.dimension != new.dimension:
         return None

@@ -1,0 +1,82 @@
+"""Writes a store to files, and reads AnnData files back."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from omop_adapter.database import Database
+from omop_adapter.errors import InputError
+from omop_adapter.store.matrix import StoredMatrix, read_store
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+FORMATS = (".h5ad", ".zarr", ".parquet")
+
+
+def export_store(
+    db: Database, path: str | Path, run_id: int | None = None, *, per: str | None = None, **selection: Any
+) -> Path:
+    """Write a store in the format that the path's suffix names. `selection` is as in `read_store`."""
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if suffix not in FORMATS:
+        raise InputError(f"{path}: the name must end in one of {', '.join(FORMATS)}.")
+    if path.is_dir() and not (
+        suffix == ".zarr" and any((path / name).exists() for name in (".zgroup", "zarr.json"))
+    ):
+        raise InputError(
+            f"{path} is a folder that holds no zarr store, so it was left alone. Give another name."
+        )
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # An export that fails leaves the earlier file as it was.
+        with TemporaryDirectory(dir=path.parent) as folder:
+            draft = Path(folder) / path.name
+            if suffix == ".parquet":
+                _write_parquet(StoredMatrix.open(db, run_id, per), draft, **selection)
+            elif suffix == ".h5ad":
+                read_store(db, run_id, per=per, **selection).write_h5ad(
+                    draft, compression="gzip", compression_opts=1
+                )
+            else:
+                read_store(db, run_id, per=per, **selection).write_zarr(draft)
+            if path.is_dir():
+                shutil.rmtree(path)
+            draft.replace(path)
+    except OSError as error:
+        raise InputError(f"{path} could not be written: {error.strerror or error}") from None
+    return path
+
+
+def _write_parquet(matrix: StoredMatrix, path: Path, **selection: Any) -> None:
+    """One column for each feature, null where unmeasured. Only a block of rows is ever in memory."""
+    import pyarrow.parquet as pq
+
+    rows, features = matrix.rows(), matrix.features(**selection)
+    described = ("feature_id", "domain", "concept_id", "statistic", "unit", "absent_means")
+    fields = [
+        pa.field(each["name"], pa.float64(), metadata={key: str(each[key]) for key in described if each[key]})
+        for each in features
+    ]
+    schema, top = pa.schema([*rows.schema, *fields]), 0
+    with pq.ParquetWriter(path, schema, compression="zstd") as writer:
+        for block in matrix.blocks(features):
+            values = [pa.array(column, from_pandas=True) for column in block.T]
+            writer.write_table(pa.table([*rows.slice(top, len(block)).columns, *values], schema=schema))
+            top += len(block)
+
+
+def read_anndata(path: str | Path) -> AnnData:
+    """An h5ad file or zarr folder, whether Sequela, ehrapy or scanpy wrote it."""
+    import anndata
+
+    try:
+        return anndata.read_zarr(path) if Path(path).is_dir() else anndata.read_h5ad(path)
+    except (OSError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} could not be read as AnnData: {error}") from None

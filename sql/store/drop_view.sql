@@ -1,0 +1,2 @@
+-- Removes a wide view.
+DROP VIEW :view
