@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+from omop_adapter.errors import InputError
+from omop_adapter.terms.lexicon import builtin_findings
+
 # Far above the standard vocabulary's ids, and below the range that sites keep for themselves.
 FIRST_DRUG_ID = 1_900_000_000
 FIRST_PRODUCT_ID = 1_900_100_000
@@ -95,4 +98,9 @@ def drug_names(count: int) -> list[str]:
 
 
 def symptom_names(count: int) -> list[str]:
-    return list(SYMPTOMS[:count])
+    """The usual symptoms, then others from the built-in list of reactions."""
+    listed = (entry.name for entry in builtin_findings() if entry.is_reaction)
+    names = list(dict.fromkeys([*SYMPTOMS, *listed]))
+    if count > len(names):
+        raise InputError(f"symptoms must be at most {len(names)}, not {count}.")
+    return names[:count]

@@ -5,6 +5,7 @@ signal by itself, so both kinds of pair are left out.
 """
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ import pyarrow as pa
 from sequela.simulator.hospital import Hospital
 from sequela.simulator.truth import PAIR
 
-Table = pd.DataFrame | pa.Table
+Table: TypeAlias = pd.DataFrame | pa.Table
 
 _CALIBRATION_BINS = 10
 _NOTABLE_PROBABILITY = 0.1
