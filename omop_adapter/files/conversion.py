@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -87,10 +88,16 @@ def _integers_from_floats(floats: pa.Array) -> Converted:
 
 def _clean_text(text: pa.Array, kind: Kind, habits: FileHabits) -> pa.Array:
     # PostgreSQL cannot store NUL, which fixed-width exports use as padding.
-    if not np.frombuffer(text.buffers()[2] or b"", np.uint8).all():
+    raw = np.frombuffer(text.buffers()[2] or b"", np.uint8)
+    if not raw.all():
         text = pc.replace_substring(text, "\0", "")
     if kind is Kind.VERBATIM:
         return pc.if_else(pc.equal(text, ""), None, text)
+    if raw.max(initial=0) > 127:
+        # macOS writes an accent as a character of its own.
+        is_accented = pc.invert(pc.string_is_ascii(text)).fill_null(False)
+        composed = [unicodedata.normalize("NFC", cell) for cell in text.filter(is_accented).to_pylist()]
+        text = pc.replace_with_mask(text, is_accented, pa.array(composed, pa.string()))
     text = pc.utf8_trim_whitespace(text)
     is_missing = pc.is_in(text, _MISSING_TEXT)
     is_na = pc.equal(text, "NA")

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 import re
 import unicodedata
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Protocol
@@ -63,19 +64,31 @@ class Habits(Protocol):
     def dates_in_seconds(self) -> bool: ...
 
 
+@dataclass(frozen=True)
+class NoHabits:
+    """For a value that is read on its own."""
+
+    day_first: bool | None = None
+    decimal_comma: bool | None = None
+    dates_in_seconds: bool = False
+
+
+NO_HABITS = NoHabits()
+
+
 def tidy(text: str) -> str:
     """Lower case, with plain digits, spaces and minus signs."""
     return unicodedata.normalize("NFKC", text).replace("\u2212", "-").strip().lower()
 
 
-def parse_number(text: str, habits: Habits) -> float:
+def parse_number(text: str, habits: Habits = NO_HABITS) -> float:
     number = float(_decimal(text, habits))
     if not math.isfinite(number):
         raise ValueError("is not a finite number")
     return number
 
 
-def parse_integer(text: str, habits: Habits) -> int:
+def parse_integer(text: str, habits: Habits = NO_HABITS) -> int:
     try:
         number = _decimal(text, habits)
     except Ambiguous:

@@ -36,7 +36,7 @@ def check_integrity(db: Database) -> pa.Table:
             "load/has_rows", target=Name(f"cdm.{table}")
         ):
             continue
-        counts = {}
+        counts: dict[str, int | None] = {}
         for result in _checks(db, rules):
             counts |= {FINDINGS[key]: count for key, count in result.to_pylist()[0].items()}
         counts |= {f"lack the column {name}": db.count(f"cdm.{table}") for name in _absent_columns(db, rules)}
