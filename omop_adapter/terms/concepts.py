@@ -33,7 +33,7 @@ class Concept:
 
 def event_concepts(db: Database, domains: Iterable[str]) -> list[Concept]:
     """The concepts of these domains in `work.event`, by id."""
-    db.materialize("work.wanted_concept", "terms/event_concept_ids", domains=list(domains))
+    db.materialize("work.asked_concept", "terms/event_concept_ids", domains=list(domains))
     codes = defaultdict(set)
     for row in db.fetch("terms/wanted_source_codes").to_pylist():
         codes[row["concept_id"]].add((row["vocabulary_id"], row["code"]))

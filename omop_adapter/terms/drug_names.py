@@ -18,6 +18,7 @@ _STRENGTH = re.compile(
 )
 _BRACKETED = re.compile(r"\[[^\[\]]*\]|\([^()]*\)")
 _COMPONENTS = re.compile(r" / | \+ ")
+_FLUSH = re.compile(r"\bflush\b|heparin (?:lock|dwell)", re.IGNORECASE)
 _VACCINE = re.compile(r"vaccin|toxoid", re.IGNORECASE)
 
 
@@ -31,6 +32,10 @@ def _product_words() -> dict[str, frozenset[str]]:
 
 def is_vaccine(name: str | None, vocabulary_id: str | None) -> bool:
     return vocabulary_id == "CVX" or bool(_VACCINE.search(name or ""))
+
+
+def is_flush(name: str) -> bool:
+    return bool(_FLUSH.search(name))
 
 
 def has_strength(name: str) -> bool:
@@ -55,6 +60,8 @@ class DrugNameReader:
 
     def read(self, name: str) -> tuple[set[Entry], set[str]]:
         """The known ingredients in a name, and the names of the others with strength and form taken off."""
+        if is_flush(name):
+            return {self._auxiliaries["line flush"]}, set()
         known: set[Entry] = set()
         unknown: set[str] = set()
         # A bare unit takes each strength's place, to keep the words on either side apart.
@@ -63,8 +70,6 @@ class DrugNameReader:
             known |= found
             if all(map(self._is_auxiliary, found)) and (rest := _without_form(component, covered)):
                 unknown.add(rest)
-        if (flush := self._auxiliaries["line flush"]) in known:
-            return {flush}, set()
         active = {entry for entry in known if not self._is_auxiliary(entry)}
         if active or unknown:
             return _most_specific(active), unknown

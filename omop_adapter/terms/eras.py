@@ -27,7 +27,7 @@ class _Era:
 def ingredients_from_eras(db: Database, drug_ids: Iterable[int]) -> dict[int, set[int]]:
     """The ingredients that the eras prove each product to have. Mere coincidence in time proves nothing."""
     wanted = set(drug_ids)
-    upload_ids(db, "work.wanted_concept", wanted)
+    upload_ids(db, "work.asked_concept", wanted)
     rows = db.fetch("terms/era_contents", persons=_PERSONS_PER_DRUG, least_share=_LEAST_SHARE_INSIDE)
     eras: dict[int, dict[int, _Era]] = defaultdict(dict)
     for row in rows.to_pylist():

@@ -103,6 +103,6 @@ class FindingIndex:
 def nearest_ancestors(db: Database, concepts: Iterable[Concept], among: Iterable[int]) -> dict[int, int]:
     """For each concept that is a new kind of one of `among` in CONCEPT_ANCESTOR, the closest of them."""
     wanted = (concept for concept in concepts if not _NOT_A_NEW_REACTION.search(concept.name or ""))
-    upload_ids(db, "work.wanted_concept", (concept.concept_id for concept in wanted))
+    upload_ids(db, "work.asked_concept", (concept.concept_id for concept in wanted))
     upload_ids(db, "work.term_id", among)
     return {row["concept_id"]: row["ancestor_id"] for row in db.fetch("terms/nearest_ancestor").to_pylist()}

@@ -80,7 +80,7 @@ def _is_mixture(method: str, ingredient_ids: set[int], named: set[int]) -> bool:
 
 
 def _from_ancestors(db: Database, drug_ids: Iterable[int], ingredient_ids: set[int]) -> Ingredients:
-    upload_ids(db, "work.wanted_concept", drug_ids)
+    upload_ids(db, "work.asked_concept", drug_ids)
     upload_ids(db, "work.term_id", ingredient_ids)
     found = defaultdict(set)
     for row in db.fetch("terms/ancestor_ingredients").to_pylist():
@@ -95,7 +95,7 @@ def _from_relationships(db: Database, drug_ids: Iterable[int], ingredient_ids: s
         frontier = set().union(*reached.values()) - ingredient_ids - parents.keys()
         if not frontier:
             break
-        upload_ids(db, "work.wanted_concept", frontier)
+        upload_ids(db, "work.asked_concept", frontier)
         parents |= {concept_id: set() for concept_id in frontier}
         for row in db.fetch("terms/drug_parents").to_pylist():
             parents[row["concept_id"]].add(row["parent_id"])

@@ -5,7 +5,7 @@ WITH taker AS (
     FROM (
         SELECT DISTINCT e.drug_concept_id, e.person_id
         FROM cdm.drug_exposure AS e
-        JOIN work.wanted_concept AS w ON w.concept_id = e.drug_concept_id
+        JOIN work.asked_concept AS w ON w.concept_id = e.drug_concept_id
         WHERE e.person_id IN (SELECT person_id FROM cdm.drug_era)
     ) AS pairs
 ),

@@ -7,7 +7,7 @@ WITH ranked AS (
             PARTITION BY a.descendant_concept_id ORDER BY a.min_levels_of_separation, a.ancestor_concept_id
         ) AS closeness
     FROM cdm.concept_ancestor AS a
-    JOIN work.wanted_concept AS w ON w.concept_id = a.descendant_concept_id
+    JOIN work.asked_concept AS w ON w.concept_id = a.descendant_concept_id
     JOIN work.term_id AS t ON t.concept_id = a.ancestor_concept_id
 )
 SELECT concept_id, ancestor_id FROM ranked WHERE closeness = 1

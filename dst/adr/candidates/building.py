@@ -1,0 +1,56 @@
+"""The steps from dated events to candidate cases, in order."""
+
+from __future__ import annotations
+
+from dst.adr.candidates.lab_tables import read_lab_kinds, read_lab_thresholds
+from dst.adr.candidates.labs import stage_lab_reactions
+from dst.adr.candidates.reactions import choose_reactions
+from dst.adr.candidates.settings import CandidateSettings
+from dst.adr.candidates.treatments import build_treatments
+from omop_adapter.database import Database, Name
+from omop_adapter.events import add_concepts
+from omop_adapter.progress import step
+
+# The answers No, Absent, Negative and None, which make an observation of a symptom its denial.
+_DENIAL_CONCEPT_IDS = (4188540, 45878245, 4132135, 45884086, 9189, 45878583, 4124462, 45878582)
+_DENIAL_NAMES = ("no", "absent", "negative", "none", "not at all", "never", "denies", "false")
+
+
+def build_candidates(db: Database, settings: CandidateSettings | None = None) -> dict[str, int]:
+    """Make the work tables `reaction`, `reaction_episode`, `diagnosis`, `treatment` and `lab_kind`.
+
+    Returns counts of what was kept, merged and set aside.
+    """
+    settings = settings or CandidateSettings()
+    kinds = read_lab_kinds(settings.lab_kinds)
+    thresholds = read_lab_thresholds(settings.lab_thresholds, kinds)
+    with step("Finding reactions and treatments"):
+        reactions = choose_reactions(db, settings)
+        counts = stage_lab_reactions(db, kinds, thresholds, reactions, settings.lab_baseline_days)
+        _build_episodes(db, settings)
+        counts |= build_treatments(db, settings)
+        add_concepts(db, db.fetch("candidates/reactions_seen")["reaction_concept_id"].to_pylist())
+    return db.fetch("candidates/episode_counts").to_pylist()[0] | counts
+
+
+def _build_episodes(db: Database, settings: CandidateSettings) -> None:
+    def merge(records: str) -> None:
+        carried_after = settings.carried_after_visits
+        db.materialize("work.merged", "candidates/merge_records", records=Name(records), visits=carried_after)
+
+    db.materialize(
+        "work.reaction_record",
+        "candidates/reaction_records",
+        denial_ids=_DENIAL_CONCEPT_IDS,
+        denial_names=_DENIAL_NAMES,
+    )
+    merge("work.reaction_record")
+    db.materialize("work.reaction_episode", "candidates/reaction_episodes")
+    db.materialize("work.diagnosis_record", "candidates/diagnosis_records", gap=settings.episode_gap_days)
+    merge("work.diagnosis_record")
+    db.materialize("work.diagnosis", "candidates/diagnoses")
+
+
+def pair_cases(db: Database, risk_days: int) -> None:
+    """Make `work.candidate`: each episode with each ingredient taken then or in the `risk_days` before."""
+    db.materialize("work.candidate", "candidates/cases", risk_days=risk_days)

@@ -1,0 +1,83 @@
+"""Decides which recorded concepts are which reaction."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import pyarrow as pa
+
+from dst.adr.candidates.settings import CandidateSettings
+from omop_adapter.database import Database
+from omop_adapter.errors import InputError
+from omop_adapter.terms.concepts import Concept, event_concepts, upload_rows
+from omop_adapter.terms.findings import FindingIndex, nearest_ancestors
+from omop_adapter.terms.lexicon import Entry, builtin_findings, read_entries
+from omop_adapter.terms.matching import concept_ids_for
+
+
+def choose_reactions(db: Database, settings: CandidateSettings) -> dict[Entry, int | None]:
+    """Fill `work.reaction` and `work.reaction_gap`. Returns each finding's id if it is a reaction."""
+    findings = _findings(settings)
+    index = FindingIndex(findings)
+    ids = dict(zip(findings, concept_ids_for(db, findings), strict=True))
+    concepts = event_concepts(db, ["condition", "observation", "mention"])
+    recorded = {concept.concept_id for concept in concepts}
+    matches = index.match_all(db, concepts)
+    # A standard id that is named outright may be one that this CDM has under an id of its own.
+    extras = set(settings.extra_concept_ids)
+    aliases = {id_: ids[same] for id_ in extras - recorded if (same := index.same_as(Concept(id_)))}
+    extras = {aliases.get(id_, id_) for id_ in extras}
+    chosen = {
+        entry: id_
+        for entry, id_ in ids.items()
+        if entry.is_reaction or id_ in extras or settings.screen_everything
+    }
+    reactions = {id_: {chosen[entry] for entry in found if entry in chosen} for id_, found in matches.items()}
+    unmatched = [concept for concept in concepts if concept.concept_id not in matches]
+    reactions |= {id_: {above} for id_, above in nearest_ancestors(db, unmatched, extras).items()}
+    if settings.screen_everything:
+        conditions = {concept.concept_id for concept in event_concepts(db, ["condition", "mention"])}
+        reactions |= {id_: {id_} for id_ in conditions if not reactions.get(id_)}
+    reactions |= {alias: {id_} for alias, id_ in aliases.items()}
+    reactions |= {id_: {id_} for id_ in extras.union(chosen.values())}
+
+    pairs = sorted((id_, reaction) for id_, found in reactions.items() for reaction in found)
+    upload_rows(db, "work.reaction", {"concept_id": pa.int64(), "reaction_concept_id": pa.int64()}, pairs)
+    gaps = dict.fromkeys({reaction for _, reaction in pairs}, settings.episode_gap_days)
+    gaps |= {id_: entry.gap_days for entry, id_ in chosen.items() if entry.gap_days is not None}
+    columns = {"reaction_concept_id": pa.int64(), "gap_days": pa.int32()}
+    upload_rows(db, "work.reaction_gap", columns, gaps.items())
+    return {entry: chosen.get(entry) for entry in findings}
+
+
+def _findings(settings: CandidateSettings) -> list[Entry]:
+    """The shipped findings or, given a user's list, those with only the listed ones as reactions."""
+    if settings.reactions is None:
+        return list(builtin_findings())
+    listed = read_entries(settings.reactions, "Condition")
+    if not any(entry.is_reaction for entry in listed):
+        raise InputError(f"{settings.reactions}: lists no reaction")
+    shipped = FindingIndex(builtin_findings())
+    findings = {entry: replace(entry, is_reaction=False) for entry in builtin_findings()}
+    own = []
+    for entry in listed:
+        same = shipped.same_as(Concept(entry.concept_ids[0] if entry.concept_ids else 0, entry.name))
+        if same is None:
+            own.append(entry)
+        else:
+            findings[same] = _extended(findings[same], entry)
+    return [*findings.values(), *own]
+
+
+def _extended(shipped: Entry, listed: Entry) -> Entry:
+    """A listed finding keeps all that the lexicon knows of it."""
+    return replace(
+        shipped,
+        synonyms=listed.synonyms + shipped.synonyms,
+        concept_ids=listed.concept_ids + shipped.concept_ids,
+        codes=listed.codes + shipped.codes,
+        icd_prefixes=listed.icd_prefixes + shipped.icd_prefixes,
+        ancestor_ids=listed.ancestor_ids + shipped.ancestor_ids,
+        is_reaction=listed.is_reaction,
+        gap_days=shipped.gap_days if listed.gap_days is None else listed.gap_days,
+    )
