@@ -1,6 +1,6 @@
 """Connections, queries and transactions, the same on every engine."""
 
 from omop_adapter.database.connection import Database
-from omop_adapter.database.queries import Name
+from omop_adapter.database.queries import Name, subquery
 
-__all__ = ["Database", "Name"]
+__all__ = ["Database", "Name", "subquery"]

@@ -50,9 +50,17 @@ def statements(query: Query, parameters: Mapping[str, Any]) -> list[Any]:
     return trees
 
 
+def subquery(query: Query, /, **parameters: Any) -> exp.Subquery:
+    """A query to pass as the parameter of another, which reads it as `FROM :rows AS name`."""
+    (tree,) = statements(query, parameters)
+    return tree.subquery(copy=False)
+
+
 def _fill(placeholder: exp.Placeholder, value: Any) -> None:
     parent = placeholder.parent
-    if isinstance(value, Name) and isinstance(parent, exp.Table):
+    if isinstance(value, exp.Subquery) and isinstance(parent, exp.Table):
+        parent.replace(exp.Subquery(this=value.this.copy(), alias=parent.args["alias"]))
+    elif isinstance(value, Name) and isinstance(parent, exp.Table):
         schema, table = value.text.rsplit(".", 1)
         parent.set("db", exp.to_identifier(schema))
         placeholder.replace(exp.to_identifier(table))

@@ -1,0 +1,78 @@
+"""Builds the work tables that say what happened to whom, and when."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+from sqlglot import exp
+
+from omop_adapter import standard_concepts as standard
+from omop_adapter.database import Database, Name, subquery
+from omop_adapter.events.concepts import add_concepts, describe_concepts
+from omop_adapter.progress import step
+from omop_adapter.terms.ingredients import map_ingredients
+
+ERA_GAP_DAYS = 30
+# A days supply beyond ten years is a placeholder or a slip.
+LONGEST_SUPPLY_DAYS = 3650
+
+
+def build_events(db: Database, persons: Sequence[int] | None = None) -> None:
+    """Make the work tables listed under "Dated events" in docs/architecture.md, for some persons or all."""
+    everyone = persons is None
+    with step("Dating events", total=5) as advance:
+        db.upload("work.scope", pa.table({"person_id": pa.array([] if everyone else persons, pa.int64())}))
+        db.materialize("work.subject", "events/subjects", everyone=everyone)
+        db.materialize("work.visit", "events/visits", inpatient_visits=standard.INPATIENT_VISITS)
+        advance(1)
+        _date_facts(db, everyone)
+        advance(2)
+        describe_concepts(db)
+        map_ingredients(db)
+        add_concepts(db, db.read("work.drug_ingredient")["ingredient_id"].to_pylist(), "drug")
+        db.materialize("work.exposure", "events/exposures")
+        advance(1)
+        _merge_periods_and_eras(db)
+
+
+def store_event_results(db: Database, run_id: int) -> None:
+    """Keep the eras, and the counts of facts used and left out."""
+    db.insert("results.all_event_coverage", "events/coverage", run_id=run_id)
+    db.execute("events/store_eras", run_id=run_id)
+
+
+def merged_spans(spans: Name | exp.Subquery, by: str, gap_days: int, count_as: str = "spans") -> exp.Subquery:
+    """A query that joins rows of `person_id`, `start_date` and `end_date` that share the column `by`."""
+    return subquery("events/merged_spans", spans=spans, concept=Name(by), gap=gap_days, count=Name(count_as))
+
+
+def _date_facts(db: Database, everyone: bool) -> None:
+    recorded = subquery(
+        "events/recorded",
+        everyone=everyone,
+        our_marker=standard.WRITE_BACK_MARKER,
+        nlp_type=standard.NLP_TYPE,
+        first_local_id=standard.FIRST_LOCAL_ID,
+    )
+    db.materialize("work.coding", "events/codes", recorded=recorded)
+    db.materialize("work.visit_by_day", "events/visits_by_day", recorded=recorded)
+    db.materialize(
+        "work.event",
+        "events/events",
+        recorded=recorded,
+        billing_types=standard.BILLING_TYPES,
+        discharge_dated_types=db.fetch("events/discharge_dated_types").column(0).to_pylist(),
+        longest_supply=LONGEST_SUPPLY_DAYS,
+    )
+
+
+def _merge_periods_and_eras(db: Database) -> None:
+    periods = merged_spans(subquery("events/period_spans"), "derived", gap_days=1)
+    db.materialize("work.period", "events/periods", merged=periods)
+    drugs = merged_spans(Name("work.exposure"), "ingredient_id", ERA_GAP_DAYS, "exposure_count")
+    db.materialize("work.drug_era", drugs.this)
+    conditions = merged_spans(
+        subquery("events/condition_spans"), "concept_id", ERA_GAP_DAYS, "occurrence_count"
+    )
+    db.materialize("work.condition_era", conditions.this)

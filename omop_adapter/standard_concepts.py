@@ -1,0 +1,41 @@
+"""The standard concept ids that Sequela relies on, so that it works without a vocabulary."""
+
+FIRST_LOCAL_ID = 2_000_000_000
+
+NLP_TYPE = 32858
+ALGORITHM_TYPE = 32880
+
+# Claims, facility and inpatient claims with their details and headers, billing and discharge records.
+BILLING_TYPES = (32810, 32821, 32823, 32824, 32844, 32845, 32846, 32853, 32854, 32855)
+
+# Inpatient visit, emergency room and inpatient visit, inpatient hospital, intensive care.
+INPATIENT_VISITS = (9201, 262, 8717, 32037)
+
+ADVERSE_REACTION_TO_DRUG = 441207
+UTF8_ENCODING = 32678
+ENGLISH = 4180186
+
+# The source value of what Sequela writes. It marks those rows even after they leave this database.
+WRITE_BACK_MARKER = "sequela:adverse-reaction"
+
+NAMES = {
+    8507: "Male",
+    8532: "Female",
+    8515: "Asian",
+    8516: "Black or African American",
+    8527: "White",
+    8557: "Native Hawaiian or other Pacific Islander",
+    8657: "American Indian or Alaska Native",
+    1546847: "More than one race",
+    38003563: "Hispanic or Latino",
+    38003564: "Not Hispanic or Latino",
+    262: "Emergency room and inpatient visit",
+    8717: "Inpatient hospital",
+    9201: "Inpatient visit",
+    9202: "Outpatient visit",
+    9203: "Emergency room visit",
+    32037: "Intensive care",
+    581476: "Home visit",
+    722455: "Telehealth",
+    ADVERSE_REACTION_TO_DRUG: "Adverse reaction to drug",
+}
