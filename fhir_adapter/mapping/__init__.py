@@ -1,0 +1,1 @@
+"""From typed resources to staging rows. Nothing here touches the database."""

@@ -1,0 +1,80 @@
+"""Maps one resource, with those that it contains, to staging rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from fhir_adapter.mapping import clinical, medications, notes, observations, people
+from fhir_adapter.mapping.context import Context
+from fhir_adapter.mapping.rows import Excluded, Row
+from fhir_adapter.reading.decoding import ResourceDecoder, Unreadable
+from fhir_adapter.reading.resources import DomainResource
+
+MAPPERS: dict[str, Callable[[Any, int, Context], list[Row]]] = {
+    "Patient": people.map_patient,
+    "Encounter": people.map_encounter,
+    "Condition": clinical.map_condition,
+    "AllergyIntolerance": clinical.map_allergy,
+    "AdverseEvent": clinical.map_adverse_event,
+    "Procedure": clinical.map_procedure,
+    "Observation": observations.map_observation,
+    "Medication": medications.map_medication,
+    "MedicationRequest": medications.map_request,
+    "MedicationStatement": medications.map_statement,
+    "MedicationAdministration": medications.map_administration,
+    "MedicationDispense": medications.map_dispense,
+    "Immunization": medications.map_immunization,
+    "DocumentReference": notes.map_document,
+    "DiagnosticReport": notes.map_report,
+}
+
+# Statuses that say "this did not happen", or not yet. `stopped` is not one: the drug was taken until then.
+_NO_EVENT = frozenset(
+    {"entered-in-error", "not-done", "not-taken", "cancelled", "declined"}
+    | {"draft", "planned", "preparation", "intended", "registered"}
+)
+_MODIFIED = "has a modifier extension, which may change its meaning"
+
+
+def map_resource(resource: DomainResource, key: int, context: Context, decoder: ResourceDecoder) -> list[Row]:
+    """The resource's rows, its own first. Contained resources of unmapped types give none."""
+    context.container_key = key
+    rows = _map_item(resource, key, context)
+    for piece in range(1, len(rows)):
+        rows[piece].piece = piece
+    if resource.contained and resource.status not in _NO_EVENT and not resource.modifier_extension:
+        for item, raw in enumerate(resource.contained, 1):
+            rows += _map_contained(raw, item, context, decoder)
+    return rows
+
+
+def _map_item(resource: DomainResource, key: int, context: Context) -> list[Row]:
+    record_type = type(resource).__name__
+    try:
+        if resource.status in _NO_EVENT:
+            raise Excluded(f"has status {resource.status}")
+        if resource.modifier_extension:
+            raise Excluded(_MODIFIED)
+        rows = MAPPERS[record_type](resource, key, context)
+    except Excluded as exclusion:
+        rows = [Row("excluded", key, str(exclusion))]
+    except OverflowError:
+        raise Unreadable("is malformed: a number is out of range") from None
+    rows[0].record_type = record_type
+    return rows
+
+
+def _map_contained(raw: Any, item: int, context: Context, decoder: ResourceDecoder) -> list[Row]:
+    try:
+        resource = decoder.decode(raw)
+        if not isinstance(resource, DomainResource):
+            return []
+        rows = _map_item(resource, context.contained_key(resource.id or str(item)), context)
+    except Unreadable as error:
+        rows = [Row("excluded", 0, error.reason, record_type=error.record_type)]
+    rows = [row for row in rows if row.kind != "alias"]
+    rows[0].record_type = f"{rows[0].record_type} (contained)"
+    for piece, row in enumerate(rows):
+        row.item, row.piece = item, piece
+    return rows

@@ -1,0 +1,107 @@
+"""Observation: one row for its own result, and one for each component's."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from fhir_adapter.mapping.code_systems import SNOMED
+from fhir_adapter.mapping.codes import CodeBook, wording
+from fhir_adapter.mapping.context import Context
+from fhir_adapter.mapping.references import piece_key
+from fhir_adapter.mapping.rows import EHR, LAB, Excluded, Row
+from fhir_adapter.reading.datatypes import CodeableConcept, Coding, Quantity, ReferenceRange
+from fhir_adapter.reading.resources import Component, Observation
+
+_OPERATORS = {"<": 4171756, "<=": 4171754, ">": 4172704, ">=": 4171755}
+_ANSWERS = {
+    True: CodeableConcept((Coding(SNOMED, "373066001", "Yes"),)),
+    False: CodeableConcept((Coding(SNOMED, "373067005", "No"),)),
+}
+_NUMBER = re.compile(r"\s*([<>]=?)?\s*(-?\d{1,15}(?:\.\d+)?)\s*")
+
+
+def map_observation(observation: Observation, key: int, context: Context) -> list[Row]:
+    type_concept_id, is_measured = _category(observation.category)
+    start = observation.effective_date_time or _other_start(observation)
+    codes = context.codes
+    rows: list[Row] = []
+    result: Observation | Component
+    for result in (observation, *observation.component):  # type: ignore[assignment]
+        row = context.fact(key, type_concept_id, observation.subject, observation.encounter, start)
+        if not _fill_value(row, result, codes) and (observation.component or result.data_absent_reason):
+            continue
+        domain = "Measurement" if is_measured or row.amount is not None else "Observation"
+        row.code_id = codes.required(result.code, domain)
+        if rows:
+            row.row_key = piece_key(key, len(rows))
+        rows.append(row)
+    if not rows:
+        raise Excluded("has no result")
+    return rows
+
+
+@lru_cache(maxsize=1 << 10)
+def _category(categories: tuple[CodeableConcept, ...]) -> tuple[int, bool]:
+    codes = {code for category in categories for code in category.codes()}
+    return LAB if "laboratory" in codes else EHR, not codes.isdisjoint({"laboratory", "vital-signs"})
+
+
+def _other_start(observation: Observation) -> str | None:
+    if period := observation.effective_period:
+        return period.start or period.end
+    if observation.effective_timing and observation.effective_timing.event:
+        return observation.effective_timing.event[0]
+    return observation.effective_instant or observation.issued
+
+
+def _fill_value(row: Row, result: Observation | Component, codes: CodeBook) -> bool:
+    """Whether there was a value."""
+    quantity = result.value_quantity
+    if quantity is not None and quantity.value is not None:
+        row.amount = quantity.value
+        row.unit_code_id = codes.unit(quantity)
+        if quantity.comparator:
+            row.operator_concept_id = _OPERATORS.get(quantity.comparator)
+            row.label = f"{quantity.comparator}{quantity.value:g}"
+    elif result.value_codeable_concept is not None or result.value_boolean is not None:
+        answer = result.value_codeable_concept or _ANSWERS[bool(result.value_boolean)]
+        row.value_code_id = codes.optional(answer, "Meas Value")
+        row.label = wording(answer)
+    elif result.value_integer is not None:
+        row.amount = float(result.value_integer)
+    elif result.value_string and (number := _NUMBER.fullmatch(result.value_string)):
+        row.amount = float(number[2])
+        row.operator_concept_id = _OPERATORS.get(number[1])
+        row.label = result.value_string
+    else:
+        row.label = _as_text(result)
+    if result.reference_range and row.amount is not None:
+        _fill_range(row, result.reference_range, codes)
+    return row.amount is not None or row.label is not None
+
+
+def _as_text(result: Observation | Component) -> str | None:
+    if span := result.value_range:
+        return f"{_spelt(span.low)} to {_spelt(span.high)}"
+    if ratio := result.value_ratio:
+        return f"{_spelt(ratio.numerator)}:{_spelt(ratio.denominator)}"
+    if period := result.value_period:
+        return f"{period.start or '?'} to {period.end or '?'}"
+    return result.value_string or result.value_date_time or result.value_time
+
+
+def _spelt(quantity: Quantity | None) -> str:
+    if quantity is None or quantity.value is None:
+        return "?"
+    return f"{quantity.comparator or ''}{quantity.value:g} {quantity.unit or quantity.code or ''}".strip()
+
+
+def _fill_range(row: Row, ranges: tuple[ReferenceRange, ...], codes: CodeBook) -> None:
+    """The first normal range, if it is in the value's unit."""
+    normal = next((each for each in ranges if each.type is None or "normal" in each.type.codes()), None)
+    if normal:
+        row.range_low, row.range_high = (
+            limit.value if limit and codes.unit(limit) in (None, row.unit_code_id) else None
+            for limit in (normal.low, normal.high)
+        )

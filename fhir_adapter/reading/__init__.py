@@ -1,0 +1,1 @@
+"""From bytes to typed FHIR R4 resources."""

@@ -1,0 +1,110 @@
+"""Split a file into JSON documents of bounded size: its lines, or the file as a whole."""
+
+from __future__ import annotations
+
+import re
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain, islice
+from typing import BinaryIO
+
+import msgspec
+
+from omop_adapter.errors import InputError
+from omop_adapter.files.sources import Source
+
+MAX_LINE_BYTES = 64 << 20
+MAX_DOCUMENT_BYTES = 256 << 20
+BUNDLE_PIECE_BYTES = 32 << 20
+
+_NDJSON_SUFFIXES = (".ndjson", ".jsonl")
+_SNIFF_BYTES = 1 << 20
+_ENTRIES_START = re.compile(rb'"entry"\s*:\s*\[')
+_BETWEEN_ENTRIES = re.compile(rb'\}\s*(,)\s*\{\s*"(?:fullUrl|resource|request)"')
+_CUTS_TRIED = 8
+_decode_object = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+
+
+def is_fhir(source: Source) -> bool:
+    """Whether a file is JSON by its name, or opens like a FHIR resource whatever its name."""
+    if source.filename.lower().endswith((".json", *_NDJSON_SUFFIXES)):
+        return True
+    if not source.head.removeprefix(BOM_UTF8).lstrip().startswith((b"{", b"[")):
+        return False
+    with source.open() as stream:
+        return b'"resourceType"' in stream.read(_SNIFF_BYTES)
+
+
+class JsonFile:
+    """An open file. Read it with `lines` if it `is_ndjson`, else with `pieces`."""
+
+    def __init__(self, source: Source, stream: BinaryIO) -> None:
+        self._source = source
+        self._stream = stream
+        self._rest = iter(partial(stream.readline, MAX_LINE_BYTES + 1), b"")
+        self._first = [line.removeprefix(BOM_UTF8) for line in islice(self._rest, 3)]
+
+    @property
+    def is_ndjson(self) -> bool:
+        lines = [line for line in self._first if line.strip()]
+        if lines and (lines[0].strip() in (b"{", b"[") or len(lines[0]) > MAX_LINE_BYTES):
+            return False
+        if self._source.filename.lower().endswith(_NDJSON_SUFFIXES):
+            return True
+        is_alone = len(lines) == 1 and len(self._first) < 3
+        return not is_alone and any("resourceType" in _members(line) for line in lines)
+
+    def lines(self) -> Iterator[tuple[int, bytes]]:
+        """The lines that are not blank, with their numbers."""
+        for number, line in enumerate(chain(self._first, self._rest), 1):
+            if len(line) > MAX_LINE_BYTES:
+                raise InputError(
+                    f"{self._source.name}: line {number} is longer than {MAX_LINE_BYTES >> 20} MiB"
+                )
+            if not line.isspace() and line:
+                yield number, line
+
+    def pieces(self) -> Iterator[bytes]:
+        """The whole document; a large Bundle comes as several, each with the next run of its entries."""
+        text = b"".join([*self._first, self._stream.read(BUNDLE_PIECE_BYTES)])
+        self._first.clear()
+        opening = _bundle_opening(text)
+        while more := self._stream.read(BUNDLE_PIECE_BYTES):
+            if opening and (cut := _cut_between_entries(text)):
+                yield text[:cut] + b"]}"
+                text = opening + text[cut + 1 :]
+            text += more
+            if len(text) > MAX_DOCUMENT_BYTES:
+                raise InputError(
+                    f"{self._source.name}: is not valid JSON, or holds a resource of more than "
+                    f"{MAX_DOCUMENT_BYTES >> 20} MiB; export it as NDJSON"
+                )
+        yield text
+
+
+@contextmanager
+def open_json(source: Source) -> Iterator[JsonFile]:
+    with source.open() as stream:
+        yield JsonFile(source, stream)
+
+
+def _members(text: bytes) -> set[str]:
+    """The names in a JSON object; none if the text is not one."""
+    try:
+        return set(_decode_object(text))
+    except (ValueError, RecursionError):
+        return set()
+
+
+def _bundle_opening(text: bytes) -> bytes | None:
+    found = _ENTRIES_START.search(text, 0, _SNIFF_BYTES)
+    opening = text[: found.end()] if found else b""
+    return opening if b'"Bundle"' in opening and _members(opening + b"]}") else None
+
+
+def _cut_between_entries(text: bytes) -> int | None:
+    """A comma that looks like the end of an entry is one if closing the Bundle there gives valid JSON."""
+    commas = [found.start(1) for found in _BETWEEN_ENTRIES.finditer(text, max(len(text) - _SNIFF_BYTES, 0))]
+    return next((comma for comma in commas[:_CUTS_TRIED] if _members(text[:comma] + b"]}")), None)

@@ -1,0 +1,327 @@
+"""The FHIR R4 resources that are mapped, cut down to the elements that are used.
+
+An element typed `None` belongs to another FHIR release. Declaring it makes decoding fail, where
+skipping it would silently lose a drug or a date.
+"""
+
+from __future__ import annotations
+
+from msgspec import Raw, field
+
+from fhir_adapter.reading.datatypes import (
+    Attachment,
+    CodeableConcept,
+    Coding,
+    Dosage,
+    Element,
+    Extension,
+    HumanName,
+    Identifier,
+    Meta,
+    NamedReference,
+    Period,
+    Quantity,
+    Range,
+    Ratio,
+    Reference,
+    ReferenceRange,
+    Timing,
+)
+
+
+class Resource(Element, tag_field="resourceType", tag=True, frozen=True):
+    id: str | None = None
+    meta: Meta | None = None
+
+
+class DomainResource(Resource, frozen=True):
+    contained: tuple[Raw, ...] = ()
+    modifier_extension: tuple[Extension, ...] = ()
+    status: str | None = None
+
+
+class Request(Element, frozen=True):
+    method: str = ""
+    url: str = ""
+
+
+class Response(Element, frozen=True):
+    etag: str | None = None
+    last_modified: str | None = None
+
+
+class Entry(Element, frozen=True):
+    full_url: str | None = None
+    resource: Raw = Raw()
+    request: Request | None = None
+    response: Response | None = None
+
+
+class Patient(DomainResource, frozen=True):
+    identifier: tuple[Identifier, ...] = ()
+    extension: tuple[Extension, ...] = ()
+    name: tuple[HumanName, ...] = ()
+    gender: str | None = None
+    birth_date: str | None = None
+    deceased_date_time: str | None = None
+    animal: None = None
+
+
+class Hospitalization(Element, frozen=True):
+    admit_source: CodeableConcept | None = None
+    discharge_disposition: CodeableConcept | None = None
+
+
+class Encounter(DomainResource, frozen=True):
+    identifier: tuple[Identifier, ...] = ()
+    class_: Coding | None = field(default=None, name="class")
+    subject: Reference | None = None
+    period: Period | None = None
+    part_of: Reference | None = None
+    hospitalization: Hospitalization | None = None
+    actual_period: None = None
+
+
+class OnsetResource(DomainResource, frozen=True):
+    code: CodeableConcept | None = None
+    encounter: Reference | None = None
+    clinical_status: CodeableConcept | None = None
+    verification_status: CodeableConcept | None = None
+    onset_date_time: str | None = None
+    onset_period: Period | None = None
+    onset_age: Quantity | None = None
+    onset_range: Range | None = None
+    recorded_date: str | None = None
+    asserted_date: None = None
+
+
+class Condition(OnsetResource, frozen=True):
+    subject: Reference | None = None
+    category: tuple[CodeableConcept, ...] = ()
+    abatement_date_time: str | None = None
+    abatement_period: Period | None = None
+    context: None = None
+
+
+class Reaction(Element, frozen=True):
+    substance: CodeableConcept | None = None
+    manifestation: tuple[CodeableConcept, ...] = ()
+    onset: str | None = None
+
+
+class AllergyIntolerance(OnsetResource, frozen=True):
+    patient: Reference | None = None
+    category: tuple[str | None, ...] = ()
+    reaction: tuple[Reaction, ...] = ()
+
+
+class AdverseEvent(DomainResource, frozen=True):
+    actuality: str | None = None
+    event: CodeableConcept | None = None
+    subject: Reference | None = None
+    encounter: Reference | None = None
+    date: str | None = None
+    detected: str | None = None
+    recorded_date: str | None = None
+    code: None = None
+
+
+class Component(Element, frozen=True):
+    code: CodeableConcept | None = None
+    value_quantity: Quantity | None = None
+    value_codeable_concept: CodeableConcept | None = None
+    value_string: str | None = None
+    value_boolean: bool | None = None
+    value_integer: int | None = None
+    value_range: Range | None = None
+    value_ratio: Ratio | None = None
+    value_time: str | None = None
+    value_date_time: str | None = None
+    value_period: Period | None = None
+    data_absent_reason: CodeableConcept | None = None
+    reference_range: tuple[ReferenceRange, ...] = ()
+
+
+class Observation(DomainResource, frozen=True):
+    category: tuple[CodeableConcept, ...] = ()
+    subject: Reference | None = None
+    encounter: Reference | None = None
+    effective_date_time: str | None = None
+    effective_instant: str | None = None
+    effective_period: Period | None = None
+    effective_timing: Timing | None = None
+    issued: str | None = None
+    component: tuple[Component, ...] = ()
+    context: None = None
+    # A struct has one parent with fields, so the elements of Component are repeated.
+    code: CodeableConcept | None = None
+    value_quantity: Quantity | None = None
+    value_codeable_concept: CodeableConcept | None = None
+    value_string: str | None = None
+    value_boolean: bool | None = None
+    value_integer: int | None = None
+    value_range: Range | None = None
+    value_ratio: Ratio | None = None
+    value_time: str | None = None
+    value_date_time: str | None = None
+    value_period: Period | None = None
+    data_absent_reason: CodeableConcept | None = None
+    reference_range: tuple[ReferenceRange, ...] = ()
+
+
+class Procedure(DomainResource, frozen=True):
+    code: CodeableConcept | None = None
+    subject: Reference | None = None
+    encounter: Reference | None = None
+    performed_date_time: str | None = None
+    performed_period: Period | None = None
+    performed_age: Quantity | None = None
+    performed_range: Range | None = None
+    context: None = None
+    not_done: None = None
+    occurrence_date_time: None = None
+    occurrence_period: None = None
+
+
+class ReasonedResource(DomainResource, frozen=True):
+    reason_code: tuple[CodeableConcept, ...] = ()
+    reason_reference: tuple[Reference, ...] = ()
+    not_given: None = None
+
+
+class Immunization(ReasonedResource, frozen=True):
+    vaccine_code: CodeableConcept | None = None
+    patient: Reference | None = None
+    encounter: Reference | None = None
+    occurrence_date_time: str | None = None
+    dose_quantity: Quantity | None = None
+    route: CodeableConcept | None = None
+
+
+class Ingredient(Element, frozen=True):
+    item_codeable_concept: CodeableConcept | None = None
+    item_reference: NamedReference | None = None
+    is_active: bool = True
+    item: None = None
+
+
+class Medication(DomainResource, frozen=True):
+    identifier: tuple[Identifier, ...] = ()
+    code: CodeableConcept | None = None
+    ingredient: tuple[Ingredient, ...] = ()
+
+
+class MedicationUse(ReasonedResource, frozen=True):
+    medication_codeable_concept: CodeableConcept | None = None
+    medication_reference: NamedReference | None = None
+    subject: Reference | None = None
+    medication: None = None
+
+
+class DispenseRequest(Element, frozen=True):
+    validity_period: Period | None = None
+    number_of_repeats_allowed: int | None = None
+    quantity: Quantity | None = None
+    expected_supply_duration: Quantity | None = None
+
+
+class MedicationRequest(MedicationUse, frozen=True):
+    intent: str | None = None
+    do_not_perform: bool = False
+    category: tuple[CodeableConcept, ...] = ()
+    encounter: Reference | None = None
+    authored_on: str | None = None
+    course_of_therapy_type: CodeableConcept | None = None
+    dosage_instruction: tuple[Dosage, ...] = ()
+    dispense_request: DispenseRequest | None = None
+    context: None = None
+
+
+class MedicationStatement(MedicationUse, frozen=True):
+    context: Reference | None = None
+    effective_date_time: str | None = None
+    effective_period: Period | None = None
+    date_asserted: str | None = None
+    dosage: tuple[Dosage, ...] = ()
+    taken: None = None
+
+
+class GivenDose(Element, frozen=True):
+    text: str | None = None
+    route: CodeableConcept | None = None
+    method: CodeableConcept | None = None
+    dose: Quantity | None = None
+
+
+class MedicationAdministration(MedicationUse, frozen=True):
+    context: Reference | None = None
+    effective_date_time: str | None = None
+    effective_period: Period | None = None
+    dosage: GivenDose | None = None
+
+
+class MedicationDispense(MedicationUse, frozen=True):
+    context: Reference | None = None
+    authorizing_prescription: tuple[Reference, ...] = ()
+    quantity: Quantity | None = None
+    days_supply: Quantity | None = None
+    when_prepared: str | None = None
+    when_handed_over: str | None = None
+    dosage_instruction: tuple[Dosage, ...] = ()
+    not_done: None = None
+
+
+class DocumentContent(Element, frozen=True):
+    attachment: Attachment = Attachment()
+
+
+class DocumentContext(Element, frozen=True):
+    encounter: tuple[Reference, ...] = ()
+    period: Period | None = None
+
+
+class DocumentReference(DomainResource, frozen=True):
+    doc_status: str | None = None
+    type: CodeableConcept | None = None
+    subject: Reference | None = None
+    date: str | None = None
+    content: tuple[DocumentContent, ...] = ()
+    context: DocumentContext | None = None
+    indexed: None = None
+
+
+class DiagnosticReport(DomainResource, frozen=True):
+    code: CodeableConcept | None = None
+    subject: Reference | None = None
+    encounter: Reference | None = None
+    effective_date_time: str | None = None
+    effective_period: Period | None = None
+    issued: str | None = None
+    conclusion: str | None = None
+    presented_form: tuple[Attachment, ...] = ()
+    context: None = None
+
+
+class Bundle(Resource, frozen=True):
+    type: str | None = None
+    timestamp: str | None = None
+    entry: tuple[Raw, ...] = ()
+
+
+MAPPED_TYPES: tuple[type[DomainResource], ...] = (
+    Patient,
+    Encounter,
+    Condition,
+    AllergyIntolerance,
+    AdverseEvent,
+    Observation,
+    Procedure,
+    Immunization,
+    Medication,
+    MedicationRequest,
+    MedicationStatement,
+    MedicationAdministration,
+    MedicationDispense,
+    DocumentReference,
+    DiagnosticReport,
+)

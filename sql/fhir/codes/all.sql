@@ -1,0 +1,2 @@
+-- Every staged coding.
+SELECT * FROM results.fhir_coding
