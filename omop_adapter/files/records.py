@@ -1,7 +1,7 @@
 """Split delimited text into blocks of text cells, keeping each record's line number.
 
-Arrow parses every block that is well formed. Any other block is read record by record, so that one
-broken line costs that line alone.
+Arrow parses every block that is well formed. Around a fault the text is read record by record, so that
+one broken line costs that line alone.
 """
 
 from __future__ import annotations
@@ -20,6 +20,7 @@ from omop_adapter.files.layout import Layout, decode
 from omop_adapter.files.sources import Source
 
 BLOCK_BYTES = 8 * 2**20
+PIECE_BYTES = 2**16
 MAX_RECORD_BYTES = 32 * 2**20
 _QUOTE, _NEWLINE = ord('"'), ord("\n")
 
@@ -55,7 +56,7 @@ class Splitter:
                 )
                 if end:
                     text = pending[:end]
-                    block, size, count = self._in_bulk(text, line, is_last) or self._singly(
+                    block, size, count = self._in_bulk(text, line, is_last) or self._in_pieces(
                         text, line, is_last
                     )
                     yield block
@@ -68,8 +69,32 @@ class Splitter:
                         f"{MAX_RECORD_BYTES // 2**20} MiB; is a closing quote missing?"
                     )
 
+    def _in_pieces(self, text: bytes, line: int, is_last: bool) -> tuple[Block, int, int]:
+        """Confine the slow route to the small pieces of a block that need it."""
+        blocks, used, end, next_line = [], 0, 0, line
+        while end < len(text):
+            # A piece that ends inside one long record doubles until it holds the record.
+            end = text.find(b"\n", end + max(PIECE_BYTES, end - used)) + 1 or len(text)
+            piece = text[used:end], next_line, is_last and end == len(text)
+            block, size, count = self._in_bulk(*piece) or self._singly(*piece)
+            blocks.append(block)
+            used, next_line = used + size, next_line + count
+        columns = [
+            pa.concat_arrays(parts) for parts in zip(*(block.columns for block in blocks), strict=True)
+        ]
+        broken = {at: reason for block in blocks for at, reason in block.broken.items()}
+        return (
+            Block(columns, np.concatenate([block.lines for block in blocks]), broken),
+            used,
+            next_line - line,
+        )
+
     def _in_bulk(self, text: bytes, line: int, is_last: bool) -> tuple[Block, int, int] | None:
         """The block and the bytes and lines that it used up, or None if it is not well formed."""
+        # Lines are counted here by their line feeds.
+        if b"\r" in text and text.count(b"\r") != text.count(b"\r\n"):
+            return None
+        given = len(text)
         if not text.endswith(b"\n"):
             text += b"\n"
         data = np.frombuffer(text, np.uint8)
@@ -90,7 +115,8 @@ class Splitter:
         if table.num_rows != len(last_lines):
             return None
         lines = line + np.concatenate([[0], last_lines[:-1] + 1])
-        return Block([column.chunk(0) for column in table.columns], lines), size, int(last_lines[-1]) + 1
+        block = Block([column.chunk(0) for column in table.columns], lines)
+        return block, min(size, given), int(last_lines[-1]) + 1
 
     def _quotes_enclose_cells(self, data: np.ndarray, quotes: np.ndarray) -> bool:
         is_edge = np.zeros(256, bool)

@@ -159,24 +159,27 @@ def test_the_order_of_day_and_month_is_learnt_from_the_whole_file(saved, monkeyp
 
 
 @pytest.mark.parametrize("block_bytes", [7, 40, 2**20])
-def test_a_broken_line_costs_only_itself(saved, monkeypatch, block_bytes):
+@pytest.mark.parametrize("piece_bytes", [1, 20, 2**16])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_broken_line_costs_only_itself(saved, monkeypatch, block_bytes, piece_bytes, line_end):
+    monkeypatch.setattr(records, "PIECE_BYTES", piece_bytes)
     monkeypatch.setattr(records, "BLOCK_BYTES", block_bytes)
     lines = [
         "id,text",
         '1,"two',
         'lines"',
         '2,"open',
-        '3,5" needle',
+        '3,a 5"x2 pad',
         "",
         "4",
         '5,"Red man" rash',
         '6,"a,b"',
         '7,"cut',
     ]
-    text = "\n".join(lines).replace('5" needle', 'a 5"x2 pad')
+    text = line_end.join(lines)
     rows, refused = lenient(saved(text), [Column("id", Kind.INTEGER), Column("text")])
     assert rows == [
-        (2, (1, "two\nlines")),
+        (2, (1, f"two{line_end}lines")),
         (5, (3, 'a 5"x2 pad')),
         (8, (5, '"Red man" rash')),
         (9, (6, "a,b")),
