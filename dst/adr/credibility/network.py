@@ -1,0 +1,85 @@
+"""The Bayesian network from drugs and diseases to reactions.
+
+Arcs only run into reactions, so no cycle can form and each reaction's parents are sampled on their own.
+"""
+
+import math
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from dst.adr.credibility.sampler import PatternCounts, sample_parents
+from omop_adapter.database import Database, Name
+from omop_adapter.schema.results.paper import AdrNetworkCell
+
+DISEASE_DAYS = 30
+# Which drugs and diseases are tried as a reaction's parents. The chi-square is that of p = 0.1.
+SCREEN = {"min_patients": 3, "min_chi_square": 2.706, "max_drugs": 12, "max_diseases": 8}
+
+ARC_COLUMNS = {
+    "p_value": pa.float64(),
+    "strength": pa.float64(),
+    "r_hat": pa.float64(),
+    "converged": pa.bool_(),
+    "in_network": pa.bool_(),
+}
+
+
+def build_records(db: Database, risk_days: int) -> None:
+    """Make work.day_record, with each record's reactions and the drugs and diseases then in force."""
+    db.materialize("work.day_record", "credibility/records")
+    db.materialize("work.record_reaction", "credibility/record_reactions")
+    db.materialize(
+        "work.record_parent", "credibility/record_parents", risk_days=risk_days, disease_days=DISEASE_DAYS
+    )
+
+
+def fit_network(db: Database, seed: int, records: str = "work.day_record") -> pa.Table:
+    """Make work.arc from a table of records, and return the counts behind the network's CPTs."""
+    db.materialize("work.association", "credibility/associations", records=Name(records), **SCREEN)
+    associations = db.read("work.association")
+    patterns = db.fetch("credibility/patterns", records=Name(records))
+
+    arcs = associations.sort_by([("reaction_concept_id", "ascending"), ("slot", "ascending")]).to_pylist()
+    for arc in arcs:
+        arc["p_value"] = round(math.erfc(math.sqrt(arc["chi_square"] / 2)), 12)
+    cells = []
+    possible = (arc for arc in arcs if arc["slot"] is not None)
+    for _, into_reaction in groupby(possible, itemgetter("reaction_concept_id")):
+        cells += _fit_reaction(list(into_reaction), patterns, seed)
+
+    db.upload("work.arc", pa.Table.from_pylist(arcs, pa.schema([*associations.schema, *ARC_COLUMNS.items()])))
+    return pa.Table.from_pylist(cells, AdrNetworkCell.arrow_schema()).drop_columns("run_id")
+
+
+def _fit_reaction(arcs: list[dict[str, Any]], patterns: pa.Table, seed: int) -> list[dict[str, int]]:
+    """Add the sampler's findings to one reaction's arcs, and return the cells of its CPT."""
+    reaction = arcs[0]["reaction_concept_id"]
+    counts = _pattern_counts(arcs, patterns)
+    # A stream per reaction: adding or dropping one leaves the others' draws as they were.
+    sample = sample_parents(counts, np.random.default_rng([seed, abs(reaction)]))
+    for arc, strength, r_hat in zip(arcs, sample.strength, sample.r_hat, strict=True):
+        arc.update(strength=strength, r_hat=r_hat, converged=sample.converged, in_network=strength > 0.5)
+
+    parents = sum(1 << arc["slot"] for arc in arcs if arc["in_network"])
+    distinct, cell = np.unique(counts.patterns & parents, return_inverse=True)
+    totals = zip(distinct, np.bincount(cell, counts.records), np.bincount(cell, counts.cases), strict=True)
+    return [
+        {"reaction_concept_id": reaction, "pattern": pattern, "records": int(records), "cases": int(cases)}
+        for pattern, records, cases in totals
+    ]
+
+
+def _pattern_counts(arcs: list[dict[str, Any]], patterns: pa.Table) -> PatternCounts:
+    totals = arcs[0]
+    own = patterns.filter(patterns["reaction_concept_id"].to_numpy() == totals["reaction_concept_id"])
+    records, cases = own["records"].to_numpy(), own["cases"].to_numpy()
+    return PatternCounts(
+        size=len(arcs),
+        patterns=np.append(own["pattern"].to_numpy(), 0),
+        records=np.append(records, totals["records"] - records.sum()).astype(float),
+        cases=np.append(cases, totals["reaction_records"] - cases.sum()).astype(float),
+    )

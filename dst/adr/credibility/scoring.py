@@ -1,0 +1,69 @@
+"""Scores the credibility of every candidate case, and stores what the scores rest on."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from dst.adr.credibility.index import PARTS, CredibilityIndex, fit_index
+from dst.adr.credibility.links import load_lab_links
+from dst.adr.credibility.network import build_records, fit_network
+from dst.adr.credibility.trends import find_supporting_trends, learn_usual_trends
+from omop_adapter.database import Database, Name
+from omop_adapter.progress import step
+
+
+def score_credibility(
+    db: Database, run_id: int, seed: int = 0, risk_days: int = 30, lab_links: str | Path | None = None
+) -> None:
+    """Make work.credibility, one row per row of work.candidate, and store the network and the index.
+
+    `risk_days` is how long a drug counts after it ends, as in the candidates.
+    """
+    with step("Scoring credibility"):
+        prepare_parts(db, risk_days, lab_links)
+        cells = fit_network(db, seed)
+        measure_parts(db, "work.candidate")
+        index = _fit_index(db)
+        db.materialize(
+            "work.credibility", "credibility/index", **dict(zip(PARTS, index.weights, strict=True))
+        )
+
+        db.insert("results.all_adr_arc", "credibility/named_arcs", run_id=run_id)
+        db.append(
+            "results.all_adr_network_cell", cells.append_column("run_id", pa.repeat(run_id, len(cells)))
+        )
+        _store_index(db, run_id, index)
+
+
+def prepare_parts(db: Database, risk_days: int, lab_links: str | Path | None) -> None:
+    """Make the work tables that `fit_network` and `measure_parts` read."""
+    load_lab_links(db, lab_links)
+    learn_usual_trends(db)
+    build_records(db, risk_days)
+
+
+def measure_parts(db: Database, cases: str, lab_lag_days: int = 0) -> None:
+    """Make work.credibility_part for a table like work.candidate, by the network last fitted."""
+    find_supporting_trends(db, cases, lab_lag_days)
+    db.materialize("work.rival_disease", "credibility/rival_diseases", cases=Name(cases))
+    db.materialize("work.credibility_part", "credibility/parts", cases=Name(cases))
+
+
+def _fit_index(db: Database) -> CredibilityIndex:
+    cases, *upper_triangle = db.fetch("credibility/covariance").to_pylist()[0].values()
+    covariance = np.zeros((len(PARTS), len(PARTS)))
+    covariance[np.triu_indices(len(PARTS))] = upper_triangle
+    return fit_index(covariance, cases)
+
+
+def _store_index(db: Database, run_id: int, index: CredibilityIndex) -> None:
+    loadings = pa.nulls(len(PARTS), pa.float64()) if index.loadings is None else index.loadings
+    parts = {"run_id": [run_id] * len(PARTS), "part": PARTS, "loading": loadings, "weight": index.weights}
+    db.append("results.all_adr_credibility_part", pa.table(parts))
+    db.insert(
+        "results.all_adr_credibility",
+        "credibility/summary",
+        run_id=run_id,
+        explained_variance=index.explained_variance,
+    )

@@ -1,0 +1,62 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit, softmax
+
+from dst.adr.credibility import sampler
+from dst.adr.credibility.sampler import PatternCounts, sample_parents
+
+
+def counted(flags, reacted):
+    patterns, which = np.unique(flags @ (1 << np.arange(flags.shape[1])), return_inverse=True)
+    return PatternCounts(flags.shape[1], patterns, np.bincount(which) * 1.0, np.bincount(which, reacted))
+
+
+def weak_and_correlated(seed, rows=500, size=8):
+    rng = np.random.default_rng(seed)
+    flags = rng.random((rows, size)) < 0.3
+    flags[:, 1] = flags[:, 0] ^ (rng.random(rows) < 0.03)
+    return flags, rng.random(rows) < expit(-1.5 + flags[:, [0, 2, 3]] @ [1.0, 0.9, 0.7])
+
+
+def test_score_is_pgmpys_bdeu():
+    from pgmpy.structure_score import BDeu
+
+    flags, reacted = weak_and_correlated(0, rows=80)
+    data = pd.DataFrame(flags.astype(int), columns=list("abcdefgh")).assign(y=reacted.astype(int))
+    oracle = BDeu(data, equivalent_sample_size=sampler.EQUIVALENT_SAMPLE_SIZE)
+    for mask, parents in {0: "", 0b1: "a", 0b1100: "cd", 0b110111: "abcef"}.items():
+        assert counted(flags, reacted).log_score(mask) == pytest.approx(
+            oracle.local_score("y", tuple(parents))
+        )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_strengths_match_exact_enumeration(seed):
+    counts = counted(*weak_and_correlated(seed))
+    sets = np.arange(2**counts.size)
+    posterior = softmax([counts.log_posterior(int(parents)) for parents in sets])
+    exact = [posterior[sets >> slot & 1 == 1].sum() for slot in range(counts.size)]
+
+    sample = sample_parents(counts, np.random.default_rng(seed))
+
+    assert sample.converged
+    assert sample.strength == pytest.approx(exact, abs=0.08)
+
+
+def test_drugs_that_always_go_together_share_the_arc():
+    rng = np.random.default_rng(0)
+    flags = (rng.random((5000, 3)) < 0.3)[:, [0, 0, 1, 2]]
+    sample = sample_parents(counted(flags, rng.random(5000) < 0.05 + 0.4 * flags[:, 0]), rng)
+    assert sample.strength == pytest.approx([0.5, 0.5, 0, 0], abs=0.08)
+
+
+def test_chains_stuck_in_different_modes_are_reported():
+    # The reaction is the parity of four parents, which no single step from fewer can find.
+    rng = np.random.default_rng(0)
+    flags = rng.random((20_000, 8)) < 0.5
+    counts = counted(flags, flags[:, :4].sum(axis=1) % 2)
+    samples = [sample_parents(counts, np.random.default_rng(seed)) for seed in range(4)]
+    split = [sample for sample in samples if 0.1 < sample.strength[0] < 0.9]
+    assert split
+    assert not any(sample.converged for sample in split)
