@@ -1,12 +1,18 @@
 """Belief functions on any finite frame, one at a time or in batches. See docs/belief-functions.md."""
 
+from typing import TYPE_CHECKING, Any
+
 from dst.dependent import cautious
 from dst.errors import EvidenceError, TotalConflict
 from dst.frame import Frame
 from dst.mass import Mass
 from dst.rules import average, conflict, dempster, murphy, pcr5, pcr6, yager
 
+if TYPE_CHECKING:
+    from dst.classifier import EvidenceClassifier
+
 __all__ = [
+    "EvidenceClassifier",
     "EvidenceError",
     "Frame",
     "Mass",
@@ -20,3 +26,12 @@ __all__ = [
     "pcr6",
     "yager",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    # scikit-learn is slow to import, and only the classifier needs it.
+    if name == "EvidenceClassifier":
+        from dst.classifier import EvidenceClassifier
+
+        return EvidenceClassifier
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

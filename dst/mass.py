@@ -23,8 +23,8 @@ class Mass:
     numbers, or arrays for a batch; they broadcast together and must sum to 1.
 
     >>> witness = Mass(["drug", "disease", "other"], {"drug": 0.6, ("drug", "disease"): 0.3, ...: 0.1})
-    >>> print(witness.belief("drug"), round(witness.plausibility("disease"), 2))
-    0.6 0.4
+    >>> print(f"{witness.belief('drug'):.2f} {witness.plausibility('disease'):.2f}")
+    0.60 0.40
     """
 
     frame: Frame
