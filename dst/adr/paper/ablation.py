@@ -1,0 +1,111 @@
+"""The paper's ablation: how well is an episode's reaction predicted, with and without the index?"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import precision_recall_fscore_support
+
+from dst.adr.credibility.index import PARTS
+from dst.adr.credibility.scoring import prepare_parts
+from dst.adr.paper.folds import FOLDS, Fold, rotate, split_patients
+from dst.adr.paper.forest import ReactionForests
+from omop_adapter.database import Database
+from omop_adapter.errors import TooLittleData
+
+GUESS = "commonest reaction"
+MODELS = {
+    "base": (),
+    "base + CI": tuple(part for part in PARTS if part != "causal_strength"),
+    "base + CI + network": PARTS,
+}
+MAX_REACTIONS = 30
+TEST_EPISODES = 1000
+
+
+@dataclass(frozen=True)
+class Ablation:
+    """`scores` has a row per model; `confusion` a row per model, actual and predicted reaction."""
+
+    scores: pd.DataFrame
+    confusion: pd.DataFrame
+
+    def matrix(self, model: str) -> pd.DataFrame:
+        """One model's confusion matrix, with actual reactions as rows."""
+        own = self.confusion[self.confusion["model"] == model]
+        return own.pivot_table(index="actual", columns="predicted", values="episodes", aggfunc="sum")
+
+
+def run_ablation(
+    db: Database, seed: int = 0, risk_days: int = 30, lab_links: str | Path | None = None
+) -> Ablation:
+    """Cross-validate the paper's three models, and a plain guess, on work.candidate. Stores nothing."""
+    prepare_parts(db, risk_days, lab_links)
+    drug_names = split_patients(db, seed)
+    reactions = _reaction_counts(db, list(range(FOLDS))).head(MAX_REACTIONS)
+    folds = [_predict(fold, drug_names, reactions.index, seed) for fold in rotate(db, seed)]
+    predictions = pd.concat(folds, ignore_index=True)
+    return Ablation(_scores(predictions), _confusion(predictions, reactions["reaction_name"]))
+
+
+def _reaction_counts(db: Database, folds: list[int]) -> pd.DataFrame:
+    return db.fetch("paper/reaction_counts", folds=folds).to_pandas().set_index("reaction_concept_id")
+
+
+def _predict(fold: Fold, drug_names: list[str], reactions: pd.Index, seed: int) -> pd.DataFrame:
+    """A row per tested episode: its patient, its actual reaction, and the one that each model picks."""
+    training = fold.training_rows()
+    training = training[training["reaction_concept_id"].isin(reactions)]
+    forests = {name: ReactionForests(training, drug_names, seed, parts) for name, parts in MODELS.items()}
+    tested = fold.rows(
+        "paper/every_question", fold=fold.scored, reactions=reactions.tolist(), episodes=TEST_EPISODES
+    )
+    if len(forests["base"].forests) < 2 or tested.empty:
+        raise TooLittleData("The ablation needs at least two reactions, each in some 40 patients on drugs.")
+
+    episodes = _reaction_counts(fold.db, fold.training_folds)["episodes"]
+    prior_odds = tested["reaction_concept_id"].map(episodes / (episodes.sum() - episodes))
+    picks = tested.groupby("episode_id").agg(
+        person_id=("person_id", "first"), actual=("observed_concept_id", "first")
+    )
+    picks[GUESS] = episodes.index[0]
+    for name, model in forests.items():
+        # The forests learned on even classes; Bayes' rule brings back how common each reaction is.
+        even = model.predict(tested)
+        probability = even * prior_odds / (even * prior_odds + 1 - even)
+        by_reaction = probability.groupby([tested["episode_id"], tested["reaction_concept_id"]]).mean()
+        picks[name] = by_reaction.unstack().idxmax(axis=1)
+    return picks
+
+
+def _scores(predictions: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for model in (GUESS, *MODELS):
+        right = predictions[model] == predictions["actual"]
+        # A patient's episodes are not independent, so the standard error is clustered by patient.
+        by_patient = (right - right.mean()).groupby(predictions["person_id"]).sum()
+        precision, recall, f1, _ = precision_recall_fscore_support(
+            predictions["actual"], predictions[model], average="macro", zero_division=0
+        )
+        rows.append(
+            {
+                "model": model,
+                "episodes": len(right),
+                "accuracy": right.mean(),
+                "accuracy_se": np.linalg.norm(by_patient) / len(right),
+                "precision": precision,
+                "recall": recall,
+                "f1": f1,
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def _confusion(predictions: pd.DataFrame, names: pd.Series) -> pd.DataFrame:
+    picks = predictions.melt("actual", list(MODELS), var_name="model", value_name="predicted")
+    cells = pd.MultiIndex.from_product(
+        [MODELS, names.index, names.index], names=["model", "actual", "predicted"]
+    )
+    counts = picks.value_counts(list(cells.names)).reindex(cells, fill_value=0).reset_index(name="episodes")
+    return counts.assign(actual=counts["actual"].map(names), predicted=counts["predicted"].map(names))

@@ -1,0 +1,60 @@
+import pytest
+
+from dst.adr.paper import heart_experiment, run_ablation
+from dst.adr.paper.ablation import GUESS, MODELS
+from dst.adr.paper.folds import FOLDS, Fold
+from omop_adapter.errors import InputError, TooLittleData
+from tests.dst.adr.credibility.planted import RISK_DAYS, frame, plant
+
+
+def test_real_causes_beat_a_guess_and_the_index_adds_what_only_it_knows(duck):
+    plant(duck)
+    ablation = run_ablation(duck, risk_days=RISK_DAYS)
+    accuracy = ablation.scores.set_index("model")["accuracy"]
+
+    assert accuracy[GUESS] + 0.2 < accuracy["base"] < accuracy["base + CI"]
+    for model in MODELS:
+        matrix = ablation.matrix(model).to_numpy()
+        assert matrix.sum() == frame(duck, "work.candidate")["episode_id"].nunique()
+        assert matrix.trace() / matrix.sum() == pytest.approx(accuracy[model])
+
+
+def test_shuffled_symptoms_score_at_chance(duck):
+    plant(duck, shuffled=True)
+    scores = run_ablation(duck, risk_days=RISK_DAYS).scores.set_index("model").loc[list(MODELS)]
+    assert scores["recall"].tolist() == pytest.approx([1 / 3] * 3, abs=3 * scores["accuracy_se"].max())
+
+
+def test_each_fold_has_one_role_at_a_time():
+    for scored in range(FOLDS):
+        fold = Fold(None, scored)
+        assert sorted([scored, *fold.statistics_folds, *fold.training_folds]) == list(range(FOLDS))
+
+
+def test_too_few_patients_for_the_ablation(db):
+    plant(db, patients=10)
+    with pytest.raises(TooLittleData, match="at least two reactions"):
+        run_ablation(db)
+
+
+def test_cleveland_reaches_the_papers_figures(shared_data):
+    scores = heart_experiment(shared_data / "tab-heart-disease" / "processed.cleveland.data", repeats=1)
+    assert scores["accuracy"].between(0.76, 0.9).all()
+    assert scores["f1"].iloc[0] > 0.78
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "expected no header"),
+        ("1,2,3\n", "found 3 columns"),
+        ("1," * 13 + "0\n\n" + "x," * 13 + "0\n", "line 3"),
+        ("1," * 13 + "?\n", "line 1"),
+        (("1," * 13 + "0\n") * 20, "at least 5 patients"),
+    ],
+)
+def test_a_bad_heart_file_is_explained(tmp_path, text, message):
+    path = tmp_path / "heart.data"
+    path.write_text(text)
+    with pytest.raises(InputError, match=message):
+        heart_experiment(path)
