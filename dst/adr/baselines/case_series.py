@@ -7,9 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from dst.adr.baselines.conditional_poisson import fit_conditional_poisson
+from dst.adr.baselines.conditional_poisson import RunDesign, fit_conditional_poisson
 from dst.adr.baselines.ratios import from_log_scale
 
 DIAGNOSIS_WINDOWS = ((0, 6), (7, 29), (30, 89))
@@ -87,7 +86,7 @@ class CaseSeries:
         fitted = pd.DataFrame(
             {
                 "drug_concept_id": self._concept_ids[drugs],
-                "cases": (events @ design)[of_drugs].astype(int),
+                "cases": design.column_sums(events)[of_drugs].astype(int),
                 **from_log_scale(log_ratio[of_drugs], standard_error[of_drugs]),
             }
         )
@@ -138,18 +137,13 @@ class CaseSeries:
 
 def _stretches(
     windows: pd.DataFrame, periods: pd.DataFrame, positions: np.ndarray
-) -> tuple[sparse.csr_array, np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[RunDesign, np.ndarray, np.ndarray, np.ndarray]:
     """Cuts the periods wherever a window opens or closes: (design, days, events, stratum) of each stretch."""
     period_first, period_stop = periods["first_position"].to_numpy(), periods["stop_position"].to_numpy()
     edges = np.concatenate([windows["first"], windows["stop"], period_first, period_stop])
     cuts, place = np.unique(edges, return_inverse=True)
     first_row, stop_row = place[: 2 * len(windows)].reshape(2, -1)
-    lengths = stop_row - first_row
-    rows = np.arange(lengths.sum()) + np.repeat(stop_row - np.cumsum(lengths), lengths)
-    columns = np.repeat(windows["column"].to_numpy(), lengths)
-    design = sparse.csr_array((np.ones(len(rows)), (rows, columns)), (len(cuts) - 1, columns.max() + 1))
-    # Overlapping windows of one covariate count once.
-    design.data[:] = 1
+    design = RunDesign(windows["column"].to_numpy(), first_row, stop_row, len(cuts) - 1)
 
     period = np.searchsorted(period_first, cuts[:-1], side="right") - 1
     # The line between two cases belongs to other people.
