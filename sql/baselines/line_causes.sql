@@ -1,5 +1,4 @@
 -- Courses and diagnoses on the line of days, once for each period that their windows can reach.
--- Their order changes no result, but makes the searches that follow faster.
 WITH causes AS (
     SELECT person_id, TRUE AS is_drug, ingredient_id AS concept_id, start_date, end_date
     FROM work.treatment
@@ -21,4 +20,3 @@ SELECT
 FROM causes AS c
 INNER JOIN work.baseline_period AS p
     ON p.person_id = c.person_id AND c.start_date <= p.end_date AND c.end_date + :reach_days >= p.start_date
-ORDER BY start_position
