@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import msgspec
 
+from fhir_adapter.batches import Batches, Part
 from fhir_adapter.mapping.context import Context
 from fhir_adapter.mapping.dates import instant
 from fhir_adapter.mapping.mapper import MAPPERS, map_resource
@@ -25,7 +26,6 @@ from fhir_adapter.reading.decoding import (
 from fhir_adapter.reading.documents import JsonFile, open_json
 from fhir_adapter.reading.releases import R5_NOTIFICATION, release_message
 from fhir_adapter.reading.resources import Bundle, DomainResource, Entry, Resource, Response
-from fhir_adapter.staging import Part, Staging
 from omop_adapter.errors import InputError
 from omop_adapter.files.sources import Source
 from omop_adapter.ids import stable_id
@@ -37,8 +37,17 @@ _REFERRED_TO = ("Patient", "Encounter", "Medication")
 _VERSION_NUMBER = re.compile(r'(?:W/)?"?([0-9]{1,18})"?')
 
 
-@dataclass(slots=True)
-class _Placed:
+@dataclass(frozen=True)
+class Task:
+    """A file to read, or one of several shares of its lines."""
+
+    source: Source
+    part_id: int
+    share: int = 0
+    shares: int = 1
+
+
+class _Placed(msgspec.Struct, gc=False):
     """A Bundle entry whose key is known, waiting for the keys of the others."""
 
     number: int
@@ -50,35 +59,35 @@ class _Placed:
 
 
 class Intake:
-    def __init__(self, staging: Staging, context: Context, source_name: str | None, validate: bool) -> None:
-        self._staging, self._context = staging, context
+    def __init__(self, batches: Batches, context: Context, source_name: str | None, validate: bool) -> None:
+        self._batches, self._context = batches, context
         self._source_name, self._validate = source_name, validate
         self._decoder = ResourceDecoder()
         self._own_space = namespace(source_name, None)
 
-    def read(self, source: Source) -> None:
-        with open_json(source) as file:
+    def read(self, task: Task) -> None:
+        with open_json(task.source) as file:
             if file.is_ndjson:
-                self._read_lines(source.name, file)
-            else:
-                self._read_document(source.name, file)
+                self._read_lines(task, file)
+            elif task.share == 0:
+                self._read_document(task, file)
 
-    def _read_lines(self, name: str, file: JsonFile) -> None:
-        part = self._staging.open_part(name, "line")
-        first_failure, is_json = None, False
-        for number, line in file.lines():
+    def _read_lines(self, task: Task, file: JsonFile) -> None:
+        part = self._batches.open_part(task.source.name, "line", task.part_id)
+        first_failure, is_json = None, task.share > 0
+        for number, line in file.lines(task.share, task.shares):
             try:
                 self._read_loose(line, part, number)
                 is_json = True
             except NotJson as error:
                 first_failure = first_failure or f"line {number} {error.reason}"
-                self._staging.set_aside(part, number, error.record_type, error.reason)
+                self._batches.set_aside(part, number, error.record_type, error.reason)
         if first_failure and not is_json:
-            raise InputError(f"{name}: no line is valid JSON; {first_failure}")
-        self._staging.close_part(part)
+            raise InputError(f"{part.source}: no line is valid JSON; {first_failure}")
+        self._batches.close_part(part)
 
-    def _read_document(self, name: str, file: JsonFile) -> None:
-        part = self._staging.open_part(name, "resource")
+    def _read_document(self, task: Task, file: JsonFile) -> None:
+        part = self._batches.open_part(task.source.name, "resource", task.part_id)
         entries_read = 0
         try:
             for text in file.pieces():
@@ -88,8 +97,8 @@ class Intake:
                 else:
                     entries_read += self._read_loose(text, part, 0, entries_read)
         except NotJson as error:
-            raise InputError(f"{name}: {error.reason}") from None
-        self._staging.close_part(part)
+            raise InputError(f"{part.source}: {error.reason}") from None
+        self._batches.close_part(part)
 
     def _read_loose(self, raw: Json, part: Part, number: int, entries_before: int = 0) -> int:
         """Take a resource that is in no Bundle; number 0 is a whole file. Returns how many entries it had."""
@@ -106,7 +115,7 @@ class Intake:
                 self._read_bundle(resource, part.source, place, entries_before, depth=1)
                 return len(resource.entry)
             else:
-                self._staging.set_aside(part, number or 1, record_type, NOT_MAPPED)
+                self._batches.set_aside(part, number or 1, record_type, NOT_MAPPED)
         except NotJson:
             raise
         except Unreadable as error:
@@ -117,7 +126,7 @@ class Intake:
         """Keys first, then mapping: an entry may refer to a later one."""
         if depth > MAX_BUNDLE_DEPTH:
             raise Unreadable(f"is nested in more than {MAX_BUNDLE_DEPTH} Bundles", "Bundle")
-        part = self._staging.open_part(source, place)
+        part = self._batches.open_part(source, place)
         placed: list[_Placed] = []
         deletions: list[tuple[int, Entry]] = []
         links: dict[str, int] = {}
@@ -133,14 +142,14 @@ class Intake:
                 elif isinstance(resource, Bundle):
                     self._read_bundle(resource, source, f"{place} {number}, entry", 0, depth + 1)
                 else:
-                    self._staging.set_aside(part, number, type(resource).__name__, NOT_MAPPED)
+                    self._batches.set_aside(part, number, type(resource).__name__, NOT_MAPPED)
             except Unreadable as error:
                 self._reject(part, number, UNKNOWN_TYPE, error)
         self._stage_entries(placed, links, bundle, part)
         spaces = {each.space for each in placed}
         for number, entry in deletions:
             self._stage_deletion(entry, bundle, spaces, part, number)
-        self._staging.close_part(part)
+        self._batches.close_part(part)
 
     def _entry_resource(self, entry: Entry, bundle: Bundle) -> Resource:
         if not entry.resource:
@@ -194,7 +203,7 @@ class Intake:
             rows.append(Row("alias", alias, piece=len(rows)))
         meta = resource.meta
         version = _version(meta.version_id, meta.last_updated) if meta else (None, None)
-        self._staging.add(part, number, rows, resource.id, version)
+        self._batches.add(part, number, rows, resource.id, version)
 
     def _stage_deletion(
         self, entry: Entry, bundle: Bundle, spaces: set[Namespace], part: Part, number: int
@@ -215,7 +224,7 @@ class Intake:
             return
         base = target[0] or (full and full[0]) or (next(iter(spaces)).base if len(spaces) == 1 else None)
         key = self._space_of(bundle, base).key(target[1], target[2])
-        self._staging.add(part, number, [Row("deleted", key, record_type="Deletion")], None, version)
+        self._batches.add(part, number, [Row("deleted", key, record_type="Deletion")], None, version)
 
     def _space_of(self, resource: Resource, base: str | None) -> Namespace:
         if base is None and resource.meta and resource.meta.source and not self._source_name:
@@ -225,7 +234,7 @@ class Intake:
 
     def _reject(self, part: Part, number: int, record_type: str, error: Unreadable) -> None:
         known_type = record_type if error.record_type == UNKNOWN_TYPE else error.record_type
-        self._staging.set_aside(part, number, known_type, error.reason)
+        self._batches.set_aside(part, number, known_type, error.reason)
 
 
 def _version(version_id: str | None, changed_at: str | None) -> Version:

@@ -5,16 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from fhir_adapter import vocabulary
-from fhir_adapter.intake import Intake
-from fhir_adapter.mapping.context import Context
-from fhir_adapter.mapping.references import namespace
 from fhir_adapter.projection import project
 from fhir_adapter.sources import separate_sources
-from fhir_adapter.staging import Staging
+from fhir_adapter.staging import stage
 from omop_adapter.database import Database
 from omop_adapter.files.sources import Source
 from omop_adapter.ledger import LoadLedger
-from omop_adapter.progress import step
 
 
 def load_fhir(
@@ -32,7 +28,7 @@ def load_fhir(
     files = list(sources)
     if not files:
         return
-    load_id = _stage(db, files, ledger, source_name or None, validate)
+    load_id = stage(db, files, ledger, source_name or None, validate)
     moved_parts = _settle_versions(db, load_id, check_sources=not source_name)
     vocabulary.map_new_codes(db)
     db.materialize("work.fhir_scope", "fhir/versions/affected_patients", load_id=load_id, moved=moved_parts)
@@ -47,22 +43,6 @@ def remap(db: Database) -> None:
         vocabulary.map_all_codes(db)
         db.materialize("work.fhir_scope", "fhir/versions/all_patients")
         project(db)
-
-
-def _stage(
-    db: Database, files: list[Source], ledger: LoadLedger, source_name: str | None, validate: bool
-) -> int:
-    context = Context(namespace(source_name, None))
-    with (
-        step("Reading FHIR", total=len(files)) as advance,
-        Staging(db, ledger, context.codes, source_name) as staging,
-    ):
-        intake = Intake(staging, context, source_name, validate)
-        for file in files:
-            intake.read(file)
-            advance(1)
-    db.analyze("results.fhir_record")
-    return staging.load_id
 
 
 def _settle_versions(db: Database, load_id: int, check_sources: bool) -> list[int]:

@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
+from fhir_adapter.batches import Part
 from fhir_adapter.mapping.traits import Traits
-from fhir_adapter.staging import Part
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError
 from omop_adapter.ids import stable_id
@@ -134,7 +134,7 @@ def _read_claims(db: Database, load_id: int) -> tuple[defaultdict[int, list[_Cla
 def _deliveries(
     folder: list[Part], load_id: int, claims: defaultdict[int, list[_Claim]]
 ) -> Iterable[tuple[list[Part], set[int], list[_Claim]]]:
-    """A part with patients and their records stands alone. Lists of patients go with the rest of the folder."""
+    """A part with patients and their records stands alone. Lists of patients go with their folder."""
     new = [part for part in folder if part.load_id == load_id]
     usual = {part.variant for part in folder if part.load_id < load_id and _is_roster(part)}
     for part in new:

@@ -56,9 +56,9 @@ class JsonFile:
         is_alone = len(lines) == 1 and len(self._first) < 3
         return not is_alone and any("resourceType" in _members(line) for line in lines)
 
-    def lines(self) -> Iterator[tuple[int, bytes]]:
-        """The lines that are not blank, with their numbers."""
-        for number, line in enumerate(chain(self._first, self._rest), 1):
+    def lines(self, share: int = 0, shares: int = 1) -> Iterator[tuple[int, bytes]]:
+        """The lines that are not blank, with their numbers; or every so many of them."""
+        for number, line in islice(enumerate(chain(self._first, self._rest), 1), share, None, shares):
             if len(line) > MAX_LINE_BYTES:
                 raise InputError(
                     f"{self._source.name}: line {number} is longer than {MAX_LINE_BYTES >> 20} MiB"

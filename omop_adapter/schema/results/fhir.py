@@ -10,7 +10,7 @@ from omop_adapter.schema.base import ResultTable
 class FhirPart(ResultTable, table=True):
     """One Bundle, or the resources of one file that are in no Bundle."""
 
-    part_id: int = Field(primary_key=True, description="Counts up over all loads.")
+    part_id: int = Field(primary_key=True, description="Unique over all loads.")
     load_id: int = Field(description="Counts up with each load.")
     source: str = Field(description="The file, or archive member.")
     place: str = Field(description="What its records' numbers count, such as line or entry.")

@@ -1,21 +1,32 @@
 -- The rival versions of each resource, with the one that stands as number 1.
-WITH placed AS (
+WITH part AS (
+    SELECT
+        part_id,
+        variant,
+        folder_id,
+        stable_id(source || place) AS place_key,
+        -- Until a folder's patients arrive, its records may yet prove to be another source's.
+        folder_id IN (SELECT folder_id FROM results.fhir_part WHERE has_patients) AS is_settled
+    FROM results.fhir_part
+    WHERE part_id IN (SELECT part_id FROM work.fhir_rival)
+),
+placed AS (
     SELECT
         rival.*,
         part.variant,
         part.folder_id,
+        part.place_key,
+        part.is_settled,
         -- A deletion that says nothing of its time deletes the versions that had arrived.
         rival.kind = 'deleted' AND rival.load_id = :load_id
-            AND rival.version_number IS NULL AND rival.updated_at IS NULL AS inherits,
-        -- Until a folder's patients arrive, its records may yet prove to be another source's.
-        part.folder_id IN (SELECT folder_id FROM results.fhir_part WHERE has_patients) AS is_settled
+            AND rival.version_number IS NULL AND rival.updated_at IS NULL AS inherits
     FROM work.fhir_rival AS rival
-    JOIN results.fhir_part AS part ON part.part_id = rival.part_id
+    JOIN part ON part.part_id = rival.part_id
 ),
 dated AS (
     SELECT
         record_id, load_id, part_id, resource_key, variant, folder_id, is_settled, kind, digest, superseded,
-        inherits,
+        place_key, place_number, inherits,
         CASE WHEN inherits THEN MAX(version_number) OVER resource ELSE version_number END AS version_number,
         CASE WHEN inherits THEN MAX(updated_at) OVER resource ELSE updated_at END AS updated_at
     FROM placed
@@ -42,5 +53,5 @@ WINDOW newest_first AS (
     ORDER BY
         by_time DESC, by_number DESC, kind = 'deleted' DESC,
         version_number DESC NULLS LAST, updated_at DESC NULLS LAST,
-        load_id DESC, kind = 'excluded' DESC, digest DESC, record_id DESC
+        load_id DESC, kind = 'excluded' DESC, digest DESC, place_key, place_number
 )

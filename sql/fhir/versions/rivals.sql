@@ -10,7 +10,7 @@ WITH contested AS (
     HAVING COUNT(*) > 1
 )
 SELECT
-    record_id, load_id, part_id, resource_key, kind, version_number, updated_at, digest, superseded,
+    record_id, load_id, part_id, place_number, resource_key, kind, version_number, updated_at, digest, superseded,
     CASE WHEN kind = 'person' THEN detail END AS traits,
     CASE WHEN kind = 'medication' THEN COALESCE(code_id, medication_key) ELSE patient_key END AS owner
 FROM results.fhir_record
