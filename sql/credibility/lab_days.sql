@@ -10,5 +10,5 @@ WHERE event.domain = 'measurement'
     AND event.precision = 'day'
     -- Leaves out NULL, NaN and values whose squares would overflow.
     AND ABS(event.value_as_number) < 1e15
-    AND event.concept_id IN (SELECT concept_id FROM work.lab_kind JOIN work.lab_link USING (lab))
+    AND event.concept_id IN (SELECT lab_concept_id FROM work.lab_link)
 GROUP BY 1, 2, 3, 4

@@ -9,7 +9,7 @@ SELECT
     asked.drug_concept_id,
     asked.reaction_concept_id,
     COALESCE(arc.strength, 0) AS causal_strength,
-    COALESCE(rival.p_value, 1) AS correlation,
+    1 - COALESCE(rival.explained, 0) AS correlation,
     1 / CAST(taken.drugs AS DOUBLE) AS effect_size,
     CAST(CASE WHEN trend.episode_id IS NULL THEN 0 ELSE 1 END AS DOUBLE) AS temporal,
     trend.lab_concept_id,

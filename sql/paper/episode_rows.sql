@@ -1,4 +1,4 @@
--- The rows of adr_episode. The leading disease takes its excess share of what the drugs leave.
+-- The rows of adr_episode. The leading disease takes its explained share of what the drugs leave.
 WITH undrugged AS (
     SELECT episode_id, MAX(remainder) AS remainder FROM work.rival_drug GROUP BY episode_id
 )
@@ -14,8 +14,8 @@ SELECT
     episode.source_table,
     episode.source_id,
     episode.visit_occurrence_id,
-    rounded(COALESCE(undrugged.remainder, 1) * COALESCE(rival.excess, 0), 9) AS probability_disease,
-    rounded(COALESCE(undrugged.remainder, 1) * (1 - COALESCE(rival.excess, 0)), 9) AS probability_other,
+    rounded(COALESCE(undrugged.remainder, 1) * COALESCE(rival.explained, 0), 9) AS probability_disease,
+    rounded(COALESCE(undrugged.remainder, 1) * (1 - COALESCE(rival.explained, 0)), 9) AS probability_other,
     rival.disease_concept_id,
     disease.name AS disease_name
 FROM work.reaction_episode AS episode

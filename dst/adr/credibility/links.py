@@ -1,6 +1,8 @@
 """The editable list of lab trends and the reactions that they fit."""
 
 import logging
+from collections import defaultdict
+from itertools import product
 from pathlib import Path
 
 import pyarrow as pa
@@ -8,35 +10,36 @@ import pyarrow as pa
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError
 from omop_adapter.files.tabular import Column, read_table
+from omop_adapter.terms.concepts import upload_rows
 from omop_adapter.terms.lookup import find_reactions
 
 log = logging.getLogger("sequela")
 
 BUILTIN_LINKS = Path(__file__).with_name("lab_links.csv")
 DIRECTIONS = {"rising": 1, "falling": -1}
-COLUMNS = [Column(name, required=True) for name in ("lab", "direction", "reaction")]
-SCHEMA = pa.schema({"lab": pa.string(), "direction": pa.int64(), "reaction_concept_id": pa.int64()})
+FILE_COLUMNS = [Column(name, required=True) for name in ("lab", "direction", "reaction")]
+TABLE_COLUMNS = dict.fromkeys(["lab_concept_id", "direction", "reaction_concept_id"], pa.int64())
 
 
 def load_lab_links(db: Database, path: str | Path | None = None) -> None:
     """Make work.lab_link from a table of lab, direction and reaction, or from the built-in one."""
-    links = read_table(path or BUILTIN_LINKS, COLUMNS, line_column="line").to_pylist()
-    references = [
-        int(link["reaction"]) if link["reaction"].isdecimal() else link["reaction"] for link in links
-    ]
-    found = find_reactions(db, set(references))
-    labs = {lab.lower(): lab for lab in db.read("work.lab_kind")["lab"].to_pylist()}
-    rows = []
-    for link, reference in zip(links, references, strict=True):
+    links = read_table(path or BUILTIN_LINKS, FILE_COLUMNS, line_column="line").to_pylist()
+    for link in links:
+        if link["reaction"].isdecimal():
+            link["reaction"] = int(link["reaction"])
+    reactions = find_reactions(db, {link["reaction"] for link in links})
+    tests = defaultdict(list)
+    for kind in db.read("work.lab_kind").to_pylist():
+        tests[kind["lab"].lower()].append(kind["concept_id"])
+
+    rows: set[tuple[int, int, int]] = set()
+    for link in links:
         direction = DIRECTIONS.get(link["direction"].lower())
         if direction is None:
             raise InputError(f"{path}, line {link['line']}: direction must be rising or falling")
-        lab = labs.get(link["lab"].lower())
-        if path and not (lab and reference in found):
-            unmatched = reference if lab else link["lab"]
+        lab_ids, reaction_ids = tests[link["lab"].lower()], reactions.get(link["reaction"], [])
+        if path and not (lab_ids and reaction_ids):
+            unmatched = link["reaction"] if lab_ids else link["lab"]
             log.warning("%s, line %d: nothing in the data matches %r", path, link["line"], unmatched)
-        rows += [
-            {"lab": lab, "direction": direction, "reaction_concept_id": concept_id}
-            for concept_id in found.get(reference, ())
-        ]
-    db.upload("work.lab_link", pa.Table.from_pylist(rows, SCHEMA))
+        rows.update(product(lab_ids, [direction], reaction_ids))
+    upload_rows(db, "work.lab_link", TABLE_COLUMNS, rows)

@@ -16,11 +16,13 @@ from omop_adapter.database import Database, Name
 from omop_adapter.schema.results.paper import AdrNetworkCell
 
 DISEASE_DAYS = 30
+Z_95 = 1.959964
 # Which drugs and diseases are tried as a reaction's parents. The chi-square is that of p = 0.1.
 SCREEN = {"min_patients": 3, "min_chi_square": 2.706, "max_drugs": 12, "max_diseases": 8}
 
 ARC_COLUMNS = {
     "p_value": pa.float64(),
+    "explained": pa.float64(),
     "strength": pa.float64(),
     "r_hat": pa.float64(),
     "converged": pa.bool_(),
@@ -46,6 +48,7 @@ def fit_network(db: Database, seed: int, records: str = "work.day_record") -> pa
     arcs = associations.sort_by([("reaction_concept_id", "ascending"), ("slot", "ascending")]).to_pylist()
     for arc in arcs:
         arc["p_value"] = round(math.erfc(math.sqrt(arc["chi_square"] / 2)), 12)
+        arc["explained"] = round(_explained_share(arc), 9)
     cells = []
     possible = (arc for arc in arcs if arc["slot"] is not None)
     for _, into_reaction in groupby(possible, itemgetter("reaction_concept_id")):
@@ -53,6 +56,19 @@ def fit_network(db: Database, seed: int, records: str = "work.day_record") -> pa
 
     db.upload("work.arc", pa.Table.from_pylist(arcs, pa.schema([*associations.schema, *ARC_COLUMNS.items()])))
     return pa.Table.from_pylist(cells, AdrNetworkCell.arrow_schema()).drop_columns("run_id")
+
+
+def _explained_share(arc: dict[str, Any]) -> float:
+    """The share of the reaction, among records with the parent, that the chi-square test shows to be excess.
+
+    It is 1 - 1/RR at Miettinen's test-based lower 95% limit of the risk ratio. A p-value would not do:
+    in a large hospital it is 0 for the faintest association.
+    """
+    if arc["chi_square"] <= Z_95**2:
+        return 0.0
+    risk_with = arc["joint_records"] / arc["parent_records"]
+    risk_without = (arc["reaction_records"] - arc["joint_records"]) / (arc["records"] - arc["parent_records"])
+    return 1 - (risk_without / risk_with) ** (1 - Z_95 / math.sqrt(arc["chi_square"]))
 
 
 def _fit_reaction(arcs: list[dict[str, Any]], patterns: pa.Table, seed: int) -> list[dict[str, int]]:

@@ -1,4 +1,4 @@
-"""Metropolis sampling of one reaction's parent set. Sets and patterns are bit masks over its possible parents."""
+"""Metropolis sampling of one reaction's parent set. Sets and patterns of parents are bit masks."""
 
 import math
 from dataclasses import dataclass
@@ -6,9 +6,9 @@ from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaln
+from scipy.special import betaln
 
-EQUIVALENT_SAMPLE_SIZE = 1.0
+PRIOR_CASES = 0.5
 ARC_PRIOR = 0.1
 MAX_PARENTS = 10
 
@@ -32,16 +32,19 @@ class PatternCounts:
     def _flags(self) -> NDArray[np.float32]:
         return _unpack(self.patterns, self.size).T.astype(np.float32, order="C")
 
+    @cached_property
+    def _prior(self) -> tuple[float, float]:
+        # Centred on the reaction's overall rate. BDeu centres on one half, and so misses causes of rare ones.
+        return PRIOR_CASES, PRIOR_CASES * (self.records.sum() / self.cases.sum() - 1)
+
     def log_score(self, parents: int) -> float:
-        """The BDeu marginal likelihood of the reaction given these parents."""
+        """The Bayesian Dirichlet marginal likelihood of the reaction given these parents."""
         slots = [slot for slot in range(self.size) if parents >> slot & 1]
         cell = (np.exp2(np.arange(len(slots), dtype=np.float32)) @ self._flags[slots]).astype(np.intp)
-        records = np.bincount(cell, self.records)
+        records, cases = np.bincount(cell, self.records), np.bincount(cell, self.cases)
         seen = records > 0
-        records, cases = records[seen], np.bincount(cell, self.cases)[seen]
-        prior = EQUIVALENT_SAMPLE_SIZE / 2 ** (len(slots) + 1)
-        posterior = gammaln(cases + prior) + gammaln(records - cases + prior) - gammaln(records + 2 * prior)
-        return posterior.sum() + len(records) * (math.lgamma(2 * prior) - 2 * math.lgamma(prior))
+        yes, no = self._prior
+        return betaln(yes + cases[seen], no + (records - cases)[seen]).sum() - seen.sum() * betaln(yes, no)
 
     def log_posterior(self, parents: int) -> float:
         """Up to a constant. Each arc is present beforehand with probability ARC_PRIOR."""

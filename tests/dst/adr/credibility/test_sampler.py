@@ -1,10 +1,10 @@
+from collections import defaultdict
+
 import numpy as np
-import pandas as pd
 import pytest
 from scipy.special import expit, softmax
 
-from dst.adr.credibility import sampler
-from dst.adr.credibility.sampler import PatternCounts, sample_parents
+from dst.adr.credibility.sampler import PRIOR_CASES, PatternCounts, sample_parents
 
 
 def counted(flags, reacted):
@@ -19,16 +19,16 @@ def weak_and_correlated(seed, rows=500, size=8):
     return flags, rng.random(rows) < expit(-1.5 + flags[:, [0, 2, 3]] @ [1.0, 0.9, 0.7])
 
 
-def test_score_is_pgmpys_bdeu():
-    from pgmpy.structure_score import BDeu
-
+@pytest.mark.parametrize("slots", [[], [0], [2, 3], [0, 1, 2, 4, 5]])
+def test_score_is_the_chance_of_each_record_given_those_before(slots):
     flags, reacted = weak_and_correlated(0, rows=80)
-    data = pd.DataFrame(flags.astype(int), columns=list("abcdefgh")).assign(y=reacted.astype(int))
-    oracle = BDeu(data, equivalent_sample_size=sampler.EQUIVALENT_SAMPLE_SIZE)
-    for mask, parents in {0: "", 0b1: "a", 0b1100: "cd", 0b110111: "abcef"}.items():
-        assert counted(flags, reacted).log_score(mask) == pytest.approx(
-            oracle.local_score("y", tuple(parents))
-        )
+    urns = defaultdict(lambda: np.array([1 - reacted.mean(), reacted.mean()]) * PRIOR_CASES / reacted.mean())
+    expected = 0
+    for pattern, outcome in zip(flags[:, slots], reacted.astype(int), strict=True):
+        urn = urns[tuple(pattern)]
+        expected += np.log(urn[outcome] / urn.sum())
+        urn[outcome] += 1
+    assert counted(flags, reacted).log_score(sum(1 << slot for slot in slots)) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -3,6 +3,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from scipy.stats import chi2_contingency
+from scipy.stats.contingency import relative_risk
 from sklearn.decomposition import PCA
 
 from dst.adr.credibility import bayesian_network, score_credibility
@@ -55,6 +56,19 @@ def test_chi_square_is_scipys(duck):
         assert (arc.chi_square, arc.p_value) == pytest.approx((expected.statistic, expected.pvalue), abs=1e-5)
 
 
+def test_a_disease_explains_the_share_that_the_lower_limit_of_its_risk_ratio_allows(duck):
+    _, nausea, _ = plant(duck)
+    cases = scored_cases(duck).query(f"reaction_concept_id == {nausea}")
+    (arc,) = (
+        frame(duck, "work.arc")
+        .query(f"parent_id == {FLARE} and reaction_concept_id == {nausea}")
+        .itertuples()
+    )
+    without = arc.reaction_records - arc.joint_records, arc.records - arc.parent_records
+    lower = relative_risk(arc.joint_records, arc.parent_records, *without).confidence_interval().low
+    assert cases["correlation"].mode()[0] == pytest.approx(1 / lower, abs=0.01)
+
+
 def test_each_part_is_higher_where_the_drug_is_more_credible(duck):
     bleeding, nausea, _ = plant(duck)
     cases = scored_cases(duck)
@@ -64,7 +78,12 @@ def test_each_part_is_higher_where_the_drug_is_more_credible(duck):
     assert means.loc[(CULPRIT, bleeding), "temporal"] > 0.7
     assert means.loc[(IDLE, bleeding), "temporal"] < 0.2
     assert means.loc[(CULPRIT, nausea), "temporal"] == 0
-    assert means.loc[(BYSTANDER, nausea), "correlation"] < 0.2 < means.loc[(CULPRIT, bleeding), "correlation"]
+    assert (
+        means.loc[(BYSTANDER, nausea), "correlation"]
+        < 0.4
+        < 0.9
+        < means.loc[(CULPRIT, bleeding), "correlation"]
+    )
     assert np.allclose(cases["effect_size"], 1 / cases.groupby("episode_id")["episode_id"].transform("size"))
 
 
