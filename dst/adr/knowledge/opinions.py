@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from dst.adr.knowledge.matching import Match, Tally, match_drugs, match_reactions
-from dst.adr.knowledge.pairs import Term, typed_reference
+from dst.adr.knowledge.pairs import Term, named, prefixed_code, typed_reference
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError
 from omop_adapter.files.sources import StrPath
@@ -111,7 +111,7 @@ def _opinion(
 
 def _id_or_name(kind: str, given: int | str | None) -> Row:
     text = str(given).strip() if given else None
-    concept_id = reference if isinstance(reference := typed_reference(text), int) else None
+    concept_id = reference if isinstance(reference := typed_reference(text, kind), int) else None
     return {f"{kind}_concept_id": concept_id, f"{kind}_name": None if concept_id else text}
 
 
@@ -166,8 +166,8 @@ def stage_opinions(db: Database) -> Tally:
 
 
 def _term(opinion: Row, kind: str) -> Term:
-    term = Term.of(opinion[f"{kind}_concept_id"], typed_reference(opinion[f"{kind}_name"]))
-    return term or Term("", ("",))
+    name = opinion[f"{kind}_name"]
+    return Term.of(opinion[f"{kind}_concept_id"], name and (prefixed_code(name) or name)) or named("")
 
 
 def _episode_reactions(db: Database) -> dict[int, Match]:

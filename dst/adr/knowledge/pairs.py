@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
+from omop_adapter.files.spellings import parse_integer, tidy
 from omop_adapter.terms.lookup import Reference
 
 Role = Literal["leaflet", "control", "opinion"]
@@ -58,12 +59,19 @@ def vocabulary_id(text: str) -> str:
     return _VOCABULARIES.get(re.sub(r"[\W_]", "", text.lower()), text)
 
 
-def typed_reference(text: str | None) -> Reference | None:
+def typed_reference(text: str | None, column: str) -> Reference | None:
     """What someone means by a cell: `1118084` is a concept id, `RxNorm:140587` a code, the rest a name."""
     if text is None:
         return None
-    if number := re.fullmatch(r"([0-9]{1,18})(\.0+)?", text):
-        return int(number[1])
+    if re.fullmatch(r"\d[\d., ]*([eE]\+?\d+)?", text):
+        try:
+            return parse_integer(tidy(text))
+        except ValueError as error:
+            raise ValueError(f"{column} {error}") from None
+    return prefixed_code(text) or text
+
+
+def prefixed_code(text: str) -> tuple[str, str] | None:
     prefix, _, code = text.partition(":")
     vocabulary = vocabulary_id(prefix)
-    return (vocabulary, code.strip()) if code and vocabulary in _VOCABULARIES.values() else text
+    return (vocabulary, code.strip()) if code and vocabulary in _VOCABULARIES.values() else None

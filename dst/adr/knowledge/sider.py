@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from statistics import median
-from typing import Any
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from dst.adr.knowledge.frequencies import parse_frequency
-from dst.adr.knowledge.pairs import PairList, Term, named
+from dst.adr.knowledge.pairs import PairList, Term
 from omop_adapter.errors import InputError
 from omop_adapter.files.layout import headerless_layout
 from omop_adapter.files.sources import Source, walk
@@ -45,36 +45,49 @@ def read_sider(sources: Sequence[Source]) -> PairList:
             f"{sources[0].name}: is not SIDER's list of side effects; give {' or '.join(_LAYOUTS)}"
         )
     names = _drug_names(sources, effects[0])
-    reported: dict[tuple[str, str], list[float]] = defaultdict(list)
-    for source in effects:
-        for row in _rows(source):
-            frequencies = reported[row["drug"], row["term"]]
-            if frequency := row["frequency"] and _frequency(row["frequency"]):
-                frequencies.append(frequency)
+    rows = pa.concat_tables(map(_rows, effects))
+    reactions = _reactions(rows)
+    listed = rows.group_by(["drug", "label_cui"]).aggregate([("frequency", "list")])
 
     pairs = PairList(effects[0].filename, "SIDER")
-    for (compound, term), frequencies in reported.items():
-        name = names.get(compound, compound)
-        if name.lower() in _CUT_SHORT:
-            pairs.left_out.add((compound, term))
+    drugs = {
+        compound: _drug(names.get(compound, compound)) for compound in listed["drug"].unique().to_pylist()
+    }
+    for compound, cui, descriptions in zip(*listed.to_pydict().values(), strict=True):
+        frequencies = list(filter(None, map(_frequency, descriptions)))
+        if drugs[compound].label.lower() in _CUT_SHORT:
+            pairs.left_out.add((compound, cui))
         else:
-            drug = Term(name, (f"{name} acid", name) if name.endswith("ic") else (name,))
-            pairs.add(drug, named(term), median(frequencies) if frequencies else None)
+            pairs.add(drugs[compound], reactions[cui], median(frequencies) if frequencies else None)
     return pairs
 
 
-def _rows(source: Source) -> list[dict[str, Any]]:
+def _rows(source: Source) -> pa.Table:
     file = TableFile(source, layout=headerless_layout(source, _LAYOUTS[source.filename], "\t"))
-    rows = read_table(file, [Column("drug", required=True), "term", "term_type", "placebo", "frequency"])
-    # Every effect is there twice, as written on the label and as its preferred term.
-    return rows.filter((pc.field("term_type") == "PT") & pc.field("placebo").is_null()).to_pylist()
+    required = [Column(name, required=True) for name in ("drug", "label_cui")]
+    rows = read_table(file, [*required, "term", "term_type", "placebo", "frequency"])
+    return rows.filter(pc.field("placebo").is_null() & pc.field("term").is_valid())
+
+
+def _reactions(rows: pa.Table) -> dict[str, Term]:
+    """Each effect by the label's own term first: some of SIDER's preferred terms stray from it."""
+    names = defaultdict(list)
+    distinct = rows.group_by(["label_cui", "term_type", "term"]).aggregate([]).to_pylist()
+    for row in sorted(distinct, key=lambda row: (row["term_type"] == "PT", row["term"])):
+        names[row["label_cui"]].append(row["term"])
+    return {cui: Term(terms[0], tuple(terms)) for cui, terms in names.items()}
+
+
+def _drug(name: str) -> Term:
+    """Of valproic acid, only "valproic" is left."""
+    return Term(name, (f"{name} acid", name) if name.endswith("ic") else (name,))
 
 
 @cache
-def _frequency(description: str) -> float | None:
+def _frequency(description: str | None) -> float | None:
     """SIDER's descriptions are mined from text, and a few are garbled."""
     try:
-        return parse_frequency(description)
+        return parse_frequency(description or "")
     except ValueError:
         return None
 

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from dst.adr.knowledge.frequencies import parse_frequency
-from dst.adr.knowledge.pairs import PairList, Role, Term, typed_reference, vocabulary_id
+from dst.adr.knowledge.pairs import PairList, Role, Term, prefixed_code, typed_reference, vocabulary_id
 from omop_adapter.errors import InputError
 from omop_adapter.files.sources import Source
-from omop_adapter.files.spellings import parse_integer, tidy
 from omop_adapter.files.tabular import Column, Kind, TableFile, read_table
 from omop_adapter.terms.lookup import Reference
 
@@ -43,17 +42,17 @@ class Side:
         return any(map(file.has, self.naming_columns))
 
     def term(self, row: dict[str, Any]) -> Term | None:
-        concept_id = row[f"{self.word}_concept_id"]
-        if concept_id and re.fullmatch(r"[\d.,+eE ]+", concept_id):
-            concept_id = _concept_id(concept_id, f"{self.word}_concept_id")
-        codes = [(name, row[name].removesuffix(".0")) for name in self.codes if row[name]]
-        return Term.of(concept_id, self._code(row), *codes, typed_reference(row[self.word]))
+        concept_id, name = (typed_reference(row[key], key) for key in (f"{self.word}_concept_id", self.word))
+        codes = [
+            (vocabulary, row[vocabulary].removesuffix(".0")) for vocabulary in self.codes if row[vocabulary]
+        ]
+        return Term.of(concept_id, self._code(row), *codes, name)
 
     def _code(self, row: dict[str, Any]) -> Reference | None:
         code, vocabulary = row[f"{self.word}_code"], row[f"{self.word}_vocabulary_id"]
         if code is None or vocabulary:
             return code and (vocabulary_id(vocabulary), code)
-        if isinstance(reference := typed_reference(code), tuple):
+        if reference := prefixed_code(code):
             return reference
         raise ValueError(f"{self.word}_code needs a {self.word}_vocabulary_id, or a prefix as in RxNorm:1191")
 
@@ -124,13 +123,6 @@ def read_pair_table(file: TableFile, role: Role) -> PairList:
             else:
                 pairs.left_out.add((drug, reaction))
     return pairs
-
-
-def _concept_id(text: str, column: str) -> int:
-    try:
-        return parse_integer(tidy(text))
-    except ValueError as error:
-        raise ValueError(f"{column} {error}") from None
 
 
 def _drugs(row: dict[str, Any]) -> list[Term]:
