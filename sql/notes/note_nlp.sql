@@ -1,5 +1,4 @@
--- Creates the view that shows mentions in the form of the CDM's NOTE_NLP table.
-CREATE VIEW results.note_nlp AS
+-- Mentions in the form of the NOTE_NLP table.
 SELECT
     m.mention_id AS note_nlp_id,
     m.note_id,

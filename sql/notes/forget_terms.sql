@@ -1,0 +1,2 @@
+-- Empties the record of the names that notes were searched for.
+DELETE FROM results.note_term
