@@ -5,11 +5,12 @@ from __future__ import annotations
 import pyarrow as pa
 from sqlglot import exp
 
-from omop_adapter.database import Database, Name
+from omop_adapter.database import Database, Name, subquery
 from omop_adapter.database.definitions import create_table
 from omop_adapter.errors import InputError
+from omop_adapter.runs import MAIN
 from omop_adapter.schema.cdm import CDM_TABLES
-from omop_adapter.schema.results import RESULT_TABLES, RUN_TABLES
+from omop_adapter.schema.results import RESULT_TABLES, RESULT_VIEWS, RUN_TABLES
 
 FORMAT_VERSION = 1
 
@@ -23,7 +24,7 @@ def install(db: Database, create_cdm: bool) -> None:
         raise InputError("The results need a schema of their own. Give --results-schema another name.")
     db.owns_cdm = create_cdm and not db.catalog(db.cdm_schema)
     if db.owns_cdm:
-        _create_schema(db, db.cdm_schema)
+        create_schema(db, db.cdm_schema)
         for name, model in CDM_TABLES.items():
             db.execute(create_table(db.table_in(db.cdm_schema, name), model.arrow_schema()))
     else:
@@ -62,7 +63,7 @@ def _require_cdm(db: Database) -> None:
     raise InputError(f"{db} has no PERSON table in schema {db.cdm_schema}. {advice}")
 
 
-def _create_schema(db: Database, schema: str) -> None:
+def create_schema(db: Database, schema: str) -> None:
     # IF NOT EXISTS would not do: PostgreSQL then still wants the right to create schemas.
     if not db.scalar("catalog/schema_exists", schema=schema):
         place = db.table_in(schema, schema)
@@ -71,17 +72,25 @@ def _create_schema(db: Database, schema: str) -> None:
 
 
 def _create_results(db: Database) -> None:
-    wanted = {*RESULT_TABLES, *(model.stored_name() for model in RUN_TABLES.values())}
+    wanted = {*RESULT_TABLES, *RESULT_VIEWS, *(model.stored_name() for model in RUN_TABLES.values())}
     if taken := sorted(wanted & db.catalog(db.results_schema).keys()):
         raise InputError(
             f"Schema {db.results_schema} already has tables named {', '.join(taken)}. "
             "Give another --results-schema."
         )
-    _create_schema(db, db.results_schema)
+    create_schema(db, db.results_schema)
     for model in RESULT_TABLES.values():
         db.execute(create_table(db.table_in(db.results_schema, model.stored_name()), model.arrow_schema()))
     for name, run_model in RUN_TABLES.items():
-        view, stored = Name(f"results.{name}"), Name(f"results.{run_model.stored_name()}")
-        db.execute("runs/published_view", view=view, stored=stored, step=run_model.step)
+        _create_view(db, name, "runs/rows_of_run", run_model.step, stored=Name(f"results.all_{name}"))
+    for name, view in RESULT_VIEWS.items():
+        _create_view(db, name, view.query, view.step)
     row = {"format_version": FORMAT_VERSION, "cdm_schema": db.cdm_schema, "owns_cdm": db.owns_cdm}
     db.append("results.installation", pa.Table.from_pylist([row]))
+
+
+def _create_view(db: Database, name: str, query: str, step: str | None, **parameters: Name) -> None:
+    # Every view looks its run up in `publication`, so one change there switches them all at once.
+    published = subquery("runs/published", name=MAIN, step=step)
+    rows = subquery(query, run_id=published, **parameters).this
+    db.execute(exp.Create(this=exp.table_(name, db="results"), kind="VIEW", expression=rows))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from typing import Any
 
 import pyarrow as pa
 
@@ -44,3 +45,9 @@ class LoadLedger:
 def record_totals(db: Database, since_run: int = 0) -> pa.Table:
     """Records read, kept and set aside, by type, over the loads from `since_run` on."""
     return db.fetch("ledger/totals", since_run=since_run).sort_by("record_type")
+
+
+def commonest_reasons(db: Database, most: int, since_run: int = 0) -> list[dict[str, Any]]:
+    """Each `reason` for setting records aside, with its number of `records`."""
+    reasons = db.fetch("ledger/reasons", since_run=since_run)
+    return reasons.sort_by([("records", "descending"), ("reason", "ascending")]).slice(0, most).to_pylist()

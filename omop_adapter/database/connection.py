@@ -15,7 +15,7 @@ from sqlglot import exp
 from omop_adapter.database import definitions, queries
 from omop_adapter.database.engines import engine_for
 from omop_adapter.database.queries import Query
-from omop_adapter.errors import DatabaseError
+from omop_adapter.errors import DatabaseError, InputError
 from omop_adapter.ids import stable_id
 from omop_adapter.schema.cdm import CDM_TABLES, VOCABULARY_TABLES
 
@@ -42,7 +42,8 @@ class Database:
         self.owns_cdm = False
         self._connection: sa.Connection | None = None
         self._catalogs: dict[str, Catalog] = {}
-        self._read_only = False
+        self._lock: int | None = None
+        self._has_committed = False
         self._file_catalog: str | None = None
 
     def __str__(self) -> str:
@@ -54,33 +55,40 @@ class Database:
         return self.engine.dialect
 
     @contextmanager
-    def connected(self, read_only: bool = False) -> Iterator[None]:
-        """Hold one connection, and its work tables, for the block. Between blocks a DuckDB file is free."""
-        if self._connection is not None:
-            yield
-            return
-        with self._explained(f"open {self}"):
-            connection = self.engine.create(read_only).connect()
-        self._connection, self._read_only = connection, read_only
-        try:
-            yield
-        finally:
-            self._connection, self._file_catalog = None, None
-            connection.close()
+    def transaction(self, read_only: bool = False, create: bool = True) -> Iterator[None]:
+        """Connect for the block, and commit at its end. Between blocks a DuckDB file is free for others.
 
-    @contextmanager
-    def transaction(self, read_only: bool = False) -> Iterator[None]:
-        """All or nothing. An inner block is part of the outer one."""
-        with self.connected(read_only):
-            assert self._connection is not None
-            if self._connection.in_transaction():
+        A missing file is made only with `create`, and is removed again if nothing is committed.
+        """
+        new_file = self.engine.missing_file()
+        if new_file and (read_only or not create):
+            raise InputError(f"There is no database at {self}. Load some files first, or give another --db.")
+        self._lock = None if read_only else stable_id(self.results_schema)
+        self._has_committed = False
+        try:
+            with self._explained(f"use {self}"), self.engine.create(read_only).connect() as self._connection:
+                self._begin()
                 yield
-                return
-            self._catalogs.clear()
-            with self._explained(f"complete the work on {self}"), self._connection.begin():
-                self.engine.begin(self.driver, None if self._read_only else stable_id(self.results_schema))
-                self._file_catalog = self.engine.catalog_name(self.driver)
-                yield
+                self._connection.commit()
+                self._has_committed = True
+        finally:
+            self._connection = self._file_catalog = None
+            if new_file and not self._has_committed:
+                new_file.unlink(missing_ok=True)
+
+    def commit(self) -> None:
+        """Keep the work so far and go on in a new transaction. Work tables and the writer's lock stay."""
+        assert self._connection is not None
+        self._connection.commit()
+        self._has_committed = True
+        self._begin()
+
+    def _begin(self) -> None:
+        assert self._connection is not None
+        self._connection.begin()
+        self._catalogs.clear()
+        self.engine.begin(self.driver, self._lock)
+        self._file_catalog = self.engine.catalog_name(self.driver)
 
     @property
     def driver(self) -> Any:
@@ -177,6 +185,12 @@ class Database:
     def table_in(self, schema: str, table: str) -> exp.Table:
         return exp.table_(table, db=schema, catalog=self._file_catalog, quoted=True)
 
+    def read_as_declared(self, schema: str, table: str) -> exp.Subquery:
+        """A CDM table of any real schema, with the columns of CDM 5.4. A missing one reads as empty."""
+        real_name, columns = self.catalog(schema).get(table, (table, {}))
+        source = self.table_in(schema, real_name) if columns else None
+        return definitions.as_declared(source, columns, CDM_TABLES[table].arrow_schema())
+
     def _resolve(self, schema: str, table: str, is_read: bool) -> Any:
         if schema == "work":
             return exp.table_(table, db=self.engine.temporary_schema)
@@ -185,15 +199,14 @@ class Database:
         home = self.vocabulary_schema if table in VOCABULARY_TABLES else self.cdm_schema
         if self.owns_cdm and home == self.cdm_schema:
             return self.table_in(home, table)
-        real_name, columns = self.catalog(home).get(table, (table, {}))
-        if not is_read:
-            return self.table_in(home, real_name)
-        source = self.table_in(home, real_name) if columns else None
-        return definitions.as_declared(source, columns, CDM_TABLES[table].arrow_schema())
+        return self.read_as_declared(home, table) if is_read else self.table_in(home, table)
 
     def _translate(self, tree: Any) -> str:
         tree = queries.expand_functions(tree, self.engine.functions, self.dialect)
-        sql = self._render(queries.resolve_tables(tree, self._resolve))
+        tree = queries.resolve_tables(tree, self._resolve)
+        if isinstance(tree, exp.Create) and tree.kind == "VIEW":
+            self.engine.prepare_view(tree)
+        sql = self._render(tree)
         log.debug("%s", sql)
         return sql
 

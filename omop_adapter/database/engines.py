@@ -13,12 +13,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 from pyarrow import csv
+from sqlglot import exp
 
 from omop_adapter.errors import DatabaseError, InputError
 from omop_adapter.ids import HEX_DIGITS, LOCAL_CONCEPT_BASE, LOCAL_CONCEPT_SPAN
 
 PORTABLE_FUNCTIONS = {
     "days_between": "b - a",
+    "percent_text": "CASE WHEN a > 0.99 THEN 'over 99' WHEN a < 0.01 AND a > 0 THEN 'under 1' "
+    "ELSE CAST(CAST(rounded(100 * a, 0) AS INTEGER) AS TEXT) END || '%'",
+    "decimal_text": "CAST(CAST(CASE WHEN a > 1e9 THEN 1e9 ELSE a END AS DECIMAL(18, 1)) AS TEXT)",
     "local_concept_id": f"{LOCAL_CONCEPT_BASE} + stable_id(a || '|' || b) % {LOCAL_CONCEPT_SPAN}",
 }
 
@@ -32,6 +36,10 @@ class Engine(ABC):
 
     def __init__(self, url: sa.URL) -> None:
         self.url = url
+
+    def missing_file(self) -> Path | None:
+        """The file that connecting would create, if any."""
+        return None
 
     @abstractmethod
     def create(self, read_only: bool) -> sa.Engine: ...
@@ -50,6 +58,9 @@ class Engine(ABC):
     def catalog_name(self, driver: Any) -> str | None:
         """The catalog to name in front of a schema, where the engine needs one."""
         return None
+
+    def prepare_view(self, view: exp.Create) -> None:  # noqa: B027 (most engines need nothing)
+        """Adjust a view's definition before it is stored."""
 
     @abstractmethod
     def fetch(self, driver: Any, sql: str) -> pa.Table: ...
@@ -74,6 +85,10 @@ class DuckDB(Engine):
         "rounded": "ROUND(CAST(a AS DOUBLE), b)",
     }
     _spool_numbers = count()
+
+    def missing_file(self) -> Path | None:
+        file = self.url.database
+        return Path(file) if file and file != ":memory:" and not Path(file).exists() else None
 
     def create(self, read_only: bool) -> sa.Engine:
         # Hospitals block downloads, and no query here needs an extension that is not built in.
@@ -104,6 +119,15 @@ class DuckDB(Engine):
         # The catalog is named after the file, so `cdm.person` alone is ambiguous in cdm.duckdb.
         return driver.execute("SELECT current_database()").fetchall()[0][0]
 
+    def prepare_view(self, view: exp.Create) -> None:
+        # A view finds its neighbours by their bare names. One that named its catalog would break as soon
+        # as the file was renamed.
+        home = view.find(exp.Table).db  # type: ignore[union-attr]
+        for table in view.expression.find_all(exp.Table):
+            table.set("catalog", None)
+            if table.db == home:
+                table.set("db", None)
+
     def fetch(self, driver: Any, sql: str) -> pa.Table:
         return _plain_types(driver.sql(sql).to_arrow_table())
 
@@ -118,7 +142,9 @@ class DuckDB(Engine):
         driver.execute(f"DROP TABLE {spool}")
 
     def append(self, driver: Any, table: str, columns: str, rows: pa.Table) -> None:
-        driver.register("incoming_rows", rows)
+        # DuckDB keeps what is registered alive until the commit; a spent generator holds nothing.
+        batches = (batch for batch in rows.to_batches())
+        driver.register("incoming_rows", pa.RecordBatchReader.from_batches(rows.schema, batches))
         driver.execute(f"INSERT INTO {table} ({columns}) SELECT * FROM incoming_rows")
         driver.unregister("incoming_rows")
 

@@ -60,6 +60,8 @@ def _fill(placeholder: exp.Placeholder, value: Any) -> None:
     parent = placeholder.parent
     if isinstance(value, exp.Subquery) and isinstance(parent, exp.Table):
         parent.replace(exp.Subquery(this=value.this.copy(), alias=parent.args["alias"]))
+    elif isinstance(value, exp.Table) and isinstance(parent, exp.Table):
+        parent.replace(exp.Table(**value.copy().args | {"alias": parent.args.get("alias")}))
     elif isinstance(value, Name) and isinstance(parent, exp.Table):
         schema, table = value.text.rsplit(".", 1)
         parent.set("db", exp.to_identifier(schema))
@@ -89,7 +91,8 @@ def _literal(value: Any) -> Any:
 def resolve_tables(tree: Any, resolve: Callable[[str, str, bool], Any]) -> Any:
     """Replace logical tables by what `resolve(schema, table, is_read)` returns."""
     for table in list(tree.find_all(exp.Table)):
-        if table.db not in LOGICAL_SCHEMAS:
+        # A quoted schema is a real one, whatever it is called.
+        if table.db not in LOGICAL_SCHEMAS or table.args["db"].quoted:
             continue
         is_read = isinstance(table.parent, exp.From | exp.Join)
         resolved = resolve(table.db, table.name, is_read)

@@ -11,6 +11,7 @@ from omop_adapter import standard_concepts as standard
 from omop_adapter.database import Database, Name, subquery
 from omop_adapter.events.concepts import add_concepts, describe_concepts
 from omop_adapter.progress import step
+from omop_adapter.runs import count_rows
 from omop_adapter.terms.ingredients import map_ingredients
 
 ERA_GAP_DAYS = 30
@@ -33,13 +34,21 @@ def build_events(db: Database, persons: Sequence[int] | None = None) -> None:
         add_concepts(db, db.read("work.drug_ingredient")["ingredient_id"].to_pylist(), "drug")
         db.materialize("work.exposure", "events/exposures")
         advance(1)
-        _merge_periods_and_eras(db)
+        periods = merged_spans(subquery("events/period_spans"), "derived", gap_days=1)
+        db.materialize("work.period", "events/periods", merged=periods)
 
 
-def store_event_results(db: Database, run_id: int) -> None:
-    """Keep the eras, and the counts of facts used and left out."""
+def store_coverage(db: Database, run_id: int) -> None:
+    """Keep the counts of facts used and left out."""
     db.insert("results.all_event_coverage", "events/coverage", run_id=run_id)
-    db.execute("events/store_eras", run_id=run_id)
+
+
+def store_eras(db: Database, run_id: int) -> tuple[int, int]:
+    """Derive and keep drug and condition eras, and return how many there are of each."""
+    drugs = merged_spans(Name("work.exposure"), "ingredient_id", ERA_GAP_DAYS)
+    conditions = merged_spans(subquery("events/condition_spans"), "concept_id", ERA_GAP_DAYS)
+    db.execute("events/store_eras", run_id=run_id, drug_eras=drugs, condition_eras=conditions)
+    return count_rows(db, "drug_era", run_id), count_rows(db, "condition_era", run_id)
 
 
 def merged_spans(spans: Name | exp.Subquery, by: str, gap_days: int, count_as: str = "spans") -> exp.Subquery:
@@ -65,14 +74,3 @@ def _date_facts(db: Database, everyone: bool) -> None:
         discharge_dated_types=db.fetch("events/discharge_dated_types").column(0).to_pylist(),
         longest_supply=LONGEST_SUPPLY_DAYS,
     )
-
-
-def _merge_periods_and_eras(db: Database) -> None:
-    periods = merged_spans(subquery("events/period_spans"), "derived", gap_days=1)
-    db.materialize("work.period", "events/periods", merged=periods)
-    drugs = merged_spans(Name("work.exposure"), "ingredient_id", ERA_GAP_DAYS, "exposure_count")
-    db.materialize("work.drug_era", drugs.this)
-    conditions = merged_spans(
-        subquery("events/condition_spans"), "concept_id", ERA_GAP_DAYS, "occurrence_count"
-    )
-    db.materialize("work.condition_era", conditions.this)

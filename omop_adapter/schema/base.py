@@ -78,6 +78,13 @@ class RunTable(ResultTable):
         return f"all_{cls.declared_name()}"
 
 
+class ResultView(Declared):
+    """A view in the results schema. Its query may name `:run_id`, the published main run of `step`."""
+
+    query: ClassVar[str]
+    step: ClassVar[str | None] = None
+
+
 def tables_under(base: type[Declared]) -> dict[str, Any]:
     """Every table class derived from `base`, by table name."""
     found = {}

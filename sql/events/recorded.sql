@@ -18,11 +18,6 @@ WITH facts AS (
         value_as_number, value_as_concept_id, NULL, unit_concept_id, unit_source_value, NULL, NULL
     FROM cdm.observation
     WHERE coalesce(observation_source_value, '') <> :our_marker
-        AND NOT EXISTS (
-            SELECT 1 FROM results.written_row AS ours
-            WHERE ours.table_name = 'observation'
-                AND ours.row_id = observation.observation_id AND ours.person_id = observation.person_id
-        )
     UNION ALL
     SELECT
         'condition', 'condition_occurrence', condition_occurrence_id, person_id,

@@ -5,8 +5,8 @@ INSERT INTO results.all_drug_era (
 )
 SELECT
     :run_id, era.person_id, era.ingredient_id, concept.name, era.start_date, era.end_date,
-    era.exposure_count, era.gap_days, recorded_end.person_id IS NULL
-FROM work.drug_era AS era
+    era.spans, era.gap_days, recorded_end.person_id IS NULL
+FROM :drug_eras AS era
 JOIN work.concept AS concept ON concept.concept_id = era.ingredient_id
 LEFT JOIN (SELECT DISTINCT person_id, ingredient_id, end_date FROM work.exposure WHERE NOT end_inferred) AS recorded_end
     ON recorded_end.person_id = era.person_id AND recorded_end.ingredient_id = era.ingredient_id
@@ -16,6 +16,6 @@ INSERT INTO results.all_condition_era (
     run_id, person_id, condition_concept_id, condition_name, condition_era_start_date, condition_era_end_date,
     condition_occurrence_count
 )
-SELECT :run_id, era.person_id, era.concept_id, concept.name, era.start_date, era.end_date, era.occurrence_count
-FROM work.condition_era AS era
+SELECT :run_id, era.person_id, era.concept_id, concept.name, era.start_date, era.end_date, era.spans
+FROM :condition_eras AS era
 JOIN work.concept AS concept ON concept.concept_id = era.concept_id

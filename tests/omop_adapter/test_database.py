@@ -100,6 +100,16 @@ def test_a_file_named_like_a_schema(tmp_path):
         assert db.count("cdm.person") == db.count("results.run") == 0
 
 
+@pytest.mark.parametrize("new_name", ["copy.duckdb", "results.duckdb"])
+def test_views_survive_renaming_the_file(tmp_path, new_name):
+    db = Database(tmp_path / "first.duckdb")
+    with db.transaction():
+        install(db, create_cdm=True)
+    db = Database((tmp_path / "first.duckdb").rename(tmp_path / new_name))
+    with db.transaction():
+        assert db.count("results.adr_signal") == db.count("results.adr_explanation") == 0
+
+
 def test_a_sites_cdm_reads_as_version_5_4(target):
     db = Database(target, cdm_schema="Site")
     with db.transaction():

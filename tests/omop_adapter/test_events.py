@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from omop_adapter.events import build_events, store_event_results
+from omop_adapter.events import build_events, store_coverage, store_eras
 from tests.support import add_rows, day, query, rows_of
 
 DRUG = (
@@ -30,18 +30,21 @@ def add_exposures(db, *spans):
     add_rows(db, "cdm.drug_exposure", DRUG, *rows)
 
 
+def eras(db, columns=""):
+    db.execute(query("DELETE FROM results.all_drug_era"))
+    build_events(db)
+    store_eras(db, run_id=1)
+    return rows_of(db, "results.all_drug_era", f"drug_era_start_date drug_era_end_date {columns}")
+
+
 def test_overlapping_exposures_make_one_era_with_its_gap_days(db):
     add_exposures(db, (1, 5), (3, 7), (11, 13), (16, 20))
-    build_events(db)
-    assert rows_of(db, "work.drug_era", "start_date end_date exposure_count gap_days") == [
-        (day(1), day(20), 4, 5)
-    ]
+    assert eras(db, "drug_exposure_count gap_days") == [(day(1), day(20), 4, 5)]
 
 
 def test_an_era_bridges_thirty_days_and_no_more(db):
     add_exposures(db, (0, 0), (30, 30), (61, 61))
-    build_events(db)
-    assert rows_of(db, "work.drug_era", "start_date end_date") == [(day(0), day(30)), (day(61), day(61))]
+    assert eras(db) == [(day(0), day(30)), (day(61), day(61))]
 
 
 @settings(max_examples=8)
@@ -49,14 +52,13 @@ def test_an_era_bridges_thirty_days_and_no_more(db):
 def test_eras_agree_with_counting_days(db, spans):
     db.execute(query("DELETE FROM cdm.drug_exposure"))
     add_exposures(db, *((start, start + length) for start, length in spans))
-    eras = []
+    stretches = []
     for covered in sorted({start + offset for start, length in spans for offset in range(length + 1)}):
-        if not eras or covered - eras[-1][-1] > 30:
-            eras.append([])
-        eras[-1].append(covered)
-    build_events(db)
-    assert rows_of(db, "work.drug_era", "start_date end_date gap_days") == [
-        (day(era[0]), day(era[-1]), era[-1] - era[0] + 1 - len(era)) for era in eras
+        if not stretches or covered - stretches[-1][-1] > 30:
+            stretches.append([])
+        stretches[-1].append(covered)
+    assert eras(db, "gap_days") == [
+        (day(era[0]), day(era[-1]), era[-1] - era[0] + 1 - len(era)) for era in stretches
     ]
 
 
@@ -71,7 +73,7 @@ def test_a_drug_ends_by_date_else_days_supply_else_after_one_day(db):
         (4, 1, 77, day(300), day(290), -5),
     )
     build_events(db)
-    store_event_results(db, run_id=1)
+    store_eras(db, run_id=1)
     ends = [(day(4), False), (day(129), True), (day(200), True), (day(300), True)]
     assert rows_of(db, "work.exposure", "end_date end_inferred") == ends
     assert rows_of(db, "results.all_drug_era", "drug_era_end_date end_inferred") == ends
@@ -174,7 +176,7 @@ def test_unmapped_codes_stay_apart_and_every_fact_is_counted(db):
         (6, 404, 55, 900, "X9", day(0)),
     )
     build_events(db)
-    store_event_results(db, run_id=1)
+    store_coverage(db, run_id=1)
     assert rows_of(db, "work.concept", "name mapped named") == [
         ("Procedure code A1", False, False),
         ("Source name", True, True),

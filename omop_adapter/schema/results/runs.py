@@ -1,10 +1,11 @@
 """What was run, what it read, and which runs readers see."""
 
 from datetime import datetime
+from typing import ClassVar
 
 from sqlmodel import Field
 
-from omop_adapter.schema.base import ResultTable
+from omop_adapter.schema.base import ResultTable, RunTable
 
 
 class Installation(ResultTable, table=True):
@@ -16,7 +17,7 @@ class Installation(ResultTable, table=True):
 
 
 class Run(ResultTable, table=True):
-    """One finished command."""
+    """One command that changed the database."""
 
     run_id: int = Field(primary_key=True, description="Counts up from 1.")
     command: str = Field(description="The command, such as run, load or adr.")
@@ -25,7 +26,7 @@ class Run(ResultTable, table=True):
     seed: int | None = Field(description="Seed of everything random in the run.")
     versions: str = Field(description="Versions of Sequela, Python and the engine, as JSON.")
     started_at: datetime = Field(description="Start, in UTC.")
-    finished_at: datetime = Field(description="End, in UTC.")
+    finished_at: datetime | None = Field(description="End, in UTC; NULL if it was interrupted.")
     records_read: int = Field(description="Input records read: those kept plus those set aside.")
     records_kept: int = Field(description="Input records kept.")
     records_set_aside: int = Field(description="Input records set aside; see rejected_record.")
@@ -46,7 +47,7 @@ class Publication(ResultTable, table=True):
     """The run that readers see, for each name and step."""
 
     name: str = Field(primary_key=True, description="main, which the views show, or a run kept beside it.")
-    step: str = Field(primary_key=True, description="The group of tables: store or adr.")
+    step: str = Field(primary_key=True, description="The group of tables: integrity, store or adr.")
     run_id: int = Field(description="The run whose rows to read in the all_ tables.")
 
 
@@ -67,3 +68,13 @@ class RejectedRecord(ResultTable, table=True):
     record_type: str = Field(description="OMOP table or FHIR resource type.")
     place: str = Field(primary_key=True, description="Its line, row or entry in the source.")
     reason: str = Field(description="Why it was set aside.")
+
+
+class IntegrityFinding(RunTable, table=True):
+    """Rows of a CDM table that break a key or lack what the standard requires. They are kept."""
+
+    step: ClassVar[str] = "integrity"
+
+    table_name: str = Field(primary_key=True, description="The CDM table.")
+    finding: str = Field(primary_key=True, description="What is wrong, completing 'so many rows ...'.")
+    row_count: int = Field(description="How many rows.")

@@ -11,6 +11,5 @@ class WrittenRow(ResultTable, table=True):
     run_id: int = Field(description="The run that wrote it.")
     schema_name: str = Field(description="The schema it was written to.")
     table_name: str = Field(primary_key=True, description="note, observation or fact_relationship.")
-    row_id: int = Field(primary_key=True, description="Its id; for a link, the id of our observation.")
-    person_id: int = Field(description="The patient.")
+    row_id: int = Field(primary_key=True, description="Its id; for a link, fact_id_1.")
     fingerprint: int = Field(primary_key=True, description="A hash of its content, checked before deleting.")

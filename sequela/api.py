@@ -1,0 +1,288 @@
+"""The Python interface: a method for each command."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from omop_adapter.database import Database
+from omop_adapter.errors import InputError
+from omop_adapter.files.sources import StrPath
+from omop_adapter.installation import install, recognise
+from omop_adapter.runs import MAIN, RunLog, require_published
+from sequela.pipeline import Pipeline
+from sequela.summary import Summary
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from anndata import AnnData
+    from pgmpy.models import DiscreteBayesianNetwork
+
+    from dst.adr.paper import Ablation
+    from dst.adr.settings import AdrSettings
+
+Paths = StrPath | Iterable[StrPath] | None
+
+DEFAULT_OUT = "sequela-out"
+# Where a store with other than the default settings is kept, unless it is given a name.
+CUSTOM = "custom"
+
+
+def connect(
+    db: StrPath = "sequela.duckdb",
+    *,
+    cdm_schema: str = "cdm",
+    results_schema: str = "results",
+    vocabulary_schema: str | None = None,
+    write_schema: str | None = None,
+) -> Connection:
+    """Point at a DuckDB file or a PostgreSQL URL. It is opened only while a method runs."""
+    return Connection(Database(os.fspath(db), cdm_schema, results_schema, vocabulary_schema), write_schema)
+
+
+class Connection:
+    """A hospital's CDM and its results. `docs/commands.md` describes every setting."""
+
+    def __init__(self, db: Database, write_schema: str | None = None) -> None:
+        self._db = db
+        self._write_schema = write_schema
+
+    def __repr__(self) -> str:
+        return f"<Sequela on {self._db}>"
+
+    def run(
+        self,
+        *inputs: Paths,
+        out: StrPath | None = DEFAULT_OUT,
+        replace: bool = False,
+        source_name: str | None = None,
+        validate: bool = False,
+        terms: Paths = None,
+        medcat: StrPath | None = None,
+        name: str | None = None,
+        identifiers: bool = False,
+        **adr_settings: Any,
+    ) -> Summary:
+        """The main job: load, notes, store, strata, reactions, write-back and `out`/report.html.
+
+        With no inputs it works on the CDM that is there. `adr_settings` are those of `adr`.
+        """
+        from omop_adapter.store import StoreSettings
+
+        files, term_files = _paths(*inputs), _paths(terms)
+        settings, name = _reaction_settings(adr_settings, name)
+        if out is not None:
+            _make_folder(out)
+        recorded = asdict(settings) | {"terms": term_files, "medcat": medcat, "inputs": len(files)}
+        # Loading and notes are slow and stand on their own, so each is committed as it ends.
+        with self._running("run", name, recorded, create_cdm=bool(files)) as pipeline:
+            if files:
+                pipeline.load(files, replace, source_name, validate)
+                pipeline.commit()
+            pipeline.read_notes(term_files, medcat)
+            pipeline.commit()
+            pipeline.date_events()
+            pipeline.build_store(StoreSettings(), MAIN, analyses=True, seed=settings.seed)
+            pipeline.score_reactions(settings, name, self._write_schema)
+        if out is not None:
+            pipeline.summary.report = self.report(out, name=name, identifiers=identifiers)
+        return pipeline.summary
+
+    def load(
+        self, *inputs: Paths, replace: bool = False, source_name: str | None = None, validate: bool = False
+    ) -> Summary:
+        """Load FHIR or OMOP files, folders and archives, or an Athena download. All of it, or nothing."""
+        files = _paths(*inputs)
+        if not files:
+            raise InputError("Give at least one file or folder to load.")
+        recorded = {
+            "inputs": len(files),
+            "replace": replace,
+            "source_name": source_name,
+            "validate": validate,
+        }
+        with self._running("load", MAIN, recorded, create_cdm=True) as pipeline:
+            pipeline.load(files, replace, source_name, validate)
+        return pipeline.summary
+
+    def notes(self, *, terms: Paths = None, medcat: StrPath | None = None) -> Summary:
+        """Find symptom and drug mentions in the notes that have not been read yet."""
+        term_files = _paths(terms)
+        with self._running("notes", MAIN, {"terms": term_files, "medcat": medcat}) as pipeline:
+            pipeline.read_notes(term_files, medcat)
+        return pipeline.summary
+
+    def build_store(
+        self, *, name: str | None = None, analyses: bool = True, seed: int = 0, **settings: Any
+    ) -> Summary:
+        """Build the feature store in the database, with eras, quality metrics and strata if `analyses`.
+
+        One with other than the default settings is kept beside the main store, as `name` or "custom".
+        """
+        from omop_adapter.store import StoreSettings
+
+        chosen = StoreSettings(**settings)
+        name = _name_for(name, MAIN if chosen.is_default else CUSTOM)
+        with self._running("store", name, {"store": chosen.to_json(), "seed": seed}) as pipeline:
+            pipeline.date_events(chosen.persons)
+            pipeline.build_store(chosen, name, analyses, seed)
+        return pipeline.summary
+
+    def store(self, *, name: str | None = None, **settings: Any) -> AnnData:
+        """Build the feature store as `build_store` does, and return it as AnnData."""
+        from omop_adapter.store import StoreSettings
+
+        building = {key: settings.pop(key) for key in ("analyses", "seed") if key in settings}
+        # Strata describe the main store; a store made to order is wanted for its matrix.
+        building.setdefault("analyses", StoreSettings(**settings).is_default)
+        return self.read_store(self.build_store(name=name, **building, **settings).name)
+
+    def read_store(self, name: str = MAIN, **selection: Any) -> AnnData:
+        """A store that was built before. Choose by `per`, `domains`, `statistics`, `min_rows` or `sparse`."""
+        from omop_adapter.store import read_store
+
+        with self._reading() as db:
+            return read_store(db, require_published(db, "store", name), **selection)
+
+    def export_store(self, path: StrPath, name: str = MAIN, **selection: Any) -> Path:
+        """Write a store as .h5ad, .zarr or .parquet."""
+        from omop_adapter.store import export_store
+
+        with self._reading() as db:
+            return export_store(db, Path(path), require_published(db, "store", name), **selection)
+
+    def create_wide_views(self, name: str = MAIN, **selection: Any) -> list[str]:
+        """Create SQL views of a store with a column per feature, and return their names."""
+        from omop_adapter.store import create_wide_views
+
+        with self._writing() as db:
+            return create_wide_views(db, name, **selection)
+
+    def adr(self, *, name: str | None = None, **settings: Any) -> Summary:
+        """Score signals and cases, and write the probable reactions back.
+
+        Settings include `leaflets`, `controls`, `method` and `seed`. A run under another `name`, as one with
+        `method="paper"` is, stays beside the main one and writes nothing back.
+        """
+        chosen, name = _reaction_settings(settings, name)
+        with self._running("adr", name, asdict(chosen)) as pipeline:
+            pipeline.date_events()
+            pipeline.score_reactions(chosen, name, self._write_schema)
+        return pipeline.summary
+
+    def report(self, out: StrPath = DEFAULT_OUT, *, name: str = MAIN, identifiers: bool = False) -> Path:
+        """Write `out`/report.html. It names no patient or date unless `identifiers` is set."""
+        from sequela.report.page import render_report
+
+        with self._reading() as db:
+            page = render_report(db, name, identifiers)
+        path = _make_folder(out) / "report.html"
+        path.write_text(page, encoding="utf-8")
+        return path
+
+    def retract(self) -> Summary:
+        """Remove exactly the rows that Sequela wrote back."""
+        with self._running("retract", MAIN, {}) as pipeline:
+            pipeline.retract()
+        return pipeline.summary
+
+    def add_opinion(self, **opinion: Any) -> int:
+        """Record an expert's opinion, for the next `adr` to weigh, and return its id.
+
+        Give `drug`, `reaction` or `episode_id`, `author` and `support`; optionally `reliability`,
+        `comment` and `date`.
+        """
+        from dst.adr.knowledge import add_opinion
+
+        with self._writing() as db:
+            return add_opinion(db, **opinion)
+
+    def import_opinions(self, path: StrPath) -> int:
+        """Record the opinions in a table, and return how many were new."""
+        from dst.adr.knowledge import import_opinions
+
+        with self._writing() as db:
+            return import_opinions(db, path)
+
+    def evaluate(self, **settings: Any) -> Ablation:
+        """The paper's ablation on these data, split by patient and out of fold. Takes `adr`'s settings."""
+        from dst.adr.engine import evaluate_paper
+        from omop_adapter.events import build_events
+
+        chosen, _ = _reaction_settings(settings | {"method": "paper"}, None)
+        with self._writing() as db:
+            build_events(db)
+            return evaluate_paper(db, chosen)
+
+    def network(self) -> DiscreteBayesianNetwork:
+        """The main run's Bayesian network as a pgmpy model, for its tables, queries and export."""
+        from dst.adr.credibility.export import bayesian_network
+
+        with self._reading() as db:
+            return bayesian_network(db)
+
+    def table(self, table: str, name: str = MAIN) -> pd.DataFrame:
+        """A result table such as "adr_signal", as published under `name`, or a CDM one: "cdm.person"."""
+        from omop_adapter.tables import read_frame
+
+        with self._reading() as db:
+            return read_frame(db, table, name)
+
+    @contextmanager
+    def _reading(self) -> Iterator[Database]:
+        with self._db.transaction(read_only=True):
+            recognise(self._db)
+            yield self._db
+
+    @contextmanager
+    def _writing(self, create_cdm: bool = False) -> Iterator[Database]:
+        with self._db.transaction(create=create_cdm):
+            install(self._db, create_cdm)
+            yield self._db
+
+    @contextmanager
+    def _running(
+        self, command: str, name: str, settings: dict[str, Any], create_cdm: bool = False
+    ) -> Iterator[Pipeline]:
+        with self._writing(create_cdm) as db:
+            log = RunLog(db, command, name, settings)
+            yield Pipeline(db, log)
+            log.save(finished=True)
+
+
+def _paths(*given: Paths) -> list[Path]:
+    """One path, several, or none, each checked now so that a slip costs no waiting."""
+    groups = ([each] if isinstance(each, str | os.PathLike) else each or [] for each in given)
+    paths = [Path(path).expanduser() for group in groups for path in group]
+    if missing := [path for path in paths if not path.exists()]:
+        raise InputError(f"{missing[0]}: there is no such file or folder.")
+    return paths
+
+
+def _reaction_settings(given: dict[str, Any], name: str | None) -> tuple[AdrSettings, str]:
+    from dst.adr.settings import AdrSettings
+
+    files = {key: tuple(_paths(given.get(key))) for key in ("leaflets", "controls")}
+    settings = AdrSettings(**given | files)
+    return settings, _name_for(name, MAIN if settings.method == "default" else settings.method)
+
+
+def _name_for(name: str | None, default: str) -> str:
+    if name == MAIN != default:
+        raise InputError(
+            f"Results with these settings never replace the main ones. Give a name other than {MAIN}."
+        )
+    return name or default
+
+
+def _make_folder(out: StrPath) -> Path:
+    folder = Path(out).expanduser()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder} cannot be used as the output folder: {error.strerror}.") from None
+    return folder

@@ -1,0 +1,32 @@
+"""The `sequela` command. Nothing heavy is imported until a command runs."""
+
+from __future__ import annotations
+
+import os
+import sys
+import traceback
+from pathlib import Path
+
+from omop_adapter.errors import SequelaError
+from sequela.cli.commands import app
+
+
+def main() -> None:
+    """Run a command. Any failure is one message and exit code 1; SEQUELA_DEBUG=1 gives the traceback."""
+    try:
+        app(prog_name="sequela")
+    except Exception as error:
+        if os.environ.get("SEQUELA_DEBUG"):
+            raise
+        sys.exit(f"Error: {_describe(error)}")
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, SequelaError | OSError):
+        return str(error)
+    # An unexpected error's own message could quote a patient's record.
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return (
+        f"Sequela met a fault of its own ({type(error).__name__} in {Path(place.filename).name}, line "
+        f"{place.lineno}). The unfinished step was undone. Set SEQUELA_DEBUG=1 to see more."
+    )

@@ -1,0 +1,169 @@
+"""The steps of the main job. Each imports what it needs when it runs, to keep single steps quick."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from omop_adapter.database import Database
+from omop_adapter.errors import InputError
+from omop_adapter.files.sources import Source, StrPath, walk
+from omop_adapter.ledger import LoadLedger, commonest_reasons
+from omop_adapter.progress import step
+from omop_adapter.runs import MAIN, RunLog
+from omop_adapter.schema.cdm import VOCABULARY_TABLES
+from sequela.summary import Summary
+
+if TYPE_CHECKING:
+    from dst.adr.settings import AdrSettings
+    from omop_adapter.store import StoreSettings
+
+_REASONS_SHOWN = 8
+_SIGNALS_SHOWN = 5
+
+
+class Pipeline:
+    """One run's steps, inside the caller's transaction."""
+
+    def __init__(self, db: Database, log: RunLog) -> None:
+        self.db, self.log, self.run_id = db, log, log.run_id
+        self.summary = Summary(log.run_id, log.name, steps=log.steps)
+
+    def commit(self) -> None:
+        """Keep the steps so far, whatever becomes of the later ones."""
+        self.log.save(finished=False)
+        self.db.commit()
+
+    def load(self, inputs: Sequence[Path], replace: bool, source_name: str | None, validate: bool) -> None:
+        from fhir_adapter import is_fhir, load_fhir, remap
+        from omop_adapter.loading import is_omop, load_omop
+
+        with self.log.step("load") as outcome:
+            omop: list[Source] = []
+            fhir: list[Source] = []
+            for source in walk(inputs):
+                if is_omop(source):
+                    omop.append(source)
+                elif is_fhir(source):
+                    fhir.append(source)
+                else:
+                    self.summary.ignored_files.append(source.name)
+            self._check_inputs(inputs, found=[*omop, *fhir])
+            ledger = LoadLedger(self.db, self.run_id)
+            if omop and load_omop(self.db, omop, ledger, replace=replace) & VOCABULARY_TABLES:
+                remap(self.db)
+            load_fhir(self.db, fhir, ledger, source_name, validate)
+            self.summary.records = ledger.close().to_pylist()
+            self.summary.reasons = commonest_reasons(self.db, _REASONS_SHOWN, since_run=self.run_id)
+            outcome(f"{len(omop):,} OMOP and {len(fhir):,} FHIR files read.")
+        if omop:
+            self.check_integrity()
+
+    def _check_inputs(self, inputs: Sequence[Path], found: Sequence[Source]) -> None:
+        if not self.db.owns_cdm:
+            raise InputError(
+                f"Schema {self.db.cdm_schema} holds a CDM that Sequela did not create, and is never written "
+                "to. Give no input to work on it in place, or load the files into another --db."
+            )
+        for path in inputs:
+            if not any(Path(source.name).is_relative_to(path) for source in found):
+                raise InputError(
+                    f"{path} holds no OMOP table and no FHIR resource. OMOP files are named after their "
+                    "table, such as person.csv, and FHIR files are JSON or NDJSON."
+                )
+
+    def check_integrity(self) -> None:
+        from omop_adapter.loading import check_integrity
+
+        if any(done["step"] == "integrity" for done in self.log.steps):
+            return
+        with self.log.step("integrity") as outcome, step("Checking keys"):
+            found = check_integrity(self.db).rename_columns(["table_name", "finding", "row_count"])
+            run_ids = pa.repeat(self.run_id, found.num_rows)
+            self.db.append("results.all_integrity_finding", found.append_column("run_id", run_ids))
+            self.summary.integrity = found.to_pylist()
+            outcome(f"{found.num_rows} kinds of broken key or missing value.")
+        self.log.publish("integrity")
+
+    def read_notes(self, terms: Sequence[Path], medcat: StrPath | None) -> None:
+        from omop_adapter.notes import read_notes
+
+        with self.log.step("notes") as outcome:
+            outcome(str(read_notes(self.db, terms=terms, medcat=medcat)))
+
+    def date_events(self, persons: Sequence[int] | None = None) -> None:
+        from omop_adapter.events import build_events
+
+        with self.log.step("events") as outcome:
+            build_events(self.db, persons)
+            outcome(
+                f"{self.db.count('work.event'):,} dated events of {self.db.count('work.subject'):,} persons."
+            )
+
+    def build_store(self, settings: StoreSettings, name: str, analyses: bool, seed: int) -> None:
+        from omop_adapter.events import store_coverage
+        from omop_adapter.store import build_store
+
+        built = []
+        store_coverage(self.db, self.run_id)
+        with self.log.step("store") as outcome:
+            built = build_store(self.db, self.run_id, settings)
+            outcome(
+                " ".join(f"{m['row_count']:,} {m['per']}s by {m['feature_count']:,} features." for m in built)
+            )
+        if built and analyses:
+            self._analyse_store(seed)
+        self.log.publish("store", name)
+
+    def _analyse_store(self, seed: int) -> None:
+        from analytics import assess_quality, find_strata
+        from omop_adapter.events import store_eras
+
+        self.check_integrity()
+        with self.log.step("eras") as outcome, step("Merging eras"):
+            outcome("{:,} drug and {:,} condition eras.".format(*store_eras(self.db, self.run_id)))
+        with self.log.step("quality") as outcome:
+            findings = assess_quality(self.db, self.run_id)
+            kinds = ", ".join(
+                f"{count:,} {kind.replace('_', ' ')}" for kind, count in sorted(findings.items())
+            )
+            outcome(f"Findings: {kinds or 'none'}.")
+        with self.log.step("strata") as outcome:
+            strata = find_strata(self.db, self.run_id, seed)
+            outcome(f"{len(strata)} strata of {strata[0]['per']}s.")
+
+    def score_reactions(self, settings: AdrSettings, name: str, write_schema: str | None) -> None:
+        from dst.adr.assessment import assess_cases
+        from dst.adr.engine import score_reactions
+        from sequela.report.queries import leading_pairs
+
+        with self.log.step("reactions") as outcome:
+            score_reactions(self.db, self.run_id, settings)
+            with step("Explaining cases"):
+                assess_cases(self.db, self.run_id)
+            totals: dict[str, Any] = self.db.fetch("report/reaction_totals", run_id=self.run_id).to_pylist()[
+                0
+            ]
+            outcome("{signals:,} signals among {pairs:,} pairs, from {episodes:,} episodes.".format(**totals))
+            self.summary.signals = leading_pairs(self.db, self.run_id, signals=True, most=_SIGNALS_SHOWN)
+        self.log.publish("adr", name)
+        if name == MAIN:
+            self._write_back(write_schema)
+
+    def _write_back(self, schema: str | None) -> None:
+        from omop_adapter.write_back import write_back
+
+        with self.log.step("write-back") as outcome, step("Writing back"):
+            written, schema = write_back(self.db, self.run_id, schema)
+            outcome(f"{written:,} probable reactions written to schema {schema}.")
+
+    def retract(self) -> None:
+        from omop_adapter.write_back import retract
+
+        with self.log.step("retract") as outcome:
+            result = retract(self.db)
+            changed = f" {result.changed:,} had been edited or deleted by others, and were left as they are."
+            outcome(f"{result.removed:,} rows removed." + (changed if result.changed else ""))

@@ -1,0 +1,82 @@
+"""What a command did, for the caller and the terminal."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Column, Table
+from rich.text import Text
+
+Row = dict[str, Any]
+
+_NAMES_SHOWN = 5
+
+
+@dataclass(repr=False)
+class Summary:
+    run_id: int
+    name: str
+    """The name that the results are published under."""
+    records: list[Row] = field(default_factory=list)
+    """Per `record_type`: `read`, `kept` and `set_aside`."""
+    reasons: list[Row] = field(default_factory=list)
+    """The commonest reasons for setting records aside, with their number of `records`."""
+    ignored_files: list[str] = field(default_factory=list)
+    integrity: list[Row] = field(default_factory=list)
+    steps: list[Row] = field(default_factory=list)
+    """Per `step`: whether it was `done`, its `outcome` in words, and `seconds`."""
+    signals: list[Row] = field(default_factory=list)
+    """The leading signals."""
+    report: Path | None = None
+
+    def __rich_console__(self, *_: object) -> Iterator[RenderableType]:
+        if self.records:
+            totals = {kind: sum(row[kind] for row in self.records) for kind in ("read", "kept", "set_aside")}
+            rows = [*(row for row in self.records if row["read"]), {"record_type": "All"} | totals]
+            yield as_table(rows, record_type="Records", read="Read", kept="Kept", set_aside="Set aside")
+        if self.reasons:
+            yield as_table(self.reasons, reason="Set aside because (see rejected_record)", records="Records")
+        if self.integrity:
+            yield as_table(self.integrity, table_name="Kept, but flawed", row_count="Rows", finding="")
+        if self.ignored_files:
+            names = ", ".join(Path(name).name for name in self.ignored_files[:_NAMES_SHOWN])
+            more = len(self.ignored_files) - _NAMES_SHOWN
+            yield Text(f"Not OMOP or FHIR, so not read: {names}" + (f" and {more} more" if more > 0 else ""))
+        steps = [
+            row | {"outcome": ("" if row["done"] else "Skipped. ") + row["outcome"]} for row in self.steps
+        ]
+        yield as_table(steps, step="Step", seconds="Seconds", outcome="Outcome")
+        if self.signals:
+            columns = {"drug_name": "Leading signals", "reaction_name": "Reaction", "cases": "Cases"}
+            yield as_table(self.signals, **columns, rate_ratio="Rate ratio", probability="Probability")
+        if self.report:
+            yield Text(f"Report: {self.report}")
+
+    def __repr__(self) -> str:
+        text = io.StringIO()
+        Console(file=text, width=110, force_jupyter=False).print(self)
+        return text.getvalue()
+
+
+def as_table(rows: Sequence[Row], /, **headings: str) -> Table:
+    """The named fields of some rows. Cells are plain text, never markup."""
+    numeric = {key: any(isinstance(row[key], int | float) for row in rows) for key in headings}
+    columns = (
+        Column(heading, justify="right" if numeric[key] else "left") for key, heading in headings.items()
+    )
+    table = Table(*columns, box=box.SIMPLE_HEAD)
+    for row in rows:
+        table.add_row(*(Text(_cell(row[key])) for key in headings))
+    return table
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:,.2f}"
+    return f"{value:,}" if isinstance(value, int) else value or ""

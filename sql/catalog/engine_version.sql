@@ -1,0 +1,2 @@
+-- The engine's own description of its version.
+SELECT version() AS version

@@ -1,0 +1,2 @@
+-- Removes a superseded run's rows from a result table.
+DELETE FROM :stored WHERE run_id = :run_id

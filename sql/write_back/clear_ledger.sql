@@ -1,0 +1,2 @@
+-- Forgets what was written, once it has been removed.
+DELETE FROM results.written_row
