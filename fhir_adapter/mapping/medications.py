@@ -87,7 +87,7 @@ def map_request(request: MedicationRequest, key: int, context: Context) -> list[
     start = period.start or validity.start or request.authored_on
     row = _drug_row(request, key, context, PRESCRIPTION, request.encounter, start)
     _set_dosage(row, dosages, supply.quantity, context.codes)
-    if supply.number_of_repeats_allowed in range(_MAX_REFILLS + 1):
+    if 0 <= (supply.number_of_repeats_allowed or 0) <= _MAX_REFILLS:
         row.refills = supply.number_of_repeats_allowed
     fill_days = _set_supply(row, supply.expected_supply_duration, supply.quantity, dosages)
     if not (
