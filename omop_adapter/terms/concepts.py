@@ -30,6 +30,12 @@ class Concept:
     def own_code(self) -> Code:
         return self.vocabulary_id, self.concept_code or ""
 
+    @property
+    def wording(self) -> str:
+        """The name or, for want of one, a source value such as "Metformin 500 mg"."""
+        codes = (self.concept_code or "", *(code for _, code in self.source_codes))
+        return self.name or next((code for code in codes if any(map(str.isalpha, code))), "")
+
 
 def event_concepts(db: Database, domains: Iterable[str]) -> list[Concept]:
     """The concepts of these domains in `work.event`, by id."""

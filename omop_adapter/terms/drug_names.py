@@ -12,13 +12,14 @@ from omop_adapter.files.tabular import read_table
 from omop_adapter.terms.lexicon import Entry, builtin_auxiliaries, builtin_drugs, split_cell
 from omop_adapter.terms.names import stems
 
+_SOLVENT = "Solvent or fluid"
 _UNIT = r"(?:mg|mcg|ug|g|gm|grams?|ml|l|meq|mmol|unt|units?|iu|hr|actuat|%)"
 _STRENGTH = re.compile(
     rf"(?<![\w.])\d[\d.,]{{0,12}} ?{_UNIT}(?: ?/ ?[\d.]{{0,12}} ?{_UNIT})?(?![a-z])", re.IGNORECASE
 )
 _BRACKETED = re.compile(r"\[[^\[\]]*\]|\([^()]*\)")
 _COMPONENTS = re.compile(r" / | \+ ")
-_FLUSH = re.compile(r"\bflush\b|heparin (?:lock|dwell)", re.IGNORECASE)
+_FLUSH = re.compile(r"\bflush\b(?!.free)|heparin (?:lock|dwell)", re.IGNORECASE)
 _VACCINE = re.compile(r"vaccin|toxoid", re.IGNORECASE)
 
 
@@ -40,6 +41,11 @@ def is_flush(name: str) -> bool:
 
 def has_strength(name: str) -> bool:
     return bool(_STRENGTH.search(name))
+
+
+def bare_name(name: str) -> str:
+    """For "Zorbamycin HCl 5 mg tablet", "zorbamycin"."""
+    return _without_form(_STRENGTH.sub(" ", name), set())
 
 
 class DrugNameReader:
@@ -68,7 +74,10 @@ class DrugNameReader:
         for component in _COMPONENTS.split(_STRENGTH.sub(" mg ", name)):
             found, covered = self._scan(stems(component))
             known |= found
-            if all(map(self._is_auxiliary, found)) and (rest := _without_form(component, covered)):
+            # Beside a solvent, other words name the drug in it. Beside a feed, they name its flavour.
+            if all(entry.drug_class == _SOLVENT for entry in found) and (
+                rest := _without_form(component, covered)
+            ):
                 unknown.add(rest)
         active = {entry for entry in known if not self._is_auxiliary(entry)}
         if active or unknown:
@@ -101,11 +110,11 @@ class DrugNameReader:
 
 
 def _without_form(component: str, covered: set[str]) -> str:
-    """What is left of a name without its salt, form and brand. Empty if that holds no letter."""
+    """What is left of a name without its salt, form and brand. Empty if no real word is."""
     spare = _product_words()["all"] | covered
     words = re.findall(r"[^\W_]+", _BRACKETED.sub(" ", component))
     rest = " ".join(word for word in words if not spare.issuperset(stems(word))).lower()
-    return rest if any(map(str.isalpha, rest)) else ""
+    return rest.lstrip("0123456789 ") if re.search(r"[^\W\d]{4}", rest) else ""
 
 
 def _most_specific(entries: set[Entry]) -> set[Entry]:

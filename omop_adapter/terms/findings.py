@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from omop_adapter.database import Database
+from omop_adapter.terms import icd
 from omop_adapter.terms.concepts import Code, Concept, upload_ids
 from omop_adapter.terms.lexicon import Entry
 from omop_adapter.terms.names import name_key, stems
@@ -16,15 +17,10 @@ _QUALIFIERS = frozenset(stems("acute mild moderate severe drug drugs medication 
 _CONJUNCTION = re.compile(r"\s+(?:and|with|and/or|&)\s+", re.IGNORECASE)
 # Kinds of a reaction that are long-standing, past, or plainly caused by something else.
 _NOT_A_NEW_REACTION = re.compile(
-    r"\b(?:chronic|congenital|hereditary|familial|history|old|healed|sequela|traumatic|pregnancy|newborn"
-    r"|neonatal|postoperative|postprocedural)\b",
+    r"\b(?:chronic(?! or )|congenital|hereditary|familial|history|old|healed|sequela|traumatic|pregnancy"
+    r"|newborn|neonatal|postoperative|postprocedural)\b",
     re.IGNORECASE,
 )
-_ICD_SYSTEM = re.compile(r"icd[-_ ]?(9|10)(?![-_ ]?p)", re.IGNORECASE)
-_ICD_SHAPES = {
-    "ICD10": re.compile(r"[A-Z]\d[0-9A-Z](\.?[0-9A-Z]{1,4})?"),
-    "ICD9": re.compile(r"(\d{3}|V\d\d)(\.?\d\d?)?|E\d{3}(\.?\d)?"),
-}
 # Without its dot, ICD-9's E878.8 (a surgical complication) starts like ICD-10's E87.8 (electrolytes).
 _ICD9_EXTERNAL_CAUSE = re.compile(r"E[89]\d{3}")
 
@@ -53,11 +49,13 @@ class FindingIndex:
 
     def match(self, concept: Concept) -> set[Entry]:
         """The entries that a concept is or is a kind of. "Nausea and vomiting" is two."""
+        if icd.is_injury(*concept.own_code):
+            return set()
         if same := self.same_as(concept):
             return {same}
         if _NOT_A_NEW_REACTION.search(concept.name or ""):
             return set()
-        return self._by_name_parts(concept.name or "") or self._by_source_codes(concept)
+        return self._by_source_codes(concept) or self._by_name_parts(concept.name or "")
 
     def match_all(self, db: Database, concepts: Sequence[Concept]) -> dict[int, set[Entry]]:
         """`match` for each concept that has one, and otherwise its nearest ancestor among the entries."""
@@ -85,14 +83,12 @@ class FindingIndex:
         is_trusted = concept.name is None or "." in code
         if entry := self._by_code.get(("SNOMED" if is_trusted else vocabulary_id, code)):
             return {entry}
-        if stated := _ICD_SYSTEM.search(vocabulary_id or ""):
-            return self._by_longest_prefix(f"ICD{stated[1]}", code)
-        systems = [system for system, shape in _ICD_SHAPES.items() if is_trusted and shape.fullmatch(code)]
+        if system := icd.stated_system(vocabulary_id):
+            return self._by_longest_prefix(system, code)
+        systems = icd.possible_systems(code) if is_trusted else []
         if _ICD9_EXTERNAL_CAUSE.fullmatch(code) and ("ICD10", code) not in self._by_prefix:
             systems = systems[1:]
-        return (
-            set().union(*(self._by_longest_prefix(system, code) for system in systems)) if systems else None
-        )
+        return set().union(*(self._by_longest_prefix(each, code) for each in systems)) if systems else None
 
     def _by_longest_prefix(self, system: str, code: str) -> set[Entry]:
         code = code.replace(".", "")

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import Any
 
 import pyarrow as pa
 
 from omop_adapter.database import Database
-from omop_adapter.terms.concepts import Code, Concept, event_concepts, upload_ids, upload_rows
+from omop_adapter.terms.concepts import OWN_VOCABULARY, Code, Concept, event_concepts, upload_ids, upload_rows
 from omop_adapter.terms.drug_names import DrugNameReader, has_strength, is_vaccine
 from omop_adapter.terms.eras import ingredients_from_eras
 from omop_adapter.terms.lexicon import Entry, builtin_auxiliaries, builtin_drugs, known_names
@@ -26,6 +28,8 @@ def map_ingredients(db: Database) -> None:
     """Fill `work.drug_ingredient(drug_concept_id, ingredient_id, method)` for each drug in `work.event`."""
     drugs = event_concepts(db, ["drug", "drug_mention"])
     found = resolve_ingredients(db, drugs)
+    whole = [drug for drug in drugs if drug.concept_id not in found]
+    found |= {drug_id: ("name", namesake) for drug_id, namesake in _namesakes(db, whole).items()}
     rows = [
         (drug.concept_id, ingredient_id, method)
         for drug in drugs
@@ -38,7 +42,7 @@ def map_ingredients(db: Database) -> None:
 
 def resolve_ingredients(db: Database, drugs: Sequence[Concept]) -> dict[int, tuple[str, set[int]]]:
     """The method and ingredients for each drug that has any. Vaccines and mixtures are left whole."""
-    drugs = [drug for drug in drugs if not is_vaccine(drug.name, drug.vocabulary_id)]
+    drugs = [drug for drug in drugs if not is_vaccine(drug.wording, drug.vocabulary_id)]
     vocabulary = vocabulary_ingredients(db)
     ingredient_ids = vocabulary.keys() | {id_ for entry in lexicon_drugs() for id_ in entry.concept_ids}
     found: dict[int, tuple[str, set[int]]] = {}
@@ -108,19 +112,41 @@ def _from_names(db: Database, drugs: Sequence[Concept], vocabulary: dict[int, En
         return {}
     reader = DrugNameReader(vocabulary.values())
     by_code: dict[Code, Entry] = {code: entry for entry in lexicon_drugs() for code in entry.codes}
-    read = {}
+    entries: dict[int, set[Entry]] = {}
+    is_shared = _shared_ingredient_test(db, reader)
     for drug in drugs:
         coded = by_code.get(drug.own_code)
-        read[drug] = ({coded}, set[str]()) if coded else reader.read(drug.name or drug.concept_code or "")
-    # Products are merged under an unknown ingredient only if a strength shows where its name ends.
-    seen = Counter(name for _, unknown in read.values() for name in unknown)
-    entries = {}
-    for drug, (known, unknown) in read.items():
-        is_shared = len(known) + len(unknown) > 1 or any(seen[name] > 1 for name in unknown)
-        is_product = is_shared and has_strength(drug.name or drug.concept_code or "")
-        entries[drug.concept_id] = known | {Entry(name, "Drug") for name in unknown if is_product}
+        known, unknown = ({coded}, set[str]()) if coded else reader.read(drug.wording)
+        # Only a strength shows where the name of an unknown ingredient ends. A lone product stays itself.
+        if unknown and has_strength(drug.wording) and (len(known) + len(unknown) > 1 or is_shared(*unknown)):
+            known |= {Entry(name, "Drug") for name in unknown}
+        entries[drug.concept_id] = known
     ids = drug_ids_for(db, set().union(*entries.values()))
     return {drug_id: {ids[entry] for entry in found} for drug_id, found in entries.items() if found}
+
+
+def _shared_ingredient_test(db: Database, reader: DrugNameReader) -> Callable[[str], bool]:
+    """Whether several recorded drugs, in or out of scope, have an unknown ingredient of this name."""
+
+    @cache
+    def counts() -> Counter[str]:
+        names = {row["name"].casefold() for row in _recorded_names(db)}
+        return Counter(ingredient for name in names for ingredient in reader.read(name)[1])
+
+    return lambda ingredient: counts()[ingredient] > 1
+
+
+def _namesakes(db: Database, drugs: Sequence[Concept]) -> Ingredients:
+    """One drug is often ordered, dispensed and given under three codes with one name."""
+    if not drugs:
+        return {}
+    first = {row["name"].casefold(): row["concept_id"] for row in reversed(_recorded_names(db))}
+    found = {drug.concept_id: first.get(drug.wording.casefold(), drug.concept_id) for drug in drugs}
+    return {drug_id: {namesake} for drug_id, namesake in found.items() if namesake != drug_id}
+
+
+def _recorded_names(db: Database) -> list[dict[str, Any]]:
+    return db.fetch("terms/recorded_drug_names", own=OWN_VOCABULARY).to_pylist()
 
 
 def drug_ids_for(db: Database, entries: Iterable[Entry]) -> dict[Entry, int]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from omop_adapter.database import Database
 from omop_adapter.terms.concepts import Code, Concept, event_concepts
-from omop_adapter.terms.drug_names import DrugNameReader
+from omop_adapter.terms.drug_names import DrugNameReader, bare_name
 from omop_adapter.terms.findings import FindingIndex
 from omop_adapter.terms.ingredients import (
     drug_ids_for,
@@ -18,8 +18,6 @@ from omop_adapter.terms.ingredients import (
 from omop_adapter.terms.lexicon import Entry, builtin_findings
 from omop_adapter.terms.matching import concept_ids_for
 from omop_adapter.terms.names import name_key
-
-FINDING_DOMAINS = ("condition", "observation", "mention")
 
 # A name, a concept id, or a vocabulary and code.
 Reference = str | int | tuple[str, str]
@@ -61,8 +59,10 @@ def find_ingredients(db: Database, references: Iterable[Reference]) -> dict[Refe
     found |= {reference: {reference} for reference in in_use & references}
     entries = _drug_entries(db, [reference for reference, ids in found.items() if not ids])
     ids = drug_ids_for(db, set().union(*entries.values()))
+    by_bare_name = _by_bare_name(db)
     for reference, matched in entries.items():
-        found[reference] = {ids[entry] for entry in matched}
+        own = by_bare_name.get(name_key(reference), set()) if isinstance(reference, str) else set()
+        found[reference] = own or {ids[entry] for entry in matched}
     products = [Concept(id_) for id_, ids in found.items() if isinstance(id_, int) and not ids]
     resolved = resolve_ingredients(db, products) if products else {}
     for product in products:
@@ -70,10 +70,17 @@ def find_ingredients(db: Database, references: Iterable[Reference]) -> dict[Refe
     return {reference: sorted(concept_ids) for reference, concept_ids in found.items() if concept_ids}
 
 
+def _by_bare_name(db: Database) -> dict[str, set[int]]:
+    """Ingredients read from names or left as products, by their name without strength and form."""
+    found = defaultdict(set)
+    for row in db.fetch("terms/ingredients_in_use").to_pylist():
+        found[name_key(bare_name(row["name"]))].add(row["concept_id"])
+    found.pop("", None)
+    return found
+
+
 def _drug_entries(db: Database, references: list[Reference]) -> dict[Reference, set[Entry]]:
-    # Ingredients read out of product names are in neither the lexicon nor the vocabulary.
-    derived = [Entry(row["name"], "Drug") for row in db.fetch("terms/ingredients_in_use").to_pylist()]
-    reader = DrugNameReader([*vocabulary_ingredients(db).values(), *derived])
+    reader = DrugNameReader(vocabulary_ingredients(db).values())
     by_key: dict[Reference, Entry] = {
         key: entry for entry in lexicon_drugs() for key in (*entry.concept_ids, *entry.codes)
     }
@@ -91,7 +98,7 @@ class _Recorded:
     def __init__(self, concepts: Iterable[Concept]) -> None:
         self._by_key: dict[str | int | Code, set[Concept]] = defaultdict(set)
         for concept in concepts:
-            name = name_key(concept.name or concept.concept_code or "")
+            name = name_key(concept.wording)
             for key in (concept.concept_id, name, concept.own_code, *concept.source_codes):
                 self._by_key[key].add(concept)
         self._by_key.pop("", None)

@@ -11,6 +11,7 @@ import pyarrow as pa
 from omop_adapter.database import Database
 from omop_adapter.local_concepts import register
 from omop_adapter.terms.concepts import OWN_VOCABULARY, upload_ids, upload_rows
+from omop_adapter.terms.icd import is_injury
 from omop_adapter.terms.lexicon import Entry
 from omop_adapter.terms.names import name_key
 
@@ -42,6 +43,8 @@ class _Catalog:
         self._by_code: dict[tuple[str, str], list[Row]] = defaultdict(list)
         self._by_key: dict[str, list[Row]] = defaultdict(list)
         for row in _candidates(db, domain, entries):
+            if is_injury(row["vocabulary_id"], row["concept_code"]):
+                continue
             row["key"] = name_key(row["name"] or "")
             self._by_id[row["concept_id"]] = row
             self._by_code[row["vocabulary_id"], row["concept_code"]].append(row)
@@ -55,9 +58,12 @@ class _Catalog:
                 self._owners[key].add(keys[0])
 
     def best_id(self, entry: Entry) -> int | None:
-        ranked = [(row["standing"], rank, row["concept_id"]) for rank, row in self._matches(entry)]
+        ranked = [
+            (row["standing"], rank, _untidiness(row["name"] or ""), row["concept_id"])
+            for rank, row in self._matches(entry)
+        ]
         if ranked:
-            return min(ranked)[2]
+            return min(ranked)[-1]
         return next((concept_id for concept_id in entry.concept_ids if concept_id not in self._by_id), None)
 
     def _matches(self, entry: Entry) -> Iterator[tuple[int, Row]]:
@@ -73,6 +79,11 @@ class _Catalog:
                 rows = self._by_key.get(key, [])
                 groups.append([row for row in rows if entry.domain != "Drug" or row["mapped"]])
         return ((rank, row) for rank, rows in enumerate(groups) for row in rows)
+
+
+def _untidiness(name: str) -> tuple[int, int]:
+    """Of several codes with one name, prefers "Fever" to "FEVER, UNSPECIFIED"."""
+    return sum(map(str.isupper, name[1:])), len(name)
 
 
 def _candidates(db: Database, domain: str, entries: Sequence[Entry]) -> list[Row]:

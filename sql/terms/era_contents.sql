@@ -55,3 +55,4 @@ inside AS (
 SELECT ingredient_id, era_number, exposure_count, drug_concept_id, exposures, opens_era
 FROM inside
 WHERE total_inside >= :least_share * drug_total
+ORDER BY ingredient_id, era_number, drug_concept_id

@@ -1,5 +1,4 @@
--- The names of the ingredients that recorded drugs roll up to.
-SELECT name
+-- The ingredients that were read from a product's name, and the products that stand for themselves.
+SELECT concept_id, name
 FROM work.concept
-WHERE named AND concept_id IN (SELECT ingredient_id FROM work.drug_ingredient WHERE method = 'name')
-ORDER BY concept_id
+WHERE concept_id IN (SELECT ingredient_id FROM work.drug_ingredient WHERE method IN ('name', 'itself'))

@@ -65,7 +65,7 @@ def _match_kinds(concepts: list[Concept], kinds: list[LabKind]) -> dict[int, str
 
 
 def _name_key(concept: Concept) -> str:
-    name = _PROPERTY_OR_METHOD.sub("", concept.name or concept.concept_code or "")
+    name = _PROPERTY_OR_METHOD.sub("", concept.wording)
     # An unlisted LOINC code that is displayed as plain "Glucose" may well be a urine test.
     if concept.vocabulary_id == "LOINC" and _BLOOD.isdisjoint(stems(name)):
         return ""
