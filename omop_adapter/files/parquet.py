@@ -23,14 +23,10 @@ def is_parquet(source: Source) -> bool:
     return source.head.startswith(b"PAR1\x15") or source.filename.lower().endswith(".parquet")
 
 
-def parquet_names(source: Source) -> tuple[str, ...]:
+def parquet_shape(source: Source) -> tuple[tuple[str, ...], int]:
+    """The names of the columns, and the number of rows."""
     with _opened(source) as file:
-        return tuple(file.schema_arrow.names)
-
-
-def parquet_row_count(source: Source) -> int:
-    with _opened(source) as file:
-        return file.metadata.num_rows
+        return tuple(file.schema_arrow.names), file.metadata.num_rows
 
 
 def parquet_blocks(source: Source, positions: Sequence[int]) -> Iterator[Block]:

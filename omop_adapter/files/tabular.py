@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,7 @@ from omop_adapter.files.columns import ARROW_TYPES, Column, Kind
 from omop_adapter.files.conversion import Converted, as_text, convert
 from omop_adapter.files.habits import FileHabits
 from omop_adapter.files.layout import Layout, find_layout, name_key
-from omop_adapter.files.parquet import is_parquet, parquet_blocks, parquet_names, parquet_row_count
+from omop_adapter.files.parquet import is_parquet, parquet_blocks, parquet_shape
 from omop_adapter.files.records import Block, Splitter
 from omop_adapter.files.sources import Source, StrPath, walk
 from omop_adapter.files.spellings import Ambiguous
@@ -54,18 +54,17 @@ class TableFile:
             raise InputError(f"{source.name}: is a workbook; save the sheet as CSV UTF-8")
         self.source = source
         self.layout: Layout | None = None
+        # Some writers leave out or misname the columns of a Parquet file that has no rows.
+        self.is_bare = False
         if is_parquet(source):
-            self.names = parquet_names(source)
+            self.names, row_count = parquet_shape(source)
+            self.is_bare = not row_count
         else:
             self.layout = layout or find_layout(source, {key for column in expected for key in column.keys})
             self.names = self.layout.names
+        self._keys = [name_key(name) for name in self.names]
         self.habits = FileHabits(self._scan)
         self._found: dict[Column, int] = {}
-
-    @cached_property
-    def is_bare(self) -> bool:
-        """Whether this is Parquet without rows, whose columns some writers leave out or misname."""
-        return self.layout is None and not parquet_row_count(self.source)
 
     def ignore_quotes(self) -> None:
         self.layout = self.layout and replace(self.layout, quoted=False)
@@ -75,11 +74,10 @@ class TableFile:
 
     def position(self, column: Column) -> int | None:
         """Where a column is in the header, under the first of its names that is there."""
-        keys = [name_key(name) for name in self.names]
-        for key in filter(keys.__contains__, column.keys):
-            if keys.count(key) == 1:
-                return keys.index(key)
-            if self.names.count(column.name) == 1 and len(set(self.names)) == len(self.names):
+        for key in filter(self._keys.__contains__, column.keys):
+            if self._keys.count(key) == 1:
+                return self._keys.index(key)
+            if self.names.count(column.name) == 1:
                 return self.names.index(column.name)
             raise InputError(f"{self.source.name}: has more than one column named {column.name}")
         return None

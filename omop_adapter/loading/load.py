@@ -78,7 +78,7 @@ def _load_table(db: Database, files: Sequence[CdmFile], ledger: LoadLedger, to_e
     if rules.name == "person":
         refuse_other_people(db, files[0].table_file.source.name, to_empty)
     if rules.name in to_empty:
-        db.execute("load/empty_table", target=Name(table))
+        db.execute("load/empty_table", target=Name(table), record_type=rules.name, run_id=ledger.run_id)
 
     if db.scalar("load/has_rows", target=Name(table)):
         if not is_staged:

@@ -11,17 +11,20 @@ from dst.adr.knowledge.pairs import PairList, Role, Term, prefixed_code, typed_r
 from omop_adapter.errors import InputError
 from omop_adapter.files.sources import Source
 from omop_adapter.files.tabular import Column, Kind, TableFile, read_table
-from omop_adapter.terms.lookup import Reference
 
 
 @dataclass(frozen=True)
 class Side:
-    """The columns that may name one half of a pair. `codes` are columns named after their vocabulary."""
+    """The columns that may name one half of a pair.
+
+    `codes` are columns named after their vocabulary, and `shapes` tell the vocabulary of a bare code.
+    """
 
     word: str
     ids: tuple[str, ...]
     names: tuple[str, ...]
     codes: dict[str, tuple[str, ...]]
+    shapes: dict[str, str]
 
     @property
     def naming_columns(self) -> list[Column]:
@@ -43,18 +46,23 @@ class Side:
 
     def term(self, row: dict[str, Any]) -> Term | None:
         concept_id, name = (typed_reference(row[key], key) for key in (f"{self.word}_concept_id", self.word))
-        codes = [
-            (vocabulary, row[vocabulary].removesuffix(".0")) for vocabulary in self.codes if row[vocabulary]
-        ]
-        return Term.of(concept_id, self._code(row), *codes, name)
+        codes = self._codes(row[f"{self.word}_code"], row[f"{self.word}_vocabulary_id"])
+        codes += [(each, row[each].removesuffix(".0")) for each in self.codes if row[each]]
+        name_as_code = self._codes_by_shape(name) if isinstance(name, str) else []
+        return Term.of(concept_id, *codes, name, *name_as_code)
 
-    def _code(self, row: dict[str, Any]) -> Reference | None:
-        code, vocabulary = row[f"{self.word}_code"], row[f"{self.word}_vocabulary_id"]
-        if code is None or vocabulary:
-            return code and (vocabulary_id(vocabulary), code)
-        if reference := prefixed_code(code):
-            return reference
-        raise ValueError(f"{self.word}_code needs a {self.word}_vocabulary_id, or a prefix as in RxNorm:1191")
+    def _codes(self, code: str | None, vocabulary: str | None) -> list[tuple[str, str]]:
+        if code is None:
+            return []
+        if vocabulary:
+            return [(vocabulary_id(vocabulary), code)]
+        prefixed = prefixed_code(code)
+        if codes := [prefixed] if prefixed else self._codes_by_shape(code):
+            return codes
+        raise ValueError(f"{self.word}_code needs a {self.word}_vocabulary_id beside it")
+
+    def _codes_by_shape(self, code: str) -> list[tuple[str, str]]:
+        return [(vocabulary, code) for vocabulary, shape in self.shapes.items() if re.fullmatch(shape, code)]
 
 
 DRUG = Side(
@@ -69,6 +77,7 @@ DRUG = Side(
     ),
     names=("ingredient", "ingredient_name", "medicine", "medication", "exposure_name", "target_name"),
     codes={"RxNorm": ("rxcui", "rxnorm_id", "rxnorm_code"), "ATC": ("atc_code",)},
+    shapes={"RxNorm": r"\d{1,7}", "NDC": r"\d{11}", "ATC": r"[A-Z]\d\d[A-Z]{2}\d\d"},
 )
 REACTION = Side(
     "reaction",
@@ -78,6 +87,12 @@ REACTION = Side(
         *("condition", "condition_name", "outcome", "outcome_name"),
     ),
     codes={"SNOMED": ("snomed_code", "snomed_id"), "MedDRA": ("meddra_code", "meddra_id")},
+    shapes={
+        "SNOMED": r"\d{6,18}",
+        "MedDRA": r"10\d{6}",
+        "ICD10CM": r"[A-Z]\d\d(\.[0-9A-Z]{1,4})?",
+        "ICD9CM": r"\d{3}(\.\d\d?)?",
+    },
 )
 _FREQUENCY = Column("frequency", aliases=("incidence",))
 _PERCENT = Column("frequency_percent", aliases=("percent", "percentage"))

@@ -193,6 +193,10 @@ def test_replace_empties_the_supplied_tables_but_never_hands_rows_to_other_peopl
     load(db, folder({"drug_exposure.csv": DRUG + "2,1,20,2020-01-01\n"}, "second"), replace=True)
     assert rows_of(db, "cdm.person", "person_source_value") == [("z",)]
     assert rows_of(db, "cdm.drug_exposure", DRUGS) == [(2, 1, 20)]
+    assert rows_of(db, "results.record_count", "record_type records_read") == [
+        ("drug_exposure", 1),
+        ("person", 1),
+    ]
 
 
 def test_two_copies_of_an_export_load_as_one(duck, folder, load, tmp_path):

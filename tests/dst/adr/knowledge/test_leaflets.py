@@ -22,6 +22,8 @@ def test_ids_names_and_codes_all_reach_the_ids_of_results(db, hospital, saved):
         "Our leaflets\n\nMedicine;Side effect\nCELEBREX;Gastrointestinal haemorrhage\n",
         "drug,reaction\nRxNorm:140587,icd-10-cm:K92.2\n",
         "drug_code,drug_vocabulary_id,reaction_code\n213469,rxnorm,SNOMED:74474003\n",
+        "drug_code,reaction_code\n140587,74474003\n",
+        "drug,reaction\ncelecoxib,K92.2\n",
         "rxcui,snomed\n140587,74474003\n",
     ]
     hospital(db)
@@ -103,7 +105,7 @@ def test_frequencies(text, share):
         ("drug,reaction,frequency\naspirin,nausea,12\n", "line 2: frequency is not a share"),
         ("drug_concept_id,reaction\n1.23457E+15,nausea\n", "line 2: drug_concept_id has lost digits"),
         ("drug,reaction\n1.23457E+15,nausea\n", "line 2: drug has lost digits"),
-        ("drug_code,reaction\n1191,nausea\n", "line 2: drug_code needs a drug_vocabulary_id"),
+        ("drug_code,reaction\nX-1,nausea\n", "line 2: drug_code needs a drug_vocabulary_id"),
     ],
 )
 def test_a_faulty_table_is_refused(saved, text, cause):
