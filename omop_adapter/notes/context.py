@@ -8,7 +8,8 @@ from omop_adapter.notes.rules import Rule
 from omop_adapter.notes.spans import Spans, every_position, inside, last_at_or_before, merge, next_at_or_after
 from omop_adapter.notes.tokens import Mask, Positions, Shape, Tokens
 
-_LIST_SEPARATORS = (",", "and", "or", "nor", "/")
+_LIST_SEPARATORS = (",", "and", "or", "nor", "/", ";")
+_LEAD_INS = ("following", "including", "include", "includes", "for", "of", "to")
 # These stay cues when they are terms too, as in "allergy to penicillin".
 _ALWAYS_CUES = ("allergy", "allergies", "allergic", "intolerance", "hypersensitivity")
 # After these, the mention before them is the subject of a clause of its own: "no fever, cough persists".
@@ -58,6 +59,8 @@ class _Scopes:
     def __init__(self, tokens: Tokens, layout: Layout, clauses: Positions) -> None:
         self._tokens = tokens
         self._clauses = clauses
+        self._sentences = clauses[~tokens.among(";", clauses - 1) | np.isin(clauses, layout.paragraphs)]
+        self._brackets = np.append(np.flatnonzero(tokens.among("()")), len(tokens))
         self._separators = np.append(np.flatnonzero(tokens.among(_LIST_SEPARATORS)), len(tokens))
         self._list_starts, self._list_ends = layout.lists_after_colons()
 
@@ -65,7 +68,7 @@ class _Scopes:
         # A cue before a comma is an answer, as in "nausea: no, vomiting: yes".
         if "negated" in rule.sets:
             cues = cues[~self._tokens.among(",", cues.end)]
-        ends = next_at_or_after(self._clauses, cues.end)
+        ends = next_at_or_after(self._sentences if rule.over_semicolons else self._clauses, cues.end)
         reach_from = cues.end
         if rule.over_lists:
             reach_from = self._last_item(cues.end, rule.reach)
@@ -73,6 +76,10 @@ class _Scopes:
         list_ends = self._list_ends[np.searchsorted(self._list_starts, ends[introduces_list])]
         ends = np.minimum(ends, reach_from + rule.reach + 1)
         ends[introduces_list] = list_ends
+        # A cue in brackets says nothing about what follows them: "nausea (no vomiting) and diarrhea".
+        bracket = next_at_or_after(self._brackets, cues.end)
+        is_closed = self._tokens.among(")", bracket) & ~introduces_list
+        ends = np.where(is_closed, np.minimum(ends, bracket), ends)
         stop_starts = merge(*(spans.start for spans in stops), self._clauses[-1:])
         return cues.end, np.minimum(ends, next_at_or_after(stop_starts, cues.end))
 
@@ -84,7 +91,8 @@ class _Scopes:
         starts = np.maximum(
             last_at_or_before(self._clauses, cues.start), last_at_or_before(stop_ends, cues.start)
         )
-        return np.maximum(starts, cues.start - rule.reach - 1), cues.start
+        reach = rule.reach + (rule.closing & self._tokens.among(":-=", cues.start - 1))
+        return np.maximum(starts, cues.start - reach - 1), cues.start
 
     def _last_item(self, positions: Positions, reach: int) -> Positions:
         """Where the last item starts of the list that begins at each position."""
@@ -96,10 +104,11 @@ class _Scopes:
 
 
 def _clause_starts(tokens: Tokens, mentions: Spans) -> Positions:
-    """The mentions that open a clause in mid-sentence: a label ("Vomiting: yes") or a subject."""
+    """Where a clause opens in mid-sentence: at a label ("Vomiting: yes"), or a mention that is a subject."""
+    labels = np.flatnonzero(tokens.among(":")[1:] & (tokens.shape[:-1] >= Shape.TITLE))
     is_label = tokens.among(":", mentions.end) & (tokens.shape[mentions.start] == Shape.TITLE)
     has_predicate = tokens.among(_PREDICATES, mentions.end) | (
         tokens.among(("is", "has"), mentions.end) & tokens.among(_PREDICATES, mentions.end + 1)
     )
     is_subject = has_predicate & tokens.among((",", "and"), mentions.start - 1)
-    return mentions.start[is_label | is_subject]
+    return merge(labels[~tokens.among(_LEAD_INS, labels)], mentions.start[is_label | is_subject])

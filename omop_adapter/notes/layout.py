@@ -6,13 +6,13 @@ from omop_adapter.notes.spans import merge, next_at_or_after
 from omop_adapter.notes.tokens import Mask, Positions, Shape, Tokens
 
 # A line at least this long that stops without punctuation was probably wrapped.
-WRAPPED_LINE_BYTES = 50
+WRAPPED_LINE_BYTES = 40
 
 BULLETS = ("-", "*", "\u2022", "\u00b7", "\u25e6", "\u25aa")
 _TITLES = ("dr", "mr", "mrs", "ms", "prof", "st", "vs")
 _ABBREVIATIONS = (*"abcdefghijklmnopqrstuvwxyz", "approx", "etc", "mg", "ml", "pt", "hx", "neg", "incl")
 _JOINING_WORDS = (
-    *("and", "or", "nor", "of", "for", "to", "with", "without", "the", "a", "an", "any", "no", "not", "if"),
+    *(",", "and", "or", "nor", "of", "for", "to", "with", "without", "the", "an", "any", "no", "not", "if"),
     *("denies", "denied", "has", "had", "have", "is", "was", "acute", "significant", "further", "known"),
 )
 
@@ -33,10 +33,12 @@ class Layout:
         starts_afresh = starts_paragraph | self.is_item | (first_shape == Shape.TITLE)
         #: No term or cue runs on into these positions.
         self.barriers = self.lines[starts_afresh]
-        after_comma = tokens.among((",",), self.lines - 1) & ~starts_paragraph & ~self.is_item
-        runs_on = after_comma | (~starts_afresh & self._looks_wrapped())
+        runs_on = ~starts_paragraph & ~self.is_item & self._follows_unfinished_line()
+        runs_on |= ~starts_afresh & self._looks_wrapped()
         self.unwrapped_lines = self.lines[~runs_on]
-        self.sentences = np.unique(merge(self.unwrapped_lines, self._after_punctuation()))
+        self.sentences = np.unique(
+            merge(self.unwrapped_lines, self._after_punctuation(), self._inline_items())
+        )
 
     def lists_after_colons(self) -> tuple[Positions, Positions]:
         """The start and end of each run of items that a colon introduces."""
@@ -56,10 +58,22 @@ class Layout:
         is_decimal = tokens.shape.take(lines + 2, mode="clip") == Shape.NUMBER
         return tokens.among(BULLETS, lines) | (numbered & ~is_decimal)
 
+    def _follows_unfinished_line(self) -> Mask:
+        is_answer = self._tokens.among(":-=?", self.lines - 2)
+        return self._tokens.among(_JOINING_WORDS, self.lines - 1) & ~is_answer
+
     def _looks_wrapped(self) -> Mask:
         tokens, lines = self._tokens, self.lines
         after_long_line = tokens.bytes_between(np.append(0, lines[:-1]), lines) >= WRAPPED_LINE_BYTES
-        return after_long_line | tokens.among(_JOINING_WORDS, lines - 1) | tokens.among(("or", "nor"), lines)
+        return after_long_line | tokens.among(("or", "nor"), lines)
+
+    def _inline_items(self) -> Positions:
+        """The numbers in "1) gastritis 2) no ulcer 3) hernia"."""
+        tokens = self._tokens
+        brackets = np.flatnonzero(tokens.among("()"))
+        unopened = tokens.among(")", brackets) & ~tokens.among("(", np.append(0, brackets)[:-1])
+        numbers = np.maximum(brackets[unopened] - 1, 0)
+        return numbers[tokens.shape[numbers] == Shape.NUMBER]
 
     def _after_punctuation(self) -> Positions:
         tokens = self._tokens

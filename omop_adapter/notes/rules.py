@@ -30,6 +30,7 @@ class Rule:
     looks: Literal["ahead", "back"] | None = None
     reach: int = 0
     over_lists: bool = False
+    over_semicolons: bool = False
     closing: bool = False
     drugs_only: bool = False
     stops: tuple[str, ...] = ()

@@ -202,4 +202,5 @@ def _shape(token: str) -> int:
         return Shape.NUMBER
     if not token[0].isupper():
         return Shape.LOWER
-    return Shape.UPPER if len(token) > 1 and token.removesuffix("s").isupper() else Shape.TITLE
+    singular = token.removesuffix("s")
+    return Shape.UPPER if len(singular) > 1 and singular.isupper() else Shape.TITLE
