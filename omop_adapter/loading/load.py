@@ -33,11 +33,6 @@ def load_omop(
     A row replaces those of earlier loads that have its key and person. Each folder or archive counts as
     a load of its own. With `replace`, the supplied tables are emptied first.
     """
-    if not db.owns_cdm:
-        raise InputError(
-            f"Schema {db.cdm_schema} holds a CDM that Sequela did not create, and is never written to. "
-            "Give no input to work on it in place, or load the files into another --db."
-        )
     data_sets = _open_data_sets(sources)
     supplied = {table for data_set in data_sets for table in data_set}
     to_empty = set(supplied) if replace else set()

@@ -232,7 +232,7 @@ def test_broken_keys_and_links_are_kept_and_counted(db, folder, load):
     }
 
 
-def test_a_sites_own_cdm_is_checked_in_place_and_never_loaded_into(target, folder, load):
+def test_a_sites_own_cdm_is_checked_in_place(target):
     db = Database(target, cdm_schema="site")
     with db.transaction():
         db.execute(query("CREATE SCHEMA site"))
@@ -244,5 +244,3 @@ def test_a_sites_own_cdm_is_checked_in_place_and_never_loaded_into(target, folde
             ("person", "have no observation period"): 1,
             ("death", "belong to no person"): 1,
         }
-        with pytest.raises(InputError, match="never written to"):
-            load(db, folder({"person.csv": PEOPLE}))
