@@ -105,7 +105,7 @@ class EvidenceClassifier(ClassifierMixin, BaseEstimator):
         """The rows for which a source has something that its model can read."""
         reads_gaps = self.estimator is not None and get_tags(self.estimator).input_tags.allow_nan
         known = ~np.isnan(values)
-        return known.any(axis=1) if reads_gaps else known.all(axis=1)
+        return known.sum(axis=1) >= (1 if reads_gaps else values.shape[1])
 
     def _fit_source(self, values: Array, labels: np.ndarray) -> Any:
         rows = self._speaks(values)

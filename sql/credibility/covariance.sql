@@ -1,6 +1,6 @@
--- One row: the number of cases, and the upper triangle of their parts' covariance matrix, row by row.
+-- One row: the cases whose arc is in the network, and the upper triangle of the parts' covariance matrix.
 SELECT
-    COUNT(*) AS cases,
+    COUNT(*) FILTER (WHERE causal_strength > 0.5) AS cases_with_arc,
     VAR_POP(causal_strength) AS c11,
     COVAR_POP(causal_strength, correlation) AS c12,
     COVAR_POP(causal_strength, effect_size) AS c13,

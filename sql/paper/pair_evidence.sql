@@ -1,7 +1,9 @@
--- Each source's masses for each pair. Its cases all rest on the same forests, so they are averaged.
+-- Each source's masses for each pair. Its cases all rest on the same forests, so they are averaged,
+-- and the average is trusted half at :half_trust_cases cases.
 SELECT
     drug_concept_id, reaction_concept_id, 'records' AS source, 'records' AS source_group,
-    rounded(AVG(m_causes), 9) AS m_causes, rounded(AVG(m_not), 9) AS m_not
+    rounded(SUM(m_causes) / (COUNT(*) + :half_trust_cases), 9) AS m_causes,
+    rounded(SUM(m_not) / (COUNT(*) + :half_trust_cases), 9) AS m_not
 FROM work.forest_mass
 GROUP BY drug_concept_id, reaction_concept_id
 UNION ALL

@@ -16,7 +16,7 @@ CHAINS = 4
 STEPS_PER_PARENT = 200
 MAX_DOUBLINGS = 4
 SWAP_SHARE = 0.2
-MAX_R_HAT = 1.05
+MAX_R_HAT = 1.01
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ def _summarise(draws: NDArray[np.int64], size: int) -> ArcSample:
     halves = draws.reshape(2 * CHAINS, -1)
     shares = _unpack(halves, size).mean(axis=1)
     # The floor keeps an arc that is nearly always, or nearly never, present from failing on a few draws.
-    within = np.maximum((shares * (1 - shares)).mean(axis=0), 0.01)
+    within = np.maximum((shares * (1 - shares)).mean(axis=0), 0.05)
     return ArcSample(shares.mean(axis=0), np.sqrt(1 + shares.var(axis=0, ddof=1) / within))
 
 

@@ -5,12 +5,15 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from dst.adr.credibility.index import PARTS, CredibilityIndex, fit_index
+from dst.adr.credibility.index import PARTS, CredibilityIndex, equal_weights, fit_index
 from dst.adr.credibility.links import load_lab_links
 from dst.adr.credibility.network import build_records, fit_network
 from dst.adr.credibility.trends import find_supporting_trends, learn_usual_trends
 from omop_adapter.database import Database, Name
 from omop_adapter.progress import step
+
+# With fewer, the first component is whichever part happens to vary, and cases with no support score near 1.
+MIN_CASES_WITH_ARC = 30
 
 
 def score_credibility(
@@ -51,10 +54,12 @@ def measure_parts(db: Database, cases: str, lab_lag_days: int = 0) -> None:
 
 
 def _fit_index(db: Database) -> CredibilityIndex:
-    cases, *upper_triangle = db.fetch("credibility/covariance").to_pylist()[0].values()
+    cases_with_arc, *upper_triangle = db.fetch("credibility/covariance").to_pylist()[0].values()
+    if cases_with_arc < MIN_CASES_WITH_ARC:
+        return equal_weights(len(PARTS))
     covariance = np.zeros((len(PARTS), len(PARTS)))
     covariance[np.triu_indices(len(PARTS))] = upper_triangle
-    return fit_index(covariance, cases)
+    return fit_index(covariance)
 
 
 def _store_index(db: Database, run_id: int, index: CredibilityIndex) -> None:

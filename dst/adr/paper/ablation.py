@@ -62,7 +62,7 @@ def _predict(fold: Fold, drug_names: list[str], reactions: pd.Index, seed: int) 
         "paper/every_question", fold=fold.scored, reactions=reactions.tolist(), episodes=TEST_EPISODES
     )
     if len(forests["base"].forests) < 2 or tested.empty:
-        raise TooLittleData("The ablation needs at least two reactions, each in some 40 patients on drugs.")
+        raise TooLittleData("The ablation needs at least two reactions, each in some 60 patients on drugs.")
 
     episodes = _reaction_counts(fold.db, fold.training_folds)["episodes"]
     prior_odds = tested["reaction_concept_id"].map(episodes / (episodes.sum() - episodes))

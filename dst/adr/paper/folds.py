@@ -19,7 +19,7 @@ FOLDS = 5
 # A regimen's bits must fit the whole numbers that a double holds exactly.
 COMMON_DRUGS = 50
 TRAINING_EPISODES = 1000
-MIN_PATIENTS = 10
+MIN_PATIENTS = 20
 
 
 @dataclass(frozen=True)

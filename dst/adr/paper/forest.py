@@ -29,7 +29,7 @@ class ReactionForests:
             self.feature_names += [*parts, "credibility"]
         if parts and len(training):
             own = training[_occurred(training)]
-            self._index = fit_index(own[self._parts].cov().to_numpy(), len(own))
+            self._index = fit_index(own[self._parts].cov().to_numpy())
         self.forests = {
             reaction: self._grow(rows, seed)
             for reaction, rows in training.groupby("reaction_concept_id")

@@ -15,6 +15,7 @@ from omop_adapter.errors import InputError
 FRAME = Frame(["causes", "not"])
 # Below 1, so that no two sources can be in total conflict.
 MAX_RELIABILITY = 0.99
+HALF_TRUST_CASES = 3
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def fuse(db: Database, reliabilities: Reliabilities) -> None:
 
 
 def _fuse_pairs(db: Database) -> None:
-    db.materialize("work.pair_evidence", "paper/pair_evidence")
+    db.materialize("work.pair_evidence", "paper/pair_evidence", half_trust_cases=HALF_TRUST_CASES)
     pairs, sources = _sources(db.read("work.pair_evidence"), ["drug_concept_id", "reaction_concept_id"])
     combined = dempster(*sources)
     beliefs = pairs.assign(

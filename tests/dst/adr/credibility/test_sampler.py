@@ -41,7 +41,7 @@ def test_strengths_match_exact_enumeration(seed):
     sample = sample_parents(counts, np.random.default_rng(seed))
 
     assert sample.converged
-    assert sample.strength == pytest.approx(exact, abs=0.08)
+    assert sample.strength == pytest.approx(exact, abs=0.06)
 
 
 def test_drugs_that_always_go_together_share_the_arc():

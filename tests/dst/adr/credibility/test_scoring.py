@@ -66,7 +66,7 @@ def test_a_disease_explains_the_share_that_the_lower_limit_of_its_risk_ratio_all
     )
     without = arc.reaction_records - arc.joint_records, arc.records - arc.parent_records
     lower = relative_risk(arc.joint_records, arc.parent_records, *without).confidence_interval().low
-    assert cases["correlation"].mode()[0] == pytest.approx(1 / lower, abs=0.01)
+    assert cases["correlation"].min() == pytest.approx(1 / lower, abs=0.01)
 
 
 def test_each_part_is_higher_where_the_drug_is_more_credible(duck):
@@ -127,7 +127,9 @@ def test_reactions_dated_only_to_a_stay_teach_the_network_nothing(duck):
     duck.upload(
         "work.reaction_episode", pa.table(frame(duck, "work.reaction_episode").assign(precision="stay"))
     )
-    assert not scored_cases(duck)["causal_strength"].any()
+    cases = scored_cases(duck)
+    assert not cases["causal_strength"].any()
+    assert cases.query("temporal == 0")["credibility"].max() == 0.5
 
 
 def test_links_can_be_replaced(duck, tmp_path):

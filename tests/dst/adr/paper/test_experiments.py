@@ -1,8 +1,11 @@
+import pandas as pd
+import pyarrow as pa
 import pytest
 
+from dst.adr.credibility.scoring import prepare_parts
 from dst.adr.paper import heart_experiment, run_ablation
 from dst.adr.paper.ablation import GUESS, MODELS
-from dst.adr.paper.folds import FOLDS, Fold
+from dst.adr.paper.folds import rotate, split_patients
 from omop_adapter.errors import InputError, TooLittleData
 from tests.dst.adr.credibility.planted import RISK_DAYS, frame, plant
 
@@ -25,10 +28,27 @@ def test_shuffled_symptoms_score_at_chance(duck):
     assert scores["recall"].tolist() == pytest.approx([1 / 3] * 3, abs=3 * scores["accuracy_se"].max())
 
 
-def test_each_fold_has_one_role_at_a_time():
-    for scored in range(FOLDS):
-        fold = Fold(None, scored)
-        assert sorted([scored, *fold.statistics_folds, *fold.training_folds]) == list(range(FOLDS))
+def test_a_folds_own_reactions_reach_neither_its_features_nor_its_forests(duck):
+    reactions = plant(duck)
+
+    def first_rotation():
+        prepare_parts(duck, RISK_DAYS, None)
+        split_patients(duck, seed=0)
+        fold = next(rotate(duck, seed=0))
+        tested = fold.rows("paper/every_question", fold=0, reactions=reactions, episodes=1000)
+        return fold.training_rows(), tested.drop(columns="observed_concept_id")
+
+    training, tested = first_rotation()
+    scored = frame(duck, "work.patient_fold").query("fold == 0")["person_id"]
+    for name in ("work.reaction_episode", "work.candidate"):
+        rows = frame(duck, name)
+        rows.loc[rows["person_id"].isin(scored), "reaction_concept_id"] = reactions[0]
+        duck.upload(name, pa.table(rows))
+
+    assert tested["causal_strength"].any()
+    assert not training["person_id"].isin(scored).any()
+    for before, after in zip((training, tested), first_rotation(), strict=True):
+        pd.testing.assert_frame_equal(before, after)
 
 
 def test_too_few_patients_for_the_ablation(db):

@@ -5,6 +5,7 @@ import pytest
 
 from dst import Mass, dempster
 from dst.adr.credibility import score_credibility
+from dst.adr.knowledge import load_knowledge
 from dst.adr.paper import Reliabilities, score_paper
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError
@@ -124,6 +125,16 @@ def test_a_few_patients_give_ignorance(db):
     assert set(few["evidence"].xs("records", level="source")["m_unknown"]) == {1}
     assert not few["signal"]["is_signal"].any()
     assert len(few["case"]) == db.count("work.candidate")
+
+
+def test_no_candidates_leave_only_episodes(db):
+    plant(db, patients=4)
+    db.upload("work.candidate", db.read("work.candidate").slice(0, 0))
+    load_knowledge(db)
+    score_credibility(db, run_id=1)
+    score_paper(db, run_id=1)
+    assert db.count("results.all_adr_signal") == 0
+    assert set(db.read("results.all_adr_episode")["probability_other"].to_pylist()) == {1}
 
 
 def test_a_source_cannot_be_wholly_reliable():
