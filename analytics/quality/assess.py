@@ -24,4 +24,4 @@ def assess_quality(db: Database, run_id: int) -> dict[str, int]:
         db.append(
             "results.all_quality_finding", pa.Table.from_pylist(findings, QualityFinding.arrow_schema())
         )
-    return dict(Counter(finding["kind"] for finding in findings))
+    return dict(Counter(str(finding["kind"]) for finding in findings))

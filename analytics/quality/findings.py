@@ -50,7 +50,7 @@ _RANGES = pa.schema(
 def find_flaws(db: Database) -> list[dict[str, Any]]:
     """Rows for `quality_finding`, about the persons of the store that was built last."""
     in_cohort = db.count("work.store_entry") > 0
-    findings = []
+    findings: list[dict[str, Any]] = []
     for query in ("quality/person_flaws", "quality/event_flaws"):
         for counts in db.fetch(query, in_cohort=in_cohort).to_pylist():
             findings += _findings(counts, _RECORDS.get(counts["domain"], f"{counts['domain']} records"))

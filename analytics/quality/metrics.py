@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from omop_adapter.runs import read_rows
 from omop_adapter.store import StoredMatrix
 
 if TYPE_CHECKING:
@@ -24,13 +25,11 @@ def stored_metrics(matrix: StoredMatrix) -> list[dict[str, Any]]:
     rows = matrix.db.fetch(
         "quality/feature_statistics", row_count=matrix.row_count, fence=_FENCE, **matrix.parameters
     )
-    features = {
-        row["feature_id"]: row for row in matrix.db.fetch("quality/features", **matrix.parameters).to_pylist()
-    }
+    statistics = {row["feature_id"]: row for row in rows.to_pylist()}
     return [
-        feature | finish(row, matrix.row_count, feature["absent_means"] == "zero") | {"per": matrix.per}
-        for row in rows.to_pylist()
-        for feature in [features[row["feature_id"]]]
+        feature | {"per": matrix.per} | finish(found, matrix.row_count, feature["absent_means"] == "zero")
+        for feature in read_rows(matrix.db, "feature", matrix.run_id).to_pylist()
+        if (found := statistics.get(feature["feature_id"]))
     ]
 
 

@@ -5,47 +5,87 @@ It is written on numpy because importing scikit-learn takes longer than clusteri
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 _STARTS = 4
 _MOST_ROUNDS = 30
-_SILHOUETTE_ROWS = 1_500
+_SILHOUETTE_ROWS = 1_000
 # Silhouettes favour few clusters, so a finer division wins if it is nearly as good.
 _NEARLY_AS_GOOD = 0.95
-# Below this no division is natural (Kaufman and Rousseeuw), and a finer one only adds arbitrary slices.
-_NO_STRUCTURE = 0.25
+# While choosing, any two rows are taken to differ by one more flag than they do. Otherwise rows that happen
+# to be identical score a perfect silhouette, and every combination of a few flags becomes a cluster.
+_BLUR = 1.0
+# Blurred silhouettes. Below the first, a finer division only adds arbitrary slices.
+# The second is just above what a split on a single flag can score.
+_WEAK_STRUCTURE = 0.15
+_CLEAR_STRUCTURE = 0.3
 
 
 @dataclass(frozen=True)
 class Clustering:
     centres: np.ndarray
-    silhouettes: np.ndarray
+    silhouettes: list[float | None]
     score: float
 
 
 def choose_clustering(points: np.ndarray, most: int, least_size: int, seed: int) -> Clustering | None:
-    """The best division of shuffled points into 2 to `most` clusters of at least `least_size`."""
+    """The best division of shuffled points into 2 to `most` clusters of at least `least_size`.
+
+    One strong contrast, such as inpatients against outpatients, hides all others from the silhouette.
+    So a cluster that has a clear structure of its own is divided again.
+    """
     rng = np.random.default_rng(seed)
-    judged = points[:_SILHOUETTE_ROWS]
-    distances = np.sqrt(_squared_distances(judged, judged))
-    options = []
-    for count in range(2, most + 1):
-        centres = _without_small_clusters(points, k_means(points, count, rng), least_size)
-        if len(centres) > 1:
-            labels = nearest(judged, centres)
-            scores = silhouettes(distances, labels)
-            sizes = np.bincount(labels, minlength=len(centres))
-            by_cluster = np.bincount(labels, scores, len(centres)) / np.where(sizes, sizes, np.nan)
-            options.append(Clustering(centres, by_cluster, round(scores.mean(), 9)))
-    if not options:
+    coarse = _best_division(points, most, least_size, rng)
+    if coarse is None:
         return None
+    labels = nearest(points, coarse.centres)
+    room, parts = most - len(coarse.centres), []
+    for cluster in np.argsort(-np.bincount(labels), kind="stable"):
+        members = points[labels == cluster]
+        finer = _best_division(members, min(room + 1, len(members) // (2 * least_size)), least_size, rng)
+        parts.append(
+            finer.centres if finer and finer.score >= _CLEAR_STRUCTURE else coarse.centres[[cluster]]
+        )
+        room -= len(parts[-1]) - 1
+    centres = _without_small_clusters(points, _settle(points, np.vstack(parts)), least_size)
+    return _judged(points, [centres if len(centres) > 1 else coarse.centres], blur=0)[0]
+
+
+def _best_division(
+    points: np.ndarray, most: int, least_size: int, rng: np.random.Generator
+) -> Clustering | None:
+    divisions = [
+        _without_small_clusters(points, k_means(points, count, rng), least_size)
+        for count in range(2, most + 1)
+    ]
+    divisions = [centres for centres in divisions if len(centres) > 1]
+    if not divisions:
+        return None
+    options = _judged(points, divisions, _BLUR)
     best = max(options, key=lambda option: option.score)
-    if best.score < _NO_STRUCTURE:
+    if best.score < _WEAK_STRUCTURE:
         return best
     good = [option for option in options if option.score >= _NEARLY_AS_GOOD * best.score]
     return max(good, key=lambda option: (len(option.centres), option.score))
+
+
+def _judged(points: np.ndarray, divisions: Sequence[np.ndarray], blur: float) -> list[Clustering]:
+    judged = points[:_SILHOUETTE_ROWS]
+    distances = np.sqrt(_squared_distances(judged, judged).round(9) + blur)
+    np.fill_diagonal(distances, 0)
+    options = []
+    for centres in divisions:
+        labels = nearest(judged, centres)
+        scores = silhouettes(distances, labels)
+        by_cluster = [
+            round(float(scores[labels == cluster].mean()), 6) if cluster in labels else None
+            for cluster in range(len(centres))
+        ]
+        options.append(Clustering(centres, by_cluster, round(scores.mean(), 9)))
+    return options
 
 
 def k_means(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -91,7 +131,7 @@ def _spread_out(points: np.ndarray, count: int, rng: np.random.Generator) -> np.
 
 def _settle(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """Lloyd's iterations. A centre that loses all its points is dropped."""
-    labels = np.empty(0)
+    labels = np.empty(0, int)
     for _ in range(_MOST_ROUNDS):
         previous, labels = labels, nearest(points, centres)
         if np.array_equal(previous, labels):

@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from analytics.strata.clustering import Clustering, choose_clustering, nearest
 from analytics.strata.embedding import Embedding, as_used, principal_axes
-from analytics.strata.profiles import GroupMoments, distinguishing_features, label
+from analytics.strata.labels import label_strata
+from analytics.strata.profiles import GroupMoments, distinguishing_features
 from omop_adapter.database import Database
 from omop_adapter.errors import TooLittleData
 from omop_adapter.progress import step
@@ -51,29 +52,33 @@ def find_strata(db: Database, run_id: int, seed: int = 0) -> list[dict[str, Any]
             assigned.append(nearest(embedding.transform(block[:, : len(clinical)]), clustering.centres))
             moments.add(as_used(block, is_presence), assigned[-1])
             advance(len(block))
-    clusters = np.concatenate(assigned)
-    sizes = np.bincount(clusters)
-    by_size = np.argsort(-sizes, kind="stable")
+    by_size = np.argsort(-moments.sizes, kind="stable")
     stratum_ids = np.argsort(by_size) + 1
-    persons = _write_members(matrix, stratum_ids[clusters])
+    persons = _write_members(matrix, stratum_ids[np.concatenate(assigned)])
     _write_points(matrix, points[:PLOTTED_ROWS], clustering.centres, stratum_ids)
-    strata, profiles = [], []
-    for stratum_id, cluster in enumerate(by_size, start=1):
-        key = {"run_id": run_id, "stratum_id": stratum_id}
-        profile = distinguishing_features(features, is_presence, moments.contrast(cluster, is_presence))
-        profiles += [row | key for row in profile]
-        silhouette = float(clustering.silhouettes[cluster])
-        strata.append(
-            key
-            | {
-                "per": matrix.per,
-                "label": label(profile),
-                "size": int(sizes[cluster]),
-                "persons": persons[stratum_id],
-                "share": float(sizes[cluster] / matrix.row_count),
-                "silhouette": None if np.isnan(silhouette) else round(silhouette, 6),
-            }
+    contrasts = [
+        [
+            feature | contrast | {"stratum_id": int(stratum_ids[cluster])}
+            for feature, contrast in zip(features, moments.contrast(cluster, is_presence), strict=True)
+        ]
+        for cluster in by_size
+    ]
+    profiles = [row for each in contrasts for row in distinguishing_features(each)]
+    strata = [
+        {
+            "run_id": run_id,
+            "stratum_id": stratum_id,
+            "per": matrix.per,
+            "label": label,
+            "size": int(moments.sizes[cluster]),
+            "persons": persons[stratum_id],
+            "share": float(moments.sizes[cluster] / matrix.row_count),
+            "silhouette": clustering.silhouettes[cluster],
+        }
+        for stratum_id, (cluster, label) in enumerate(
+            zip(by_size, label_strata(contrasts), strict=True), start=1
         )
+    ]
     db.append("results.all_stratum", pa.Table.from_pylist(strata, Stratum.arrow_schema()))
     db.append("results.all_stratum_feature", pa.Table.from_pylist(profiles, StratumFeature.arrow_schema()))
     return strata

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import textwrap
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,10 +10,9 @@ import numpy as np
 
 _MOST_FEATURES = 8
 _SMALL_EFFECT = 0.2
-# A mean is compared only if this many rows on each side have a value.
+# A feature is compared only if this many rows on each side have a value.
 _LEAST_MEASURED = 5
-_LABEL_PARTS = 3
-_PART_WIDTH = 36
+_LARGEST_D = 10
 
 
 class GroupMoments:
@@ -23,101 +20,57 @@ class GroupMoments:
 
     def __init__(self, groups: int, centre: np.ndarray) -> None:
         self.centre = centre
+        self.sizes = np.zeros(groups, int)
         self.sums = np.zeros((3, groups, len(centre)))
 
     def add(self, rows: np.ndarray, groups: np.ndarray) -> None:
-        members = np.eye(self.sums.shape[1])[groups].T
+        members = np.eye(len(self.sizes))[groups].T
         measured = ~np.isnan(rows)
         deviations = np.where(measured, rows - self.centre, 0)
+        self.sizes += np.bincount(groups, minlength=len(self.sizes))
         self.sums += [members @ measured, members @ deviations, members @ np.square(deviations)]
 
-    def contrast(self, group: int, is_presence: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each column's mean inside the group and outside it, and Cohen's h or d. Too few values give 0."""
-        sides = np.stack([self.sums[:, group], self.sums.sum(axis=1) - self.sums[:, group]], axis=1)
-        counts, sums, squares = sides
+    def contrast(self, group: int, is_presence: np.ndarray) -> list[dict[str, Any]]:
+        """Each column's mean in the group and in the other rows, and Cohen's h or d between them."""
+        inner = self.sums[:, group]
+        counts, sums, squares = np.stack([inner, self.sums.sum(axis=1) - inner], axis=1)
         with np.errstate(divide="ignore", invalid="ignore"):
-            inside, outside = means = sums / counts + self.centre
-            pooled = (squares - sums**2 / counts).sum(axis=0) / (counts.sum(axis=0) - 2)
-            # A value that is constant on both sides would otherwise have an infinite effect.
-            cohen_d = (inside - outside) / np.maximum(np.sqrt(np.abs(pooled)), np.abs(inside - outside) / 10)
-        cohen_h = np.subtract(*(2 * np.arcsin(np.sqrt(means.clip(0, 1).round(12)))))
-        effect = np.where(is_presence, cohen_h, np.where(np.abs(inside - outside) > 1e-9, cohen_d, 0))
-        return inside, outside, np.where(counts.min(axis=0) >= _LEAST_MEASURED, np.nan_to_num(effect), 0)
+            inside, outside = means = (sums / counts + self.centre).round(9) + 0.0
+            pooled_variance = (squares - sums**2 / counts).sum(axis=0) / (counts.sum(axis=0) - 2)
+            cohen_d = ((inside - outside) / np.sqrt(np.abs(pooled_variance))).clip(-_LARGEST_D, _LARGEST_D)
+        cohen_h = np.subtract(*(2 * np.arcsin(np.sqrt(means.clip(0, 1)))))
+        effects = np.nan_to_num(np.where(is_presence, cohen_h, cohen_d)).round(6)
+        return [
+            {
+                "measure": "share" if is_presence[column] else "mean",
+                "inside": inside[column],
+                "outside": outside[column],
+                "effect_size": effects[column] if counts[:, column].min() >= _LEAST_MEASURED else 0.0,
+                "measured_share": counts[0, column] / self.sizes[group],
+            }
+            for column in range(len(effects))
+        ]
 
 
-def distinguishing_features(
-    features: Sequence[Mapping[str, Any]], is_presence: np.ndarray, contrast: Sequence[np.ndarray]
-) -> list[dict[str, Any]]:
-    """The features with the largest effects, largest first, as rows for `stratum_feature`."""
-    inside, outside, effect = (each.round(9) + 0.0 for each in contrast)
-    ranked = [
-        column
-        for column in np.argsort(-np.abs(effect), kind="stable")
-        if abs(effect[column]) >= _SMALL_EFFECT
-    ]
-    return [
-        {
-            **features[column],
-            "rank": rank,
-            "measure": "share" if is_presence[column] else "mean",
-            "inside": inside[column],
-            "outside": outside[column],
-            "effect_size": effect[column],
-        }
-        for rank, column in enumerate(_varied(ranked, features, effect), start=1)
-    ]
+def by_effect(contrasts: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    """The features whose effect is at least small, largest first."""
+    notable = (each for each in contrasts if abs(each["effect_size"]) >= _SMALL_EFFECT)
+    return sorted(notable, key=lambda each: -abs(each["effect_size"]))
 
 
-def _varied(ranked: Sequence[int], features: Sequence[Mapping[str, Any]], effect: np.ndarray) -> list[int]:
-    """Prefer the first three of each family and direction, so that one lab panel cannot fill the list."""
+def take_turns(ranked: Sequence[Mapping[str, Any]], at_a_time: int) -> list[Mapping[str, Any]]:
+    """Reorder features so that families take turns, and one lab panel cannot fill a short list."""
     seen: Counter[tuple[Any, ...]] = Counter()
-    turn = {}
-    for column in ranked:
-        family = features[column]["domain"], features[column]["absent_means"], effect[column] > 0
-        turn[column] = seen[family] // 3
+
+    def turn(feature: Mapping[str, Any]) -> int:
+        family = feature["domain"], feature["measure"], feature["effect_size"] > 0
         seen[family] += 1
-    kept = set(sorted(ranked, key=turn.__getitem__)[:_MOST_FEATURES])
-    return [column for column in ranked if column in kept]
+        return (seen[family] - 1) // at_a_time
+
+    return sorted(ranked, key=turn)
 
 
-def label(profile: Sequence[Mapping[str, Any]]) -> str:
-    """A few words on what most of a group's rows have or, failing that, on what they lack."""
-    typical = [
-        each
-        for each in profile
-        if each["measure"] == "mean" or (each["effect_size"] > 0 and each["inside"] >= 1 / 3)
-    ]
-    lacking = [each for each in profile if each["measure"] == "share" and each["effect_size"] < 0]
-    telling = [each for each in typical if abs(each["effect_size"]) >= 0.5] or lacking[:2] or typical
-    # One phrase for each concept, and from different families first.
-    phrases: dict[str, str] = {}
-    domains = [each["domain"] for each in telling]
-    for position in sorted(
-        range(len(telling)), key=lambda position: domains[:position].count(domains[position])
-    ):
-        phrases.setdefault(_short_name(telling[position]).casefold(), _phrase(telling[position]))
-    text = "; ".join(list(phrases.values())[:_LABEL_PARTS]) or "nothing distinctive"
-    return text[0].upper() + text[1:]
-
-
-def _phrase(feature: Mapping[str, Any]) -> str:
-    name, more = _short_name(feature), feature["effect_size"] > 0
-    if feature["statistic"] == "age":
-        return "older" if more else "younger"
-    if feature["measure"] == "mean":
-        return f"{'higher' if more else 'lower'} {name}"
-    if feature["domain"] == "measurement" and not feature["value_concept_id"]:
-        name += " measured"
-    if more:
-        return name
-    return (
-        f"{'no' if feature['inside'] == 0 else 'rarely' if feature['inside'] < 0.1 else 'less often'} {name}"
-    )
-
-
-def _short_name(feature: Mapping[str, Any]) -> str:
-    """A concept's name without LOINC's property and specimen or SNOMED's tag, fit to stand mid-sentence."""
-    name = re.sub(r"(?<=\S) (\[.*|\((disorder|finding|procedure|situation)\)$)", "", feature["concept_name"])
-    if len(name) > _PART_WIDTH:
-        name = textwrap.wrap(name, _PART_WIDTH - 1)[0].rstrip(" ,;-") + "…"
-    return name[0].lower() + name[1:] if re.match(r"[A-Z][a-z]+\b", name) else name
+def distinguishing_features(contrasts: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """A short and varied list of the largest effects, as rows for `stratum_feature`."""
+    chosen = by_effect(take_turns(by_effect(contrasts), at_a_time=3)[:_MOST_FEATURES])
+    return [{**feature, "rank": rank} for rank, feature in enumerate(chosen, start=1)]

@@ -50,10 +50,10 @@ def build_store(db: Database, run_id: int, settings: StoreSettings | None = None
                 "settings": settings.to_json(),
             }
         )
+        for table in ("store_fact", "store_grouped", "store_cell", "store_lab"):
+            db.drop(f"work.{table}")
     _write_features(db, run_id, keys)
     db.append("results.all_store", pa.Table.from_pylist(summaries, Store.arrow_schema()))
-    for table in ("store_fact", "store_grouped", "store_cell", "store_lab"):
-        db.drop(f"work.{table}")
     return summaries
 
 

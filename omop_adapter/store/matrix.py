@@ -13,6 +13,7 @@ from omop_adapter.database import Database, Name
 from omop_adapter.errors import InputError
 from omop_adapter.schema.results.store import Feature
 from omop_adapter.store.features import column_order
+from omop_adapter.store.settings import DOMAINS, as_tuple, require_among
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 FeatureRow = Mapping[str, Any]
 
+_BATCH_CELLS = 250_000
 _BLOCK_CELLS = 2_000_000
 _SMALL_BYTES = 2**28
 _MOST_BYTES = 2**33
@@ -65,12 +67,13 @@ class StoredMatrix:
         min_rows: int = 1,
     ) -> list[dict[str, Any]]:
         """Rows of `feature` in column order, each with its number of `cells`."""
+        domains = as_tuple(DOMAINS if domains is None else domains)
+        require_among("domains", domains, DOMAINS)
         rows = self.db.fetch("store/matrix_features", min_rows=min_rows, **self.parameters).to_pylist()
         wanted = (
             row
             for row in rows
-            if (domains is None or row["domain"] in domains)
-            and (statistics is None or row["statistic"] in statistics)
+            if row["domain"] in domains and (statistics is None or row["statistic"] in as_tuple(statistics))
         )
         return sorted(wanted, key=column_order)
 
@@ -113,7 +116,7 @@ class StoredMatrix:
                 "work.store_chosen", pa.table({"row_id": row_ids, "position": np.arange(len(row_ids))})
             )
         query = "store/matrix_cells" if row_ids is None else "store/chosen_cells"
-        for batch in self.db.stream(query, batch_rows=250_000, **self.parameters):
+        for batch in self.db.stream(query, batch_rows=_BATCH_CELLS, **self.parameters):
             yield [column.to_numpy() for column in batch.columns]
 
 

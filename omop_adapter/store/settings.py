@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from datetime import date
+from numbers import Integral
 from pathlib import Path
+from typing import Any
 
 from omop_adapter.errors import InputError
 
@@ -57,14 +59,13 @@ class StoreSettings:
     ontology_terms: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        # Tuples make settings comparable however they were given, and let one value stand for a list of one.
+        # Tuples make settings comparable however they were given.
         for name in ("lookback_days", "domains", "statistics", "ancestors", "ontology_terms"):
-            given = getattr(self, name)
-            object.__setattr__(self, name, (given,) if isinstance(given, str | int) else tuple(given))
-        _require_among("per", [self.per], ("auto", "visit", "person"))
-        _require_among("domains", self.domains, DOMAINS)
-        _require_among("statistics", self.statistics, STATISTICS)
-        _require_among("drug_class", [self.drug_class] if self.drug_class else [], DRUG_CLASSES)
+            object.__setattr__(self, name, as_tuple(getattr(self, name)))
+        require_among("per", [self.per], ("auto", "visit", "person"))
+        require_among("domains", self.domains, DOMAINS)
+        require_among("statistics", self.statistics, STATISTICS)
+        require_among("drug_class", [self.drug_class] if self.drug_class else [], DRUG_CLASSES)
         _require_between("lookback_days", self.lookback_days, 1, LONGEST_DAYS)
         _require_between("gap_days", [self.gap_days], 0, min(self.lookback_days, default=LONGEST_DAYS))
         _require_between("bin_days", [] if self.bin_days is None else [self.bin_days], 1, LONGEST_DAYS)
@@ -131,11 +132,18 @@ class StoreSettings:
         return json.dumps(values | counted, default=str)
 
 
-def _require_among(setting: str, given: Sequence[str], allowed: Sequence[str]) -> None:
+def as_tuple(given: Any) -> tuple[Any, ...]:
+    """One value stands for a list of one."""
+    return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+
+
+def require_among(setting: str, given: Sequence[str], allowed: Sequence[str]) -> None:
     if unknown := [value for value in given if value not in allowed]:
         raise InputError(f"{setting} cannot be {unknown[0]!r}. Choose from {', '.join(allowed)}.")
 
 
-def _require_between(setting: str, given: Sequence[int], least: int, most: int) -> None:
-    if wrong := [value for value in given if not least <= value <= most or value != int(value)]:
-        raise InputError(f"{setting} must be a whole number from {least} to {most}, not {wrong[0]}.")
+def _require_between(setting: str, given: Sequence[Any], least: int, most: int) -> None:
+    if wrong := [
+        value for value in given if not isinstance(value, Integral) or not least <= int(value) <= most
+    ]:
+        raise InputError(f"{setting} must be a whole number from {least} to {most}, not {wrong[0]!r}.")

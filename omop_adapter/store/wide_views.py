@@ -11,6 +11,7 @@ from sqlglot import exp
 
 from omop_adapter.database import Database, Name, queries
 from omop_adapter.errors import InputError
+from omop_adapter.runs import MAIN, require_published
 from omop_adapter.store.matrix import FeatureRow, StoredMatrix
 
 # PostgreSQL allows 1,600 columns, but a table copied from the view must also fit each row into 8 kB.
@@ -19,20 +20,17 @@ _LONGEST_IDENTIFIER = 63
 
 
 def create_wide_views(
-    db: Database, name: str = "main", *, per: str | None = None, **selection: Any
+    db: Database, name: str = MAIN, *, per: str | None = None, **selection: Any
 ) -> list[str]:
     """Create views of the store published under `name`, and return their names in the results schema.
 
     The views follow that name to later runs, but keep the columns they were created with.
     `selection` is as in `read_store`.
     """
-    run_id = db.scalar("store/published_run", name=name)
-    if run_id is None:
-        raise InputError(f"No store is published under the name {name}.")
-    matrix = StoredMatrix.open(db, run_id, per)
+    matrix = StoredMatrix.open(db, require_published(db, "store", name), per)
     features = matrix.features(**selection)
     columns = [_column(*pair) for pair in zip(features, _identifiers(features), strict=True)]
-    stem = f"{matrix.per}_wide" + ("" if name == "main" else f"_{name}")
+    stem = f"{matrix.per}_wide" + ("" if name == MAIN else f"_{name}")
     if len(stem.encode()) > _LONGEST_IDENTIFIER - 8:
         raise InputError(f"The name {name} is too long for a view.")
     _drop_views(db, stem)

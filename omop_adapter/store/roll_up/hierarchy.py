@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -10,6 +11,10 @@ import pyarrow as pa
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError
 from omop_adapter.local_concepts import register
+from omop_adapter.terms.ingredients import drug_ids_for
+from omop_adapter.terms.lexicon import builtin_drugs
+
+log = logging.getLogger("sequela.store")
 
 _ATC_CLASSES = {"atc1": "ATC 1st", "atc2": "ATC 2nd", "atc3": "ATC 3rd", "atc4": "ATC 4th"}
 
@@ -36,10 +41,24 @@ def ancestor_groups(db: Database, ancestors: Sequence[int], levels: int) -> set[
 
 
 def drug_class_groups(db: Database, level: str) -> set[Membership]:
-    """Each ingredient in its ATC classes."""
-    return {
-        Membership(**row) for row in db.fetch("store/atc_classes", atc_class=_ATC_CLASSES[level]).to_pylist()
+    """Each ingredient in its ATC classes or, if the vocabulary puts none in any, in its built-in class."""
+    if rows := db.fetch("store/atc_classes", atc_class=_ATC_CLASSES[level]).to_pylist():
+        return {Membership(**row) for row in rows}
+    log.warning(
+        "The vocabulary has no %s classes for these drugs, so built-in ones are used.", _ATC_CLASSES[level]
+    )
+    classified = [entry for entry in builtin_drugs() if entry.drug_class]
+    classes = {
+        concept_id: str(entry.drug_class) for entry, concept_id in drug_ids_for(db, classified).items()
     }
+    drugs = [
+        row
+        for row in db.read("work.store_concept").to_pylist()
+        if row["domain"] in ("drug", "drug_mention") and row["concept_id"] in classes
+    ]
+    names = {classes[row["concept_id"]] for row in drugs}
+    ids = register_groups(db, "Sequela drug class", "Drug", {name: name for name in names})
+    return {Membership(**row, group_id=ids[classes[row["concept_id"]]]) for row in drugs}
 
 
 def register_groups(

@@ -6,7 +6,7 @@ from datetime import datetime, time
 from itertools import count
 
 from omop_adapter.events import build_events
-from omop_adapter.store import StoreSettings, build_store
+from omop_adapter.store import StoreSettings, build_store, read_store
 from tests.support import add_rows, day, query
 
 INPATIENT, OUTPATIENT = 9201, 9202
@@ -24,8 +24,9 @@ COLUMNS = {
     "condition_end_date visit_occurrence_id condition_source_value condition_source_concept_id",
     "cdm.drug_exposure": "drug_exposure_id person_id drug_concept_id drug_exposure_start_date "
     "drug_exposure_end_date visit_occurrence_id",
-    "cdm.measurement": "measurement_id person_id measurement_concept_id measurement_date measurement_datetime "
-    "value_as_number unit_source_value operator_concept_id value_as_concept_id visit_occurrence_id",
+    "cdm.measurement": "measurement_id person_id measurement_concept_id measurement_date "
+    "measurement_datetime value_as_number unit_source_value operator_concept_id value_as_concept_id "
+    "visit_occurrence_id",
     "results.fact_detail": "source_table source_id person_id precision",
     "cdm.concept": "concept_id concept_name vocabulary_id concept_class_id concept_code",
     "cdm.concept_ancestor": "ancestor_concept_id descendant_concept_id min_levels_of_separation",
@@ -143,3 +144,8 @@ def add_history(hospital, rng, person, first_day, last_day):
                     operator = rng.choice([None] * 12 + [LESS_THAN, MORE_THAN])
                     value, hour = rng.randint(0, 30) / 10, rng.choice([0, 0, 6, 18])
                     hospital.lab(person, CREATININE, on, value, unit, hour, operator, visit=visit)
+
+
+def frame(db, **settings):
+    """Build a store, and return it with a column for each feature's name."""
+    return read_store(db, built(db, **settings)).to_df()
