@@ -19,6 +19,10 @@ class AdrSettings:
     seed: int = 0
     reactions: str | Path | None = None
     """A list of reactions to use in place of the shipped one."""
+    auxiliaries: str | Path | None = None
+    """Likewise for the solvents and other drugs that are set aside."""
+    lab_kinds: str | Path | None = None
+    lab_thresholds: str | Path | None = None
     screen_everything: bool = False
     """Treat every condition as a reaction."""
     drugs_from_notes: bool = False
@@ -29,6 +33,8 @@ class AdrSettings:
     false_discovery_rate: float = 0.05
     baselines: bool = True
     """Report the standard methods beside ours."""
+    matched_baseline: bool = False
+    """Also report a case series that is given the windows learned here."""
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:

@@ -128,14 +128,15 @@ class AdrModel(RunTable, table=True):
 
     step: ClassVar[str] = "adr"
 
-    reaction_concept_id: int = Field(primary_key=True, description="The reaction.")
-    term: int = Field(primary_key=True, description="The term's number within the reaction.")
+    term: int = Field(primary_key=True, description="The term's number.")
+    reaction_concept_id: int = Field(description="The reaction.")
     kind: str = Field(description="drug, interaction, disease, unrecorded, stay, age, calendar or season.")
     cause_id: int = Field(description="The ingredient or disease; 0 for the kinds that have neither.")
     partner_id: int = Field(description="An interaction's second drug, or the drug that marks a disease.")
     first_day: int = Field(description="First day of the window, counted from the cause's start.")
     last_day: int | None = Field(description="Its last day; NULL for no limit.")
-    days_after_stop: int = Field(description="How long the window may outlast the cause's end.")
+    first_day_after_stop: int = Field(description="First day counted from the cause's end; 0 while it lasts.")
+    last_day_after_stop: int = Field(description="Last day counted from the cause's end.")
     added: float = Field(description="Rate added in the window.")
     scaled: float = Field(description="Further rate, per unit of the rate from diseases and background.")
     credited: float = Field(description="Share of the rate credited to the cause; the rest is unexplained.")

@@ -1,0 +1,63 @@
+"""Shares each episode among its possible causes by a stored model. Nothing is learned here."""
+
+import numpy as np
+import pyarrow as pa
+
+from dst import Mass
+from dst.adr.candidates import pair_cases
+from dst.adr.causes.onsets import recall_onsets
+from dst.adr.evidence import FRAME, Opinions, binary_mass, combine
+from omop_adapter.database import Database, Name
+from omop_adapter.errors import InputError
+
+# A drug outside its onset window is still listed with an episode if it is this probable a cause.
+LEAST_LISTED_PROBABILITY = 0.005
+
+
+def rescore_episodes(db: Database, run_id: int) -> tuple[pa.Table, pa.Table]:
+    """Rows for adr_episode and adr_case, without credibility, by the model of a finished run.
+
+    They cover the patients for whom events and candidates were last built, who may be just one.
+    """
+    risk_days = db.scalar("adr/stored_risk_days", run_id=run_id)
+    if risk_days is None:
+        raise InputError(f"Run {run_id} has no stored model. Score reactions with the default method first.")
+    recall_onsets(db, run_id)
+    db.materialize("work.pair", "adr/stored_pairs", run_id=run_id)
+    attribute_episodes(db, run_id, risk_days)
+    return db.fetch("adr/episode_rows", run_id=run_id), db.fetch("adr/scored_cases", run_id=run_id)
+
+
+def attribute_episodes(db: Database, run_id: int, risk_days: int) -> None:
+    """Make work.episode_share and work.case_share from work.onset, work.pair and work.opinion."""
+    pair_cases(db, risk_days)
+    db.materialize("work.cause_rate", "adr/cause_rates", run_id=run_id)
+    db.materialize("work.episode_share", "adr/background_rates")
+    db.materialize("work.case_share", "adr/case_shares", least_probability=LEAST_LISTED_PROBABILITY)
+    db.drop("work.cause_rate")
+    _apply_opinions(db)
+
+
+def _apply_opinions(db: Database) -> None:
+    """Fold experts' opinions on single cases into their episodes' shares."""
+    stated = db.fetch("adr/case_opinions")
+    if not len(stated):
+        return
+    keys = np.column_stack([stated["episode_id"].to_numpy(), stated["drug_concept_id"].to_numpy()])
+    _, first, rows = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    cases = stated.take(first)
+    belief, probability, plausibility = (
+        cases[name].to_numpy() for name in ("belief", "probability", "plausibility")
+    )
+    verdict = combine(
+        binary_mass(belief, 1 - plausibility), Opinions.read(stated, rows), Mass.vacuous(FRAME), probability
+    )
+    judged = cases.select(["episode_id", "drug_concept_id"]).to_pydict() | verdict._asdict()
+    db.upload("work.judged_case", pa.table(judged))
+    db.materialize("work.judged_episode", "adr/judged_episodes")
+    for table, query in (
+        ("work.case_share", "adr/judged_case_shares"),
+        ("work.episode_share", "adr/judged_episode_shares"),
+    ):
+        db.materialize("work.revised", query)
+        db.materialize(table, "adr/copy", rows=Name("work.revised"))

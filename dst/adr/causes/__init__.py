@@ -1,0 +1,1 @@
+"""A self-controlled model in which drugs, diseases and background compete to explain each reaction."""

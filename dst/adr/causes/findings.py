@@ -1,0 +1,163 @@
+"""What one reaction's fit says of each drug, reduced to what the later steps need."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from dst.adr.causes.likelihood import SHRINKAGE, Fit, Size
+from dst.adr.causes.records import Reaction, Records
+from dst.adr.causes.search import RIVAL_TERM_COST, Explanation, Search
+from dst.adr.causes.series import Term
+from dst.adr.causes.tallies import Expectation, Tallies
+from dst.adr.causes.timeline import Cause, Kind
+from dst.adr.causes.windows import BEFORE_EDGES, Floats, Ints
+
+MAX_SWAPS = 4
+LEAST_EXPECTED = 0.5
+GREATEST_WEIGHT = 1.5
+INSEPARABLE_OVERLAP = 0.9
+INSEPARABLE_SHARE = 0.05
+
+
+class Interaction(NamedTuple):
+    cause: Cause
+    tally: Tallies
+    margin: float
+    sizes: dict[Term, Size]
+    candidates: int
+
+
+@dataclass
+class Findings:
+    """Arrays have one row for each of `drugs`."""
+
+    reaction_id: int
+    patients: int
+    drugs: Ints
+    tallies: Tallies
+    """Each drug's tallies under the fit without that drug."""
+    observed_before: Floats
+    expected_before: Floats
+    """Episodes in each span before the first dose, and those that the whole fit predicts there."""
+    first_day_log_odds: Floats
+    weight: Floats
+    """How much of the tallies' evidence is left once the other causes have been allowed to adjust."""
+    share: Floats
+    """The chance that an excess in the drug's windows is its own, not a rival's."""
+    harmed: Floats
+    """For a drug in the fit, the number of patients whose episodes it explains; else infinite."""
+    rivals: dict[int, set[Cause]] = field(default_factory=dict)
+    background: list[tuple[Term, float, float]] = field(default_factory=list)
+    """Terms that are not drugs, each with its size and its share."""
+    interactions: list[Interaction] = field(default_factory=list)
+
+
+def examine(records: Records, reaction: Reaction) -> Findings:
+    """Fit one reaction, and weigh each drug against the other causes."""
+    search = Search(records, reaction)
+    best, contests = _settle(search)
+    expectation = Expectation(best)
+    findings = _all_drugs(records, reaction, expectation)
+    for cause, (explanations, margin) in contests.items():
+        shares = np.exp(
+            [each.log_weight for each in explanations] - np.max([each.log_weight for each in explanations])
+        )
+        shares /= shares.sum()
+        for explanation, share in zip(explanations, shares, strict=True):
+            rivals = {
+                rival
+                for other, other_share in zip(explanations, shares, strict=True)
+                if other is not explanation and min(share, other_share) >= INSEPARABLE_SHARE
+                for rival in other.causes
+            }
+            for member in explanation.causes:
+                if member == cause:
+                    _record(findings, search, expectation, member, margin, share, rivals)
+                else:
+                    alone = (
+                        explanation.fit.log_likelihood - search.drop(explanation.fit, member).log_likelihood
+                    )
+                    _record(findings, search, Expectation(explanation.fit), member, alone, share, rivals)
+    return findings
+
+
+def _settle(search: Search) -> tuple[Fit, dict[Cause, tuple[list[Explanation], float]]]:
+    """The best fit and each of its causes' rivals. A rival that proves the better takes over."""
+    best, swaps, contests = search.select(), 0, {}
+    while open_causes := [cause for cause in best.causes if cause not in contests]:
+        explanations, _ = contests[open_causes[0]] = search.rivals(best, open_causes[0])
+        leader = max((each.fit for each in explanations), key=search.score)
+        if swaps < MAX_SWAPS and search.score(leader) > search.score(best) + RIVAL_TERM_COST:
+            best, swaps, contests = leader, swaps + 1, {}
+    return best, contests
+
+
+def _all_drugs(records: Records, reaction: Reaction, expectation: Expectation) -> Findings:
+    """Findings as they stand for the drugs that are not in the fit."""
+    pieces = reaction.series.pieces[Kind.DRUG]
+    seen = np.flatnonzero(pieces.episodes_of_patients)
+    tallies = expectation.tallies(Kind.DRUG, seen)
+    informative = (pieces.hits[seen] > 0) | (tallies.expected.sum(axis=1) >= LEAST_EXPECTED)
+    drugs = seen[informative]
+    before = np.column_stack([pieces.shapes.grid.box(first, 0) for first in BEFORE_EDGES])
+    findings = Findings(
+        reaction_id=reaction.concept_id,
+        patients=len(reaction.series.counts),
+        drugs=drugs,
+        tallies=tallies[informative],
+        observed_before=tallies.observed[informative] @ before,
+        expected_before=tallies.expected[informative] @ before,
+        first_day_log_odds=reaction.first_day_log_odds[drugs],
+        weight=np.ones(len(drugs)),
+        share=np.zeros(len(drugs)),
+        harmed=np.full(len(drugs), np.inf),
+    )
+    # A cause in the fit has already taken up part of what its companions could have explained.
+    for cause in expectation.fit.causes:
+        for companion, overlap in records.companions[cause].items():
+            if companion.kind is Kind.DRUG and companion not in expectation.fit.causes:
+                rows = drugs == companion.number
+                findings.weight[rows] = np.minimum(findings.weight[rows], 1 - overlap)
+                if overlap >= INSEPARABLE_OVERLAP:
+                    findings.rivals.setdefault(companion.number, set()).add(cause)
+    return findings
+
+
+def _record(
+    findings: Findings,
+    search: Search,
+    expectation: Expectation,
+    cause: Cause,
+    margin: float,
+    share: float,
+    rivals: set[Cause],
+) -> None:
+    """Enter a cause that is in a fit, which it improves by `margin`."""
+    sizes = {term: size for term, size in expectation.fit.sizes.items() if term.cause == cause}
+    if cause.kind.is_background:
+        findings.background += [(term, size.added, share) for term, size in sizes.items()]
+        return
+    margin += sum(SHRINKAGE * np.log1p(sum(size)) for size in sizes.values())
+    dispersion, harmed = _clustering(expectation.fit, cause)
+    tally = expectation.tally(cause)
+    if cause.kind is Kind.INTERACTION:
+        candidates = len(search.candidates[Kind.INTERACTION])
+        findings.interactions.append(Interaction(cause, tally, margin / dispersion, sizes, candidates))
+        return
+    row = np.searchsorted(findings.drugs, cause.number)
+    if share > findings.share[row]:
+        (promised,) = search.best_terms(Kind.DRUG, np.array([cause.number]), tally).values()
+        findings.tallies.put(row, tally)
+        findings.weight[row] = np.clip(margin / max(promised, 1.0), 0, GREATEST_WEIGHT) / dispersion
+        findings.share[row], findings.harmed[row], findings.rivals[cause.number] = share, harmed, rivals
+
+
+def _clustering(model: Fit, cause: Cause) -> tuple[float, float]:
+    """How much a cause's episodes bunch in patients beyond chance, and in effect how many patients they are."""
+    design, series = model.design, model.design.series
+    rest = model.zeroed([term for term in design.terms if term.cause == cause])
+    scores = (model.parameters - rest) @ design.scores(model.parameters, model.rates)
+    dispersion = (np.bincount(series.person, scores) ** 2).sum() / max((scores**2).sum(), 1e-12)
+    attributed = np.bincount(series.person, 1 - design.rates(rest).at_episodes / model.rates.at_episodes)
+    return max(float(dispersion), 1.0), float(attributed.sum() ** 2 / max((attributed**2).sum(), 1e-12))

@@ -1,0 +1,181 @@
+"""Fits the sizes of a set of terms by the likelihood of when each patient's episodes fell.
+
+A patient's rate is frailty * (background * (1 + scaled terms) + added terms), where the background is
+1 plus its own terms. Given the number of the patient's episodes, the frailty cancels.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+from scipy.optimize import nnls
+
+from dst.adr.causes.series import CaseSeries, Term
+from dst.adr.causes.timeline import Cause
+from dst.adr.causes.windows import Floats
+
+MAX_STEPS = 60
+TOLERANCE = 0.02
+RIDGE = 1e-6
+# Keeps a size finite when every episode falls in its window, at the price of half an episode.
+SHRINKAGE = 0.5
+
+
+class Size(NamedTuple):
+    added: float = 0.0
+    scaled: float = 0.0
+
+
+class Rates(NamedTuple):
+    at_episodes: Floats
+    per_patient: Floats
+
+
+class Design:
+    """Parameters are the background terms' sizes, then the other terms' added and scaled sizes."""
+
+    def __init__(self, series: CaseSeries, terms: Collection[Term]) -> None:
+        self.series = series
+        background = sorted(term for term in terms if term.cause.kind.is_background)
+        self.terms = background + sorted(set(terms) - set(background))
+        self.columns = [series.column(term) for term in self.terms]
+        self.backgrounds, count = len(background), len(self.terms)
+        self.values = np.array([each.at_episodes for each in self.columns]).reshape(count, series.size)
+        self.totals = np.array([each.totals for each in self.columns]).reshape(count, len(series.counts))
+        self.term_of_parameter = np.r_[np.arange(count), np.arange(self.backgrounds, count)]
+
+        shared = [(np.zeros(0, int), np.zeros(0), 0, 0)] + [
+            (*drug.shared_with(other), row, other_row)
+            for row, drug in enumerate(self.columns[self.backgrounds :])
+            for other_row, other in enumerate(self.columns[: self.backgrounds])
+        ]
+        persons, totals, drugs, others = zip(*shared, strict=True)
+        lengths = [len(each) for each in persons]
+        self._person, self._shared = np.concatenate(persons), np.concatenate(totals)
+        self._drug, self._other = np.repeat(drugs, lengths), np.repeat(others, lengths)
+
+    def split(self, parameters: Floats) -> tuple[Floats, Floats, Floats]:
+        count = len(self.terms)
+        return parameters[: self.backgrounds], parameters[self.backgrounds : count], parameters[count:]
+
+    def rates(self, parameters: Floats) -> Rates:
+        background, added, scaled = self.split(parameters)
+        values = self.values[self.backgrounds :]
+        at_episodes = (1 + background @ self.values[: self.backgrounds]) * (1 + scaled @ values)
+        products = self._shared * background[self._other] * scaled[self._drug]
+        per_patient = self.series.ends - self.series.starts + np.r_[background, added + scaled] @ self.totals
+        return Rates(
+            at_episodes + added @ values, per_patient + np.bincount(self._person, products, len(per_patient))
+        )
+
+    def objective(self, parameters: Floats, rates: Rates) -> float:
+        likelihood = np.log(rates.at_episodes).sum() - self.series.counts @ np.log(rates.per_patient)
+        return float(likelihood - SHRINKAGE * np.log1p(self._term_sizes(parameters)).sum())
+
+    def scores(self, parameters: Floats, rates: Rates) -> Floats:
+        """Each episode's gradient of the log likelihood: one row a parameter."""
+        background, _, scaled = self.split(parameters)
+        others, drugs, count = (
+            self.values[: self.backgrounds],
+            self.values[self.backgrounds :],
+            len(self.terms),
+        )
+        of_rate = np.vstack([others * (1 + scaled @ drugs), drugs, drugs * (1 + background @ others)])
+        of_total = self.totals[self.term_of_parameter]
+        flat, patients = of_total.reshape(-1), len(rates.per_patient)
+        np.add.at(flat, self._other * patients + self._person, self._shared * scaled[self._drug])
+        np.add.at(
+            flat, (count + self._drug) * patients + self._person, self._shared * background[self._other]
+        )
+        of_rate /= rates.at_episodes
+        of_total /= rates.per_patient
+        of_rate -= of_total.take(self.series.person, axis=1)
+        return of_rate
+
+    def shrinkage_slopes(self, parameters: Floats) -> Floats:
+        return SHRINKAGE / (1 + self._term_sizes(parameters)[self.term_of_parameter])
+
+    def _term_sizes(self, parameters: Floats) -> Floats:
+        return np.bincount(self.term_of_parameter, parameters, len(self.terms))
+
+
+@dataclass(frozen=True)
+class Fit:
+    design: Design
+    parameters: Floats
+    rates: Rates
+    log_likelihood: float
+    information: Floats
+
+    @cached_property
+    def sizes(self) -> dict[Term, Size]:
+        background, added, scaled = self.design.split(self.parameters)
+        sizes = [*map(Size, background), *map(Size, added, scaled)]
+        return dict(zip(self.design.terms, sizes, strict=True))
+
+    @cached_property
+    def causes(self) -> list[Cause]:
+        return sorted({term.cause for term in self.design.terms})
+
+    def zeroed(self, terms: Collection[Term]) -> Floats:
+        kept = np.array([term not in terms for term in self.design.terms], bool)
+        return self.parameters * kept[self.design.term_of_parameter]
+
+    @cached_property
+    def losses(self) -> dict[Term, tuple[float, float]]:
+        """What dropping each term would cost: with the others refitted, roughly, and with them fixed."""
+        free = np.flatnonzero(self.parameters > 0)
+        information, sizes = self.information[np.ix_(free, free)], self.parameters[free]
+        covariance = np.linalg.inv(information)
+        losses = dict.fromkeys(self.design.terms, (0.0, 0.0))
+        for number, term in enumerate(self.design.terms):
+            own = np.flatnonzero(self.design.term_of_parameter[free] == number)
+            if len(own):
+                block, size, rest = np.ix_(own, own), sizes[own], self.zeroed([term])
+                fixed = self.log_likelihood - self.design.objective(rest, self.design.rates(rest))
+                unshared = (
+                    size @ np.linalg.solve(covariance[block], size) / (size @ information[block] @ size)
+                )
+                losses[term] = (fixed * unshared, fixed)
+        return losses
+
+
+def fit(series: CaseSeries, start: Mapping[Term, Size]) -> Fit:
+    """Maximise over sizes that are not negative, by Newton steps with the scores' outer product."""
+    design = Design(series, start)
+    sizes = [start[term] for term in design.terms]
+    parameters = np.array(
+        [size.added for size in sizes] + [size.scaled for size in sizes[design.backgrounds :]]
+    )
+    rates = design.rates(parameters)
+    objective, information = design.objective(parameters, rates), np.zeros((0, 0))
+    for _ in range(MAX_STEPS if sizes else 0):
+        scores = design.scores(parameters, rates)
+        information = scores @ scores.T
+        information[np.diag_indices_from(information)] *= 1 + RIDGE
+        information[np.diag_indices_from(information)] += RIDGE / (1 + parameters) ** 2
+        gradient = scores.sum(axis=1) - design.shrinkage_slopes(parameters)
+        direction = _bounded_step(parameters, gradient, information)
+        gain = 0.0
+        for length in 0.25 ** np.arange(8):
+            trial = np.maximum(parameters + length * direction, 0.0)
+            trial_rates = design.rates(trial)
+            if (gain := design.objective(trial, trial_rates) - objective) > 0:
+                parameters, rates, objective = trial, trial_rates, objective + gain
+                break
+        if gain < TOLERANCE:
+            break
+    return Fit(design, parameters, rates, objective, information)
+
+
+def _bounded_step(parameters: Floats, gradient: Floats, information: Floats) -> Floats:
+    """The step to the top of the quadratic approximation, among sizes that are not negative."""
+    scale = np.sqrt(np.diag(information))
+    root = cholesky(information / np.outer(scale, scale), check_finite=False)
+    target = root @ (parameters * scale) + solve_triangular(
+        root, gradient / scale, trans="T", check_finite=False
+    )
+    return nnls(root, target, maxiter=30 * len(scale))[0] / scale - parameters

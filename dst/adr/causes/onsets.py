@@ -1,0 +1,44 @@
+"""Builds work.onset: every time that a possible cause began in a patient."""
+
+from datetime import date
+
+from omop_adapter.database import Database
+
+EPOCH = date(1800, 1, 1)
+COMPANION_DAYS = 14
+LEAST_COMPANION_SHARE = 0.2
+MOST_DRUG_PAIRS = 2000
+
+
+def learn_onsets(db: Database) -> None:
+    """Make work.onset, learning from the records which indications and pairs of drugs to follow."""
+    _recorded_onsets(db)
+    db.materialize("work.companion", "adr/companions", days=COMPANION_DAYS, least_share=LEAST_COMPANION_SHARE)
+    db.materialize("work.indication", "adr/indications")
+    _add_unrecorded_flares(db)
+    db.materialize("work.drug_pair", "adr/drug_pairs", most=MOST_DRUG_PAIRS)
+    _add_interactions(db)
+
+
+def recall_onsets(db: Database, run_id: int) -> None:
+    """Make work.onset, with the indications and pairs of drugs of a stored model."""
+    _recorded_onsets(db)
+    db.materialize("work.indication", "adr/stored_indications", run_id=run_id)
+    _add_unrecorded_flares(db)
+    db.materialize("work.drug_pair", "adr/stored_drug_pairs", run_id=run_id)
+    _add_interactions(db)
+
+
+def _recorded_onsets(db: Database) -> None:
+    db.materialize("work.onset", "adr/onsets", epoch=EPOCH)
+    db.materialize("work.overlap", "adr/overlaps")
+
+
+def _add_unrecorded_flares(db: Database) -> None:
+    db.materialize("work.course_start", "adr/explained_starts", days=COMPANION_DAYS)
+    db.insert("work.onset", "adr/unrecorded_onsets")
+
+
+def _add_interactions(db: Database) -> None:
+    db.insert("work.onset", "adr/interaction_onsets")
+    db.drop("work.overlap")

@@ -1,0 +1,183 @@
+"""Chooses the terms that explain a reaction, and finds other choices that explain it as well."""
+
+from collections.abc import Collection, Iterable, Mapping
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from dst.adr.causes.likelihood import Fit, Size, fit
+from dst.adr.causes.records import Reaction, Records
+from dst.adr.causes.series import Term
+from dst.adr.causes.tallies import Expectation, Tallies
+from dst.adr.causes.timeline import Cause, Kind
+from dst.adr.causes.windows import Flags, Ints
+
+MAX_ROUNDS = 5
+MAX_PROPOSALS = 16
+MAX_RIVALS = 5
+LEAST_EPISODES = 3
+# Log likelihood that a term must earn, and the least that it must promise for it to be tried.
+TERM_COST = 4.5
+PROMISE = 2.5
+# An explanation this far behind the best, in log likelihood, is ruled out.
+DECISIVE_LEAD = 7.0
+# Rivals pay little for extra causes: drugs given for one disease are often of one class and act alike.
+RIVAL_TERM_COST = 1.0
+LEAST_FIRST_DAY_LOG_ODDS = -1.0
+TRENDS = (Kind.STAY, Kind.AGE, Kind.CALENDAR, Kind.SEASON)
+MAIN_KINDS = tuple(kind for kind in Kind if kind is not Kind.INTERACTION)
+
+
+class Explanation(NamedTuple):
+    """Causes that can account for one excess of episodes, within a fit that holds them."""
+
+    causes: list[Cause]
+    fit: Fit
+    log_weight: float
+
+
+class Search:
+    """Forward selection with backward elimination, for one reaction."""
+
+    def __init__(self, records: Records, reaction: Reaction) -> None:
+        self.records, self.reaction, self.series = records, reaction, reaction.series
+        self.candidates = {
+            kind: np.flatnonzero(pieces.hits >= LEAST_EPISODES) for kind, pieces in self.series.pieces.items()
+        }
+        diseases = self.candidates[Kind.DISEASE]
+        self.candidates[Kind.DISEASE] = diseases[~reaction.is_itself[diseases]]
+        # The more candidates of a kind, the larger the best of them is by chance.
+        self.costs = {
+            kind: TERM_COST + np.log(max(len(numbers) / 50, 1)) for kind, numbers in self.candidates.items()
+        }
+        self.costs[Kind.INTERACTION] += TERM_COST
+
+    def select(self) -> Fit:
+        best = self._grow(fit(self.series, {}), MAIN_KINDS)
+        joint = self._grow(best, [Kind.INTERACTION])
+        return best if joint is best else self._grow(joint, MAIN_KINDS)
+
+    def rivals(self, best: Fit, cause: Cause) -> tuple[list[Explanation], float]:
+        """The explanations of a cause's episodes, its own first, and how much it adds to the other causes."""
+        explanations, banned = [Explanation([cause], best, 0.0)], {cause}
+        if cause.kind.is_background and not self.records.companions[cause]:
+            return explanations, np.inf
+        reduced = self.drop(best, cause)
+        margin = best.log_likelihood - reduced.log_likelihood
+        expectation = Expectation(reduced)
+        promising = self._promises(expectation, self._neighbours(cause, reduced))
+        for _ in range(MAX_RIVALS):
+            proposals = {term: gain for term, gain in promising.items() if term.cause not in banned}
+            if sum(proposals.values()) < (margin - DECISIVE_LEAD) / 3 or not proposals:
+                break
+            rival = self._extended(reduced, proposals, cost_share=min(0.3 * margin / TERM_COST, 1.0))
+            newcomers = [each for each in rival.causes if each not in best.causes]
+            extra_terms = len(rival.sizes) - len(best.sizes)
+            lead = best.log_likelihood - rival.log_likelihood + RIVAL_TERM_COST * extra_terms
+            if not newcomers:
+                return explanations, min(
+                    margin, lead + RIVAL_TERM_COST * (len(best.sizes) - len(reduced.sizes))
+                )
+            if lead > DECISIVE_LEAD:
+                break
+            explanations.append(Explanation(newcomers, rival, -lead))
+            banned.update(newcomers)
+        return explanations, margin
+
+    def drop(self, model: Fit, cause: Cause) -> Fit:
+        return fit(self.series, {term: size for term, size in model.sizes.items() if term.cause != cause})
+
+    def score(self, model: Fit) -> float:
+        return model.log_likelihood - sum(self.costs[term.cause.kind] for term in model.sizes)
+
+    def may_use_first_day(self, kind: Kind, numbers: Ints) -> Flags:
+        """Not a drug that may be the treatment, nor a disease that may be part of the same reaction."""
+        if kind is Kind.DISEASE:
+            return ~self.records.is_reaction[numbers]
+        if kind is Kind.UNRECORDED:
+            numbers = np.searchsorted(self.records.drug_ids, self.series.pieces[kind].keys[numbers, 1])
+        elif kind is not Kind.DRUG:
+            return np.ones(len(numbers), bool)
+        return self.reaction.first_day_log_odds[numbers] >= LEAST_FIRST_DAY_LOG_ODDS
+
+    def best_terms(self, kind: Kind, numbers: Ints, tallies: Tallies) -> dict[Term, float]:
+        """Each cause's most promising shape, with the gain that it promises."""
+        shapes = self.series.pieces[kind].shapes
+        gains = tallies.gains(shapes)
+        gains[np.ix_(~self.may_use_first_day(kind, numbers), shapes.uses_first_day)] = 0
+        gains[tallies.observed @ (shapes.weights > 0).T < LEAST_EPISODES] = 0
+        best = np.round(gains + np.log(shapes.prior) / 2, 6).argmax(axis=1)
+        return {
+            Term(Cause(kind, int(number)), int(shape)): float(gain)
+            for number, shape, gain in zip(numbers, best, gains[np.arange(len(best)), best], strict=True)
+        }
+
+    def _grow(self, best: Fit, kinds: Collection[Kind]) -> Fit:
+        tried: set[Term] = set()
+        for _ in range(MAX_ROUNDS):
+            expectation = Expectation(best)
+            proposals = self._promises(expectation, {kind: self._eligible(kind, best) for kind in kinds})
+            proposals = {
+                term: gain
+                for term, gain in proposals.items()
+                if gain > self.costs[term.cause.kind] - TERM_COST + PROMISE and term not in tried
+            }
+            for cause in best.causes:
+                if cause.kind in kinds:
+                    proposals |= self.best_terms(
+                        cause.kind, np.array([cause.number]), expectation.tally(cause)
+                    )
+            proposals = {term: gain for term, gain in proposals.items() if term not in best.sizes}
+            if not proposals:
+                break
+            grown = self._extended(best, proposals)
+            gain = self.score(grown) - self.score(best)
+            if gain > 0:
+                best = grown
+            if gain < TERM_COST:
+                break
+        return best
+
+    def _eligible(self, kind: Kind, model: Fit) -> Ints:
+        """An unrecorded flare can be a cause only if the disease is one when it is recorded."""
+        numbers = self.candidates[kind]
+        if kind is not Kind.UNRECORDED:
+            return numbers
+        diseases = [self.records.key(cause)[0] for cause in model.causes if cause.kind is Kind.DISEASE]
+        return numbers[np.isin(self.series.pieces[kind].keys[numbers, 0], diseases)]
+
+    def _neighbours(self, cause: Cause, model: Fit) -> dict[Kind, Ints]:
+        """The causes that might stand in for one."""
+        neighbours = {
+            kind: np.intersect1d([each.number for each in group], self.candidates[kind]).astype(int)
+            for kind, group in groupby(sorted(self.records.companions[cause]), key=lambda each: each.kind)
+        }
+        if cause.kind is Kind.DRUG:
+            neighbours |= {kind: self._eligible(kind, model) for kind in (Kind.UNRECORDED, *TRENDS)}
+        return neighbours
+
+    def _promises(self, expectation: Expectation, candidates: Mapping[Kind, Ints]) -> dict[Term, float]:
+        promises: dict[Term, float] = {}
+        for kind, numbers in candidates.items():
+            if len(numbers):
+                promises |= self.best_terms(kind, numbers, expectation.tallies(kind, numbers))
+        return {term: gain for term, gain in promises.items() if gain > PROMISE}
+
+    def _extended(self, model: Fit, proposals: Mapping[Term, float], cost_share: float = 1.0) -> Fit:
+        """Refit with the best proposals, then drop the terms that do not earn their cost."""
+        chosen: Iterable[Term] = sorted(proposals, key=lambda term: (-round(proposals[term], 6), term))
+        grown = fit(self.series, dict.fromkeys(list(chosen)[:MAX_PROPOSALS], Size()) | model.sizes)
+        while True:
+            shortfalls = {
+                term: (
+                    self.costs[term.cause.kind] * cost_share - refitted,
+                    self.costs[term.cause.kind] * cost_share - fixed,
+                )
+                for term, (refitted, fixed) in grown.losses.items()
+            }
+            weakest = max(shortfalls, key=lambda term: shortfalls[term][0], default=None)
+            if weakest is None or shortfalls[weakest][0] <= 0:
+                return grown
+            idle = {term for term, (_, fixed) in grown.losses.items() if fixed < 1} or {weakest}
+            grown = fit(self.series, {term: size for term, size in grown.sizes.items() if term not in idle})

@@ -1,0 +1,142 @@
+"""Patients' observed days laid end to end on one axis, and the causes' windows as pieces of it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+
+from dst.adr.causes.windows import NEVER, Flags, Floats, Grid, Ints, Shapes
+
+ONSETS_PER_BATCH = 100_000
+
+
+class Kind(StrEnum):
+    DRUG = "drug"
+    INTERACTION = "interaction"
+    DISEASE = "disease"
+    UNRECORDED = "unrecorded"
+    STAY = "stay"
+    AGE = "age"
+    CALENDAR = "calendar"
+    SEASON = "season"
+
+    @property
+    def is_background(self) -> bool:
+        """Background causes add to the rate that drugs may then scale."""
+        return self not in (Kind.DRUG, Kind.INTERACTION)
+
+
+class Cause(NamedTuple):
+    """A cause, by its number among those of its kind."""
+
+    kind: Kind
+    number: int
+
+
+def columns_of(table: pa.Table) -> dict[str, np.ndarray]:
+    return {name: table[name].to_numpy() for name in table.column_names}
+
+
+def ranges(starts: Ints, counts: Ints) -> Ints:
+    """The runs start, start + 1, ... of the given lengths, joined."""
+    ends = np.cumsum(counts)
+    return np.repeat(starts - ends + counts, counts) + np.arange(ends[-1] if len(ends) else 0)
+
+
+class Axis:
+    """Unobserved days take no room, so a window's length on the axis is its observed time."""
+
+    def __init__(self, periods: pa.Table) -> None:
+        period = columns_of(periods)
+        self.person_ids, person = np.unique(period["person_id"], return_inverse=True)
+        lengths = period["end_day"] - period["start_day"] + 1
+        # A spare day between patients keeps one's end apart from the next one's start.
+        ends = np.cumsum(lengths) + person
+        self._period_keys = self._key(person, period["start_day"])
+        self._period_starts, self._period_lengths = ends - lengths, lengths
+        everyone = np.arange(len(self.person_ids))
+        self._first_periods = np.searchsorted(person, everyone)
+        self.starts = self._period_starts[self._first_periods]
+        self.ends = ends[np.searchsorted(person, everyone, side="right") - 1]
+
+    def persons(self, person_ids: Ints) -> Ints:
+        return np.searchsorted(self.person_ids, person_ids)
+
+    def position(self, person: Ints, day: Ints) -> Ints:
+        key = self._key(person, day)
+        latest = np.searchsorted(self._period_keys, key, side="right") - 1
+        period = np.maximum(latest, self._first_periods[person])
+        elapsed = np.clip(key - self._period_keys[period], 0, self._period_lengths[period])
+        return self._period_starts[period] + elapsed
+
+    @staticmethod
+    def _key(person: Ints, day: Ints) -> Ints:
+        return person.astype(np.int64) * (8 * NEVER) + day
+
+
+@dataclass(frozen=True)
+class Windows:
+    """The windows of one kind of cause. Onsets are in order of cause, then of position.
+
+    An onset is a run of edges. The piece from an edge to the next lies in the edge's cell, and the
+    last edge of a run has the spare cell `grid.size`.
+    """
+
+    shapes: Shapes
+    keys: Ints
+    """The cause_id and partner_id of each cause."""
+    cause: Ints
+    person: Ints
+    edge_counts: Ints
+    edges: Ints
+    cells: Ints
+
+    @classmethod
+    def cut(cls, onsets: pa.Table, axis: Axis, shapes: Shapes) -> Self:
+        onset = columns_of(onsets)
+        keys = np.column_stack([onset["cause_id"], onset["partner_id"]])
+        is_new = np.ones(len(keys), bool)
+        is_new[1:] = (keys[1:] != keys[:-1]).any(axis=1)
+        person = axis.persons(onset["person_id"])
+        days = np.column_stack([person, onset["start_day"], onset["end_day"], onset["next_start_day"]])
+        batches = np.array_split(days, len(days) // ONSETS_PER_BATCH + 1)
+        parts = zip(*(_cut(batch, axis, shapes.grid) for batch in batches), strict=True)
+        return cls(shapes, keys[is_new], np.cumsum(is_new) - 1, person, *map(np.concatenate, parts))
+
+    def of_onsets(self, chosen: Flags) -> Self:
+        counts = self.edge_counts[chosen]
+        rows = ranges((np.cumsum(self.edge_counts) - self.edge_counts)[chosen], counts)
+        kept = self.cause[chosen], self.person[chosen], counts, self.edges[rows], self.cells[rows]
+        return type(self)(self.shapes, self.keys, *kept)
+
+
+def _cut(onsets: Ints, axis: Axis, grid: Grid) -> tuple[Ints, Ints, Ints]:
+    """Cut each onset's time at the grid's edges. A later onset of the same cause restarts the clock."""
+    person, start, end, next_start = (column[:, None] for column in onsets.T)
+    days = np.hstack([start + grid.lag_edges, end + 1 + grid.stop_edges])
+    days.sort(axis=1)
+    last = np.minimum(end + 1 + grid.stop_edges[-1], next_start)
+    days = np.maximum(np.minimum(days, last), start + grid.lag_edges[0])
+    positions = axis.position(person, days)
+    kept = np.ones(days.shape, bool)
+    kept[:, :-1] = positions[:, 1:] > positions[:, :-1]
+    counts = kept.sum(axis=1)
+    cells = grid.cell((days - start)[kept], (days - end)[kept]).astype(np.int16)
+    cells[np.cumsum(counts) - 1] = grid.size
+    return counts, positions[kept], cells
+
+
+class Steps(NamedTuple):
+    """A function on the axis that starts at 0 and changes by `sizes` at `positions`."""
+
+    positions: Floats
+    sizes: Floats
+
+    def integral_to(self, positions: Floats) -> Floats:
+        """For sorted steps that return to 0."""
+        if not len(self.positions):
+            return np.zeros(len(positions))
+        areas = np.cumsum(np.cumsum(self.sizes[:-1]) * np.diff(self.positions))
+        return np.interp(positions, self.positions, np.append(0.0, areas))

@@ -1,0 +1,89 @@
+"""The order of the steps that score reactions."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from dst.adr.baselines import fit_baselines
+from dst.adr.candidates import CandidateSettings, build_candidates, pair_cases
+from dst.adr.credibility import score_credibility
+from dst.adr.knowledge import load_knowledge, reactions_named
+from dst.adr.settings import AdrSettings
+from omop_adapter.database import Database, subquery
+from omop_adapter.errors import TooLittleData
+from omop_adapter.progress import step
+
+if TYPE_CHECKING:
+    from dst.adr.paper import Ablation
+
+# How long a drug counts after it ends in the paper's method and in the credibility index.
+PAPER_RISK_DAYS = 30
+
+
+def score_reactions(db: Database, run_id: int, settings: AdrSettings | None = None) -> dict[str, int]:
+    """Fill the adr tables from the dated events, and return the counts of candidates.
+
+    Raises `TooLittleData` if there is nothing to learn from.
+    """
+    settings = settings or AdrSettings()
+    counts = prepare_candidates(db, settings, run_id)
+    if not db.count("work.reaction_episode"):
+        raise TooLittleData("No record is on the list of reactions.")
+    if not db.count("work.treatment"):
+        raise TooLittleData("There are no drug exposures.")
+    if settings.method == "paper":
+        _score_as_published(db, run_id, settings)
+    else:
+        _score_competing_causes(db, run_id, settings)
+    if settings.baselines:
+        fit_baselines(db, run_id, matched_windows=settings.matched_baseline)
+    return counts
+
+
+def evaluate_paper(db: Database, settings: AdrSettings) -> Ablation:
+    """The paper's ablation on the dated events. Stores nothing."""
+    from dst.adr.paper import run_ablation
+
+    prepare_candidates(db, settings)
+    pair_cases(db, PAPER_RISK_DAYS)
+    return run_ablation(db, settings.seed, PAPER_RISK_DAYS, settings.lab_links)
+
+
+def prepare_candidates(db: Database, settings: AdrSettings, run_id: int | None = None) -> dict[str, int]:
+    """Build episodes, treatments and diagnoses from the dated events, and match outside knowledge to them."""
+    candidate_settings = CandidateSettings(
+        reactions=settings.reactions,
+        auxiliaries=settings.auxiliaries,
+        lab_kinds=settings.lab_kinds,
+        lab_thresholds=settings.lab_thresholds,
+        screen_everything=settings.screen_everything,
+        extra_concept_ids=reactions_named(settings.leaflets, settings.controls),
+        drugs_from_notes=settings.drugs_from_notes,
+    )
+    counts = build_candidates(db, candidate_settings)
+    load_knowledge(db, settings.leaflets, settings.controls, run_id=run_id)
+    return counts
+
+
+def _score_as_published(db: Database, run_id: int, settings: AdrSettings) -> None:
+    from dst.adr.paper import score_paper
+
+    pair_cases(db, PAPER_RISK_DAYS)
+    score_credibility(db, run_id, settings.seed, PAPER_RISK_DAYS, settings.lab_links)
+    score_paper(db, run_id, settings.seed)
+
+
+def _score_competing_causes(db: Database, run_id: int, settings: AdrSettings) -> None:
+    from dst.adr.cases import attribute_episodes
+    from dst.adr.fitting import fit_model
+
+    fit_model(db, run_id, settings)
+    with step("Scoring cases"):
+        attribute_episodes(db, run_id, settings.risk_days)
+        db.materialize("work.candidate", "adr/listed_candidates")
+    score_credibility(db, run_id, settings.seed, PAPER_RISK_DAYS, settings.lab_links)
+    db.insert("results.all_adr_signal", "adr/signal_rows", run_id=run_id)
+    db.insert("results.all_adr_evidence", "adr/evidence_rows", run_id=run_id)
+    db.insert("results.all_adr_interaction", "adr/interaction_rows", run_id=run_id)
+    db.insert("results.all_adr_episode", "adr/episode_rows", run_id=run_id)
+    db.insert("results.all_adr_case", "adr/case_rows", cases=subquery("adr/scored_cases", run_id=run_id))

@@ -1,0 +1,66 @@
+"""Learns from all patients' records which drugs cause which reactions, and stores the model."""
+
+import pyarrow as pa
+from threadpoolctl import threadpool_limits
+
+from dst.adr.causes.findings import examine
+from dst.adr.causes.onsets import learn_onsets
+from dst.adr.causes.records import Records
+from dst.adr.inference import Inference, infer
+from dst.adr.interactions import weigh_interactions
+from dst.adr.pairs import Pairs
+from dst.adr.settings import AdrSettings
+from dst.adr.signals import read_knowledge, stage_signals
+from dst.adr.terms import model_rows
+from omop_adapter.database import Database
+from omop_adapter.errors import TooLittleData
+from omop_adapter.progress import step
+
+
+# The matrices are too small to gain from threads, whose number would also change the last digits.
+@threadpool_limits.wrap(limits=1, user_api="blas")
+def fit_model(db: Database, run_id: int, settings: AdrSettings) -> None:
+    """Fill adr_model, adr_indication and adr_fit, and stage the signals in work.pair and its kin."""
+    learn_onsets(db)
+    records = Records(db, settings.risk_days)
+    findings = []
+    with step("Fitting competing causes", total=len(records.reaction_ids)) as advance:
+        for reaction in records.reactions():
+            findings.append(examine(records, reaction))
+            advance(1)
+    pairs = Pairs.gather(records, findings)
+    if not len(pairs):
+        raise TooLittleData("No reaction episode falls near a drug exposure.")
+
+    with step("Weighing the evidence"):
+        knowledge = read_knowledge(db, pairs)
+        inference = infer(pairs, knowledge)
+        rate = settings.false_discovery_rate
+        verdict = stage_signals(db, records, findings, pairs, knowledge, inference, rate)
+        interactions = weigh_interactions(records, findings, inference.null, rate)
+        db.upload("work.interaction", interactions)
+
+    terms = model_rows(records, findings, pairs, inference, verdict, interactions)
+    db.append("results.all_adr_model", terms.append_column("run_id", pa.repeat(run_id, len(terms))))
+    db.analyze("results.all_adr_model")
+    db.insert("results.all_adr_indication", "adr/indication_rows", run_id=run_id)
+    _store_summary(db, run_id, settings, records, inference)
+
+
+def _store_summary(
+    db: Database, run_id: int, settings: AdrSettings, records: Records, inference: Inference
+) -> None:
+    summary = {
+        "run_id": run_id,
+        "episodes": db.count("work.reaction_episode"),
+        "episodes_fitted": records.episodes,
+        "risk_days": settings.risk_days,
+        "prior": round(inference.priors.overall, 6),
+        "prior_listed": round(inference.priors.listed, 6),
+        "prior_unlisted": round(inference.priors.unlisted, 6),
+        "controls": inference.controls,
+        "calibrated": inference.calibrated,
+        "null_mean": round(inference.null.mean, 6),
+        "null_sd": round(inference.null.sd, 6),
+    }
+    db.append("results.all_adr_fit", pa.Table.from_pylist([summary]))

@@ -1,0 +1,116 @@
+"""Every reaction's findings as one table of drug-reaction pairs, and estimates within a window of each."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+
+from dst.adr.causes.findings import Findings
+from dst.adr.causes.records import Records
+from dst.adr.causes.tallies import Tallies
+from dst.adr.causes.timeline import Kind
+from dst.adr.causes.windows import NEVER, Flags, Floats, Grid, Ints, Shapes
+
+USUAL_DAYS_AFTER_STOP = 30
+# The onset window holds the cells where the effect is at least this share of its peak.
+WINDOW_LEVEL = 0.3
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Fields are as in `Findings`, in order of reaction and drug."""
+
+    shapes: Shapes
+    drug_id: Ints
+    reaction_id: Ints
+    tallies: Tallies
+    observed_before: Floats
+    expected_before: Floats
+    first_day_log_odds: Floats
+    weight: Floats
+    share: Floats
+    harmed: Floats
+
+    @classmethod
+    def gather(cls, records: Records, findings: list[Findings]) -> Self:
+        def joined(name: str) -> np.ndarray:
+            return np.concatenate([getattr(each, name) for each in findings])
+
+        return cls(
+            shapes=records.windows[Kind.DRUG].shapes,
+            drug_id=records.drug_ids[joined("drugs")],
+            reaction_id=np.concatenate([np.full(len(each.drugs), each.reaction_id) for each in findings]),
+            tallies=Tallies.joined([each.tallies for each in findings]),
+            observed_before=joined("observed_before"),
+            expected_before=joined("expected_before"),
+            first_day_log_odds=joined("first_day_log_odds"),
+            weight=joined("weight"),
+            share=joined("share"),
+            harmed=joined("harmed"),
+        )
+
+    def __len__(self) -> int:
+        return len(self.drug_id)
+
+    def keys(self) -> dict[str, Ints]:
+        return {"drug_concept_id": self.drug_id, "reaction_concept_id": self.reaction_id}
+
+    def rows_of(self, table: pa.Table) -> Ints:
+        """For each row of a table of pairs, its row here, or -1."""
+        rows = {
+            key: row
+            for row, key in enumerate(zip(*(each.tolist() for each in self.keys().values()), strict=True))
+        }
+        keys = zip(*(table[name].to_pylist() for name in self.keys()), strict=True)
+        return np.array([rows.get(key, -1) for key in keys], int)
+
+    def among(self, table: pa.Table) -> Flags:
+        return np.isin(np.arange(len(self)), self.rows_of(table))
+
+
+class Window(NamedTuple):
+    """By pair: days from the first dose, and days after the last."""
+
+    first_day: Ints
+    last_day: Ints
+    days_after_stop: Ints
+
+    @classmethod
+    def usual(cls, grid: Grid, pairs: int) -> Self:
+        after = min(USUAL_DAYS_AFTER_STOP, grid.stop_edges[-1])
+        return cls(*(np.full(pairs, value) for value in (1, NEVER, after)))
+
+    @classmethod
+    def around(cls, grid: Grid, effect: Floats, seen: Flags) -> Self:
+        """The window in which effects by cell are substantial, among the cells that patients reached."""
+        effect = effect * seen
+        inside = effect >= WINDOW_LEVEL * effect.max(axis=1, keepdims=True)
+        return cls(
+            np.where(inside, grid.first_day, NEVER).min(axis=1),
+            np.where(inside, grid.last_day, 0).max(axis=1),
+            np.where(inside, grid.last_day_off, 0).max(axis=1),
+        )
+
+    def cells(self, grid: Grid) -> Flags:
+        first, last, after = (each[:, None] for each in self)
+        return (grid.first_day >= first) & (grid.last_day <= last) & (grid.last_day_off <= after)
+
+
+class Estimate(NamedTuple):
+    """By pair: episodes inside a window against those outside it, in the same patients."""
+
+    observed: Floats
+    expected: Floats
+    log_ratio: Floats
+    standard_error: Floats
+
+    @classmethod
+    def within(cls, tallies: Tallies, cells: Flags, weight: Floats) -> Self:
+        observed, expected = (tallies.observed * cells).sum(axis=1), (tallies.expected * cells).sum(axis=1)
+        trials = np.maximum(tallies.episodes_of_patients, np.maximum(observed, expected))
+        inside, outside = observed + 0.5, trials - observed + 0.5
+        # The same half episodes on the expected side, spread as it is, so that no episodes means no effect.
+        odds = np.maximum(expected, 1e-6) / np.maximum(trials - expected, 1e-6)
+        variance = (1 / inside + 1 / outside) / np.clip(weight, 0.01, 1)
+        return cls(observed, expected, np.log(inside / outside / odds), np.sqrt(variance))

@@ -1,0 +1,157 @@
+"""Decides which pairs are signals, and stages their rows and their evidence."""
+
+import numpy as np
+import pyarrow as pa
+from scipy.special import expit, logit
+
+from dst import Mass
+from dst.adr.calibration import Null
+from dst.adr.causes.findings import Findings
+from dst.adr.causes.records import Records
+from dst.adr.causes.same_day import TREATMENT
+from dst.adr.causes.windows import NEVER, Flags
+from dst.adr.evidence import Opinions, Verdict, combine, discoveries, mass_columns, mass_of_shift
+from dst.adr.inference import Inference, Knowledge
+from dst.adr.pairs import Pairs
+from omop_adapter.database import Database
+
+# A signal must be probable in itself, and the records must favour it at least this much.
+LEAST_SIGNAL_PROBABILITY = 0.75
+LEAST_SIGNAL_BAYES_FACTOR = 5.0
+CLEAR_FORM = 0.8
+COMMON_OUTCOME = 0.1
+
+INSEPARABLE = "The records cannot tell this drug from another cause."
+FIRST_DAY_SET_ASIDE = "Episodes on the first day are taken as the reason for the drug."
+COMMON = "Over a tenth of patients have this reaction."
+
+
+def read_knowledge(db: Database, pairs: Pairs) -> Knowledge:
+    leaflet, unordered = db.read("work.leaflet"), db.fetch("adr/unordered")
+    listed, counts = pairs.among(leaflet), np.zeros(len(pairs) + 1)
+    counts[pairs.rows_of(unordered)] = unordered["episodes"].to_numpy()
+    return Knowledge(
+        listed=listed,
+        unlisted=~listed & np.isin(pairs.drug_id, leaflet["drug_concept_id"].to_numpy()),
+        control=pairs.among(db.read("work.control")),
+        prescribed_for=pairs.among(db.read("work.prescribed_for")),
+        unordered=counts[:-1],
+    )
+
+
+def stage_signals(
+    db: Database,
+    records: Records,
+    findings: list[Findings],
+    pairs: Pairs,
+    knowledge: Knowledge,
+    inference: Inference,
+    false_discovery_rate: float,
+) -> Verdict:
+    """Make work.pair, work.pair_evidence and work.rival."""
+    rivals = _rival_rows(records, findings)
+    contested = pairs.among(rivals)
+    priors, log_factor = inference.priors, inference.log_bayes_factor
+    from_records = mass_of_shift(priors.overall, expit(log_factor + logit(priors.overall)), contested)
+    from_leaflet = mass_of_shift(priors.overall, priors.by_pair(knowledge))
+    stated = db.fetch("adr/pair_opinions")
+    opinions = Opinions.read(stated, pairs.rows_of(stated))
+    verdict = combine(
+        from_records, opinions, from_leaflet, expit(log_factor + logit(priors.by_pair(knowledge)))
+    )
+
+    withheld = inference.withheld != ""
+    eligible = ~withheld & (log_factor >= np.log(LEAST_SIGNAL_BAYES_FACTOR))
+    eligible &= verdict.probability >= LEAST_SIGNAL_PROBABILITY
+    rows = {
+        **pairs.keys(),
+        **verdict._asdict(),
+        **_estimate_columns(inference, withheld),
+        "log_bayes_factor": log_factor,
+        "listed": knowledge.listed,
+        "is_signal": discoveries(verdict.probability.round(6), eligible, false_discovery_rate),
+        "status": np.where(withheld, "withheld", "calibrated" if inference.calibrated else "uncalibrated"),
+        "reason": _reasons(db, findings, pairs, inference, contested),
+    }
+    db.upload("work.pair", pa.table(rows))
+    db.upload("work.rival", rivals)
+
+    everyone, has_leaflet = np.arange(len(pairs)), np.flatnonzero(knowledge.listed | knowledge.unlisted)
+    sources = [
+        _evidence_rows(pairs, everyone, from_records, ["records"] * len(pairs), "records"),
+        _evidence_rows(
+            pairs, has_leaflet, from_leaflet[has_leaflet], ["leaflet"] * len(has_leaflet), "leaflet"
+        ),
+        _evidence_rows(
+            pairs, opinions.rows, opinions.masses, [f"expert: {each}" for each in opinions.authors], "records"
+        ),
+    ]
+    db.upload("work.pair_evidence", pa.concat_tables(sources))
+    return verdict
+
+
+def _estimate_columns(inference: Inference, withheld: Flags) -> dict[str, pa.Array]:
+    estimate, window = inference.estimate, inference.window
+    null = inference.null if inference.calibrated else Null(0.0, 0.0)
+    ratios = null.interval(estimate.log_ratio, estimate.standard_error)
+    adding = np.full(len(withheld), np.nan)
+    adding[inference.detailed] = inference.effects.adding_share
+    form = np.select([adding >= CLEAR_FORM, adding <= 1 - CLEAR_FORM], ["adds", "scales"], "both")
+    return {
+        "observed": pa.array(estimate.observed.round().astype(int)),
+        "expected": pa.array(estimate.expected),
+        **{
+            name: pa.array(values, mask=withheld)
+            for name, values in zip(
+                ("rate_ratio", "rate_ratio_lower", "rate_ratio_upper"), ratios, strict=True
+            )
+        },
+        "onset_start_day": pa.array(window.first_day),
+        "onset_end_day": pa.array(window.last_day, mask=window.last_day >= NEVER),
+        "days_after_stop": pa.array(window.days_after_stop),
+        "form": pa.array(form, pa.string(), mask=withheld | np.isnan(adding)),
+    }
+
+
+def _reasons(
+    db: Database, findings: list[Findings], pairs: Pairs, inference: Inference, contested: Flags
+) -> pa.Array:
+    subjects = db.count("work.subject")
+    common = [each.reaction_id for each in findings if each.patients > COMMON_OUTCOME * subjects]
+    warnings = {
+        INSEPARABLE: contested,
+        FIRST_DAY_SET_ASIDE: pairs.first_day_log_odds <= TREATMENT,
+        COMMON: np.isin(pairs.reaction_id, common),
+    }
+    reasons = [
+        withheld or " ".join(text for text, applies in zip(warnings, flags, strict=True) if applies) or None
+        for withheld, *flags in zip(inference.withheld.tolist(), *warnings.values(), strict=True)
+    ]
+    return pa.array(reasons, pa.string())
+
+
+def _rival_rows(records: Records, findings: list[Findings]) -> pa.Table:
+    rows = [
+        (int(records.drug_ids[drug]), each.reaction_id, rival.kind.value, records.key(rival)[0])
+        for each in findings
+        for drug, rivals in each.rivals.items()
+        for rival in sorted(rivals)
+    ]
+    schema = pa.schema(
+        {
+            "drug_concept_id": pa.int64(),
+            "reaction_concept_id": pa.int64(),
+            "kind": pa.string(),
+            "cause_id": pa.int64(),
+        }
+    )
+    return pa.Table.from_pylist([dict(zip(schema.names, row, strict=True)) for row in rows], schema)
+
+
+def _evidence_rows(pairs: Pairs, rows: np.ndarray, mass: Mass, sources: list[str], group: str) -> pa.Table:
+    keys = {name: values[rows] for name, values in pairs.keys().items()}
+    labels = {
+        "source": pa.array(sources, pa.string()),
+        "dependence_group": pa.array([group] * len(rows), pa.string()),
+    }
+    return pa.table({**keys, **labels, **mass_columns(mass)})

@@ -1,0 +1,52 @@
+-- Each episode's drugs that were taken that day, are in their window, or are otherwise probable enough.
+-- A drug's probability is its share of the rate. Belief sets its least rate against the others' greatest,
+-- and plausibility the reverse. What is unknown about the pair stays plausible for the case.
+WITH parts AS (
+    SELECT episode_id, cause_id AS drug_id, added, scaled, credited, low, high FROM work.cause_rate WHERE kind = 'drug'
+    UNION ALL
+    SELECT episode_id, cause_id, added / 2, scaled / 2, credited, low, high FROM work.cause_rate WHERE kind = 'interaction'
+    UNION ALL
+    SELECT episode_id, partner_id, added / 2, scaled / 2, credited, low, high FROM work.cause_rate WHERE kind = 'interaction'
+),
+rates AS (
+    SELECT
+        p.episode_id, p.drug_id,
+        SUM((p.added + p.scaled * e.background) * p.credited) AS credited,
+        SUM((p.added + p.scaled * e.background) * p.low) AS low,
+        SUM((p.added + p.scaled * e.background) * p.high) AS high,
+        SUM((p.added + p.scaled * e.background) * (1 - p.credited)) AS unexplained
+    FROM parts AS p
+    JOIN work.episode_share AS e ON e.episode_id = p.episode_id
+    GROUP BY p.episode_id, p.drug_id
+),
+shares AS (
+    SELECT
+        r.episode_id, r.drug_id, r.credited / e.total AS probability,
+        r.low / (r.low - r.high + e.background_high + SUM(r.high + r.unexplained) OVER episode) AS belief,
+        r.high / (r.high - r.low + e.background_low + SUM(r.low) OVER episode) AS plausibility
+    FROM rates AS r
+    JOIN work.episode_share AS e ON e.episode_id = r.episode_id
+    WINDOW episode AS (PARTITION BY r.episode_id)
+),
+cases AS (
+    SELECT
+        c.*, COALESCE(s.probability, 0) AS probability, COALESCE(s.belief, 0) AS belief,
+        GREATEST(s.plausibility, COALESCE(p.plausibility - p.belief, 1)) AS plausibility,
+        e.precision <> 'day' AND c.exposure_start_date >= c.event_date AS unordered,
+        days_between(c.exposure_end_date, c.event_date) <= 0 OR (
+            days_between(c.exposure_end_date, c.event_date) <= p.days_after_stop
+            AND (p.onset_end_day IS NULL OR days_between(c.exposure_start_date, c.event_date) <= p.onset_end_day)
+        ) AS at_risk
+    FROM work.candidate AS c
+    JOIN work.reaction_episode AS e ON e.episode_id = c.episode_id
+    LEFT JOIN shares AS s ON s.episode_id = c.episode_id AND s.drug_id = c.drug_concept_id
+    LEFT JOIN work.pair AS p
+        ON p.drug_concept_id = c.drug_concept_id AND p.reaction_concept_id = c.reaction_concept_id
+)
+SELECT
+    episode_id, person_id, reaction_concept_id, event_date, drug_concept_id, drug_exposure_id,
+    exposure_start_date, exposure_end_date, probability,
+    CASE WHEN unordered THEN 0 ELSE LEAST(belief, probability) END AS belief,
+    CASE WHEN unordered THEN 1 ELSE GREATEST(plausibility, probability) END AS plausibility
+FROM cases
+WHERE at_risk OR rounded(probability, 6) >= :least_probability

@@ -1,0 +1,2 @@
+-- All of :rows.
+SELECT * FROM :rows

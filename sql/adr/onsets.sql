@@ -1,0 +1,35 @@
+-- Each time that a possible cause began in a patient. A cause that does not end has no end_date.
+-- Age counts from birth, the calendar from :epoch, and the season from each 1 January.
+WITH courses AS (
+    -- A course known only to its stay had certainly begun by the end of it.
+    SELECT
+        person_id, ingredient_id, end_date,
+        CASE WHEN precision = 'stay' THEN end_date ELSE start_date END AS start_date
+    FROM work.treatment
+    WHERE precision IN ('day', 'stay')
+),
+new_years AS (
+    SELECT DISTINCT CAST(DATE_TRUNC('year', event_date) AS DATE) AS start_date FROM work.reaction_episode
+),
+onsets AS (
+    SELECT 'drug' AS kind, ingredient_id AS cause_id, person_id, start_date, end_date FROM courses
+    UNION ALL
+    SELECT 'disease', concept_id, person_id, start_date, CAST(NULL AS DATE) FROM work.diagnosis
+    UNION ALL
+    SELECT 'stay', 0, person_id, start_date, MAX(end_date) OVER (PARTITION BY person_id ORDER BY start_date)
+    FROM work.visit
+    WHERE inpatient
+    UNION ALL
+    SELECT 'age', 0, person_id, birth_date, NULL FROM work.subject WHERE birth_date IS NOT NULL
+    UNION ALL
+    SELECT 'calendar', 0, person_id, :epoch, NULL FROM work.subject
+    UNION ALL
+    SELECT 'season', 0, p.person_id, y.start_date, y.start_date + 365
+    FROM work.period AS p
+    JOIN new_years AS y ON y.start_date BETWEEN p.start_date - 365 AND p.end_date
+)
+SELECT
+    kind, cause_id, CAST(0 AS BIGINT) AS partner_id, person_id, start_date, MAX(end_date) AS end_date,
+    LEAD(start_date) OVER (PARTITION BY kind, cause_id, person_id ORDER BY start_date) AS next_start_date
+FROM onsets
+GROUP BY kind, cause_id, person_id, start_date
