@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
@@ -16,10 +17,10 @@ _PERSONS_PER_DRUG = 30
 # Sites drop a few exposures when they build eras, such as those that end before they start.
 _LEAST_SHARE_INSIDE = 0.9
 _LEAST_CERTAINTY = 0.9
+# In fewer eras than this, a product fits the counts by chance.
+_LEAST_ERAS = 4
 # Keeps the solver quick for an ingredient such as saline, during which everything else is given.
 _MOST_PRODUCTS = 40
-# Counts that fit worse than this were not made by counting exposures, and are ignored.
-_MOST_MISFIT = 0.25
 
 
 @dataclass
@@ -34,8 +35,11 @@ class _Era:
         return sum(count for drug, count in self.exposures.items() if drug in drugs)
 
 
-def ingredients_from_eras(db: Database, drug_ids: Iterable[int]) -> dict[int, set[int]]:
-    """The ingredients that the eras show each product to have. Being given together is not enough."""
+def ingredients_from_eras(db: Database, drug_ids: Iterable[int], known: set[int]) -> dict[int, set[int]]:
+    """The ingredients that the eras show each product to have. Being given together is not enough.
+
+    `known` are the products whose ingredients can be told in another way.
+    """
     wanted = set(drug_ids)
     upload_ids(db, "work.asked_concept", wanted)
     rows = db.fetch("terms/era_contents", persons=_PERSONS_PER_DRUG, least_share=_LEAST_SHARE_INSIDE)
@@ -45,7 +49,7 @@ def ingredients_from_eras(db: Database, drug_ids: Iterable[int]) -> dict[int, se
         era.exposures[row["drug_concept_id"]] = row["exposures"]
         if row["opens_era"]:
             era.openers.add(row["drug_concept_id"])
-    placed = set().union(*(_sole_openers(its_eras.values()) for its_eras in eras.values()))
+    placed = known.union(*(_sole_openers(its_eras.values()) for its_eras in eras.values()))
     found = defaultdict(set)
     for ingredient_id, its_eras in eras.items():
         for drug_id in _products_in(list(its_eras.values()), placed) & wanted:
@@ -75,9 +79,11 @@ def _products_in(eras: list[_Era], placed: set[int]) -> set[int]:
     exposures, rest = exposures[:, likeliest], [rest[at] for at in likeliest]
     # Combinations are rare, so a product that is known to hold something else is the last explanation tried.
     shares = _smallest_solution(exposures, missing, [0.5 if drug in placed else 0.01 for drug in rest])
-    if np.abs(exposures @ shares - missing).sum() > _MOST_MISFIT * missing.clip(0).sum():
-        return products
-    return products | {drug for drug, share in zip(rest, shares, strict=True) if share >= _LEAST_CERTAINTY}
+    # A product with fewer exposures than its eras' counts are off by may only be filling the gaps.
+    misfit = np.abs(exposures @ shares - missing) @ (exposures > 0)
+    is_shown = (shares >= _LEAST_CERTAINTY) & (exposures.sum(axis=0) > misfit)
+    is_shown &= (exposures > 0).sum(axis=0) >= _LEAST_ERAS
+    return products | set(compress(rest, is_shown))
 
 
 def _smallest_solution(exposures: np.ndarray, counts: np.ndarray, penalties: list[float]) -> np.ndarray:

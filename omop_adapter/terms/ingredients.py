@@ -62,10 +62,15 @@ def resolve_ingredients(db: Database, drugs: Sequence[Concept]) -> dict[int, tup
         return {id_: ids for id_, ids in ingredients.items() if not ids < by_name.get(id_, set())}
 
     rest = accept("relationship", unless_name_has_more(_from_relationships(db, rest, ingredient_ids)))
-    accept("era", unless_name_has_more(ingredients_from_eras(db, rest)))
+    accept("era", unless_name_has_more(ingredients_from_eras(db, rest, {*found, *by_name})))
     accept("name", by_name)
     named = vocabulary.keys() | known_names().keys()
-    return {id_: result for id_, result in found.items() if not _is_mixture(*result, named)}
+    single = _single_ids(db, set().union(*(ids for _, ids in found.values())))
+    return {
+        drug_id: (method, {single.get(id_, id_) for id_ in ids})
+        for drug_id, (method, ids) in found.items()
+        if not _is_mixture(method, ids, named)
+    }
 
 
 def lexicon_drugs() -> tuple[Entry, ...]:
@@ -75,6 +80,13 @@ def lexicon_drugs() -> tuple[Entry, ...]:
 def vocabulary_ingredients(db: Database) -> dict[int, Entry]:
     rows = db.fetch("terms/vocabulary_ingredients").to_pylist()
     return {row["concept_id"]: Entry(row["name"], "Drug", concept_ids=(row["concept_id"],)) for row in rows}
+
+
+def _single_ids(db: Database, ingredient_ids: set[int]) -> dict[int, int]:
+    """One id for each ingredient that RxNorm has in several forms, such as mono- and dibasic phosphate."""
+    split = [entry for entry in lexicon_drugs() if ingredient_ids.intersection(entry.concept_ids[1:])]
+    ids = drug_ids_for(db, split) if split else {}
+    return {concept_id: ids[entry] for entry in split for concept_id in entry.concept_ids}
 
 
 def _is_mixture(method: str, ingredient_ids: set[int], named: set[int]) -> bool:

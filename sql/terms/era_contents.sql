@@ -17,7 +17,6 @@ exposure AS (
         e.person_id,
         e.drug_concept_id,
         e.drug_exposure_start_date AS start_date,
-        COALESCE(e.drug_exposure_end_date, e.drug_exposure_start_date) AS end_date,
         count(*) OVER (PARTITION BY e.drug_concept_id) AS drug_total
     FROM cdm.drug_exposure AS e
     JOIN sampled AS s ON s.person_id = e.person_id
@@ -48,8 +47,7 @@ inside AS (
         bool_or(e.start_date = r.start_date) AS opens_era,
         sum(count(*)) OVER (PARTITION BY r.ingredient_id, e.drug_concept_id) AS total_inside
     FROM era AS r
-    JOIN exposure AS e
-        ON e.person_id = r.person_id AND e.start_date BETWEEN r.start_date AND r.end_date AND e.end_date <= r.end_date + 1
+    JOIN exposure AS e ON e.person_id = r.person_id AND e.start_date BETWEEN r.start_date AND r.end_date
     GROUP BY r.ingredient_id, r.era_number, r.exposure_count, e.drug_concept_id, e.drug_total
 )
 SELECT ingredient_id, era_number, exposure_count, drug_concept_id, exposures, opens_era
