@@ -1,6 +1,6 @@
 -- One row per episode of each person and concept in :records, with the record that dates it.
--- Records within the gap form a spell. Spells at visit after visit were carried forward and form one episode,
--- except that a lab onset or an admission is always new.
+-- Records within the gap form a spell. Spells at visit after visit, or of a condition recoded by habit, were
+-- carried forward and form one episode, except that a lab onset or an admission is always new.
 WITH visit AS (
     SELECT
         person_id, visit_occurrence_id, inpatient,
@@ -31,12 +31,13 @@ spells AS (
         max(end_date) OVER whole AS spell_end,
         min(visit_number) OVER whole AS first_visit,
         max(visit_number) OVER whole AS last_visit,
-        bool_or(inpatient OR is_measured) OVER whole AS is_fresh,
+        -- A stay's bill lists every chronic condition, whether it flared or not.
+        bool_or(is_measured OR (inpatient AND NOT (is_habitual AND precision <> 'day'))) OVER whole AS is_fresh,
         row_number() OVER (
             PARTITION BY person_id, concept_id, spell
             ORDER BY
                 CASE WHEN precision = 'day' THEN start_date ELSE end_date END,
-                precision <> 'day', source_rank, start_date, source_id, visit_occurrence_id, end_date
+                precision <> 'day', source_rank, start_date, source_id, visit_occurrence_id, end_date, is_habitual
         ) AS position
     FROM numbered
     WINDOW whole AS (PARTITION BY person_id, concept_id, spell)
@@ -60,8 +61,12 @@ stretched AS (
 judged AS (
     SELECT
         *,
-        COALESCE(visits_missed <= 2, FALSE) AND NOT is_fresh
-            AND sum(points) OVER (PARTITION BY person_id, concept_id, stretch) >= :visits AS is_carried
+        spell > 1 AND NOT is_fresh AND (
+            is_habitual OR (
+                COALESCE(visits_missed <= 2, FALSE)
+                AND sum(points) OVER (PARTITION BY person_id, concept_id, stretch) >= :visits
+            )
+        ) AS is_carried
     FROM stretched
 ),
 episodes AS (

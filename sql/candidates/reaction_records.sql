@@ -21,6 +21,6 @@ recorded AS (
 )
 SELECT
     r.person_id, r.reaction_concept_id AS concept_id, r.start_date, r.end_date, r.precision, r.source_table, r.source_id,
-    r.visit_occurrence_id, r.source_rank, g.gap_days, r.source_rank = 3 AS is_measured
+    r.visit_occurrence_id, r.source_rank, g.gap_days, r.source_rank = 3 AS is_measured, FALSE AS is_habitual
 FROM recorded AS r
 JOIN work.reaction_gap AS g ON g.reaction_concept_id = r.reaction_concept_id

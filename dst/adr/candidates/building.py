@@ -14,6 +14,8 @@ from omop_adapter.progress import step
 # The answers No, Absent, Negative and None, which make an observation of a symptom its denial.
 _DENIAL_CONCEPT_IDS = (4188540, 45878245, 4132135, 45884086, 9189, 45878583, 4124462, 45878582)
 _DENIAL_NAMES = ("no", "absent", "negative", "none", "not at all", "never", "denies", "false")
+# Fewer repeats than this do not show that a condition is recoded by habit.
+_LEAST_REPEATS = 10
 
 
 def build_candidates(db: Database, settings: CandidateSettings | None = None) -> dict[str, int]:
@@ -46,6 +48,7 @@ def _build_episodes(db: Database, settings: CandidateSettings) -> None:
     )
     merge("work.reaction_record")
     db.materialize("work.reaction_episode", "candidates/reaction_episodes")
+    db.materialize("work.habitual_condition", "candidates/habitual_conditions", least_repeats=_LEAST_REPEATS)
     db.materialize("work.diagnosis_record", "candidates/diagnosis_records", gap=settings.episode_gap_days)
     merge("work.diagnosis_record")
     db.materialize("work.diagnosis", "candidates/diagnoses")

@@ -24,7 +24,7 @@ class CandidateSettings:
     # A drug that is only ever mentioned in a patient's notes is a treatment too.
     drugs_from_notes: bool = False
     # Records this close together are one episode, for findings with no gap of their own.
-    episode_gap_days: int = 7
+    episode_gap_days: int = 10
     # A finding repeated at this many visits in a row was carried forward, and did not recur.
     carried_after_visits: int = 4
     # Exposures this close together are one treatment, which joins three- and four-weekly cycles.
