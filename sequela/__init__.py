@@ -15,7 +15,7 @@ from omop_adapter.errors import DatabaseError, InputError, SequelaError, TooLitt
 if TYPE_CHECKING:
     import dst
     from dst.adr.paper import heart_experiment
-    from omop_adapter.notes import annotate
+    from omop_adapter.notes.annotation import annotate
     from omop_adapter.store import read_anndata
     from sequela.api import Connection, connect
     from sequela.demonstration import demo
@@ -39,7 +39,7 @@ __all__ = [
 # Imported on first use, so that `sequela --help` answers at once.
 _HOMES = {
     "Connection": "sequela.api",
-    "annotate": "omop_adapter.notes",
+    "annotate": "omop_adapter.notes.annotation",
     "connect": "sequela.api",
     "demo": "sequela.demonstration",
     "heart_experiment": "dst.adr.paper",

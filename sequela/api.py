@@ -62,7 +62,7 @@ class Connection:
         source_name: str | None = None,
         validate: bool = False,
         terms: Paths = None,
-        medcat: StrPath | None = None,
+        medcat: StrPath | bool | None = None,
         name: str | None = None,
         identifiers: bool = False,
         **adr_settings: Any,
@@ -109,7 +109,7 @@ class Connection:
             pipeline.load(files, replace, source_name, validate)
         return pipeline.summary
 
-    def notes(self, *, terms: Paths = None, medcat: StrPath | None = None) -> Summary:
+    def notes(self, *, terms: Paths = None, medcat: StrPath | bool | None = None) -> Summary:
         """Find symptom and drug mentions in the notes that have not been read yet."""
         term_files = _paths(terms)
         with self._running("notes", MAIN, {"terms": term_files, "medcat": medcat}) as pipeline:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from omop_adapter.database import Database
-from omop_adapter.errors import InputError
+from omop_adapter.errors import InputError, TooLittleData
 from omop_adapter.files.sources import Source, StrPath, walk
 from omop_adapter.ledger import LoadLedger, commonest_reasons
 from omop_adapter.progress import step
@@ -20,6 +20,8 @@ from sequela.summary import Summary
 if TYPE_CHECKING:
     from dst.adr.settings import AdrSettings
     from omop_adapter.store import StoreSettings
+
+MEDCAT_FROM_VOCABULARY = "vocabulary"
 
 _REASONS_SHOWN = 8
 _SIGNALS_SHOWN = 5
@@ -88,11 +90,17 @@ class Pipeline:
             outcome(f"{found.num_rows} kinds of broken key or missing value.")
         self.log.publish("integrity")
 
-    def read_notes(self, terms: Sequence[Path], medcat: StrPath | None) -> None:
-        from omop_adapter.notes import read_notes
+    def read_notes(self, terms: Sequence[Path], medcat: StrPath | bool | None) -> None:
+        from omop_adapter.notes.reading import read_notes
 
         with self.log.step("notes") as outcome:
-            outcome(str(read_notes(self.db, terms=terms, medcat=medcat)))
+            found = read_notes(self.db, terms, medcat=medcat == MEDCAT_FROM_VOCABULARY or medcat)
+            if not found["notes"]:
+                raise TooLittleData("There are no notes.")
+            outcome(
+                "{mentions:,} mentions in {notes:,} notes ({notes_read:,} newly read): {affirmed:,} affirmed, "
+                "{negated:,} negated.".format(**found)
+            )
 
     def date_events(self, persons: Sequence[int] | None = None) -> None:
         from omop_adapter.events import build_events

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from base64 import b64encode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -24,6 +25,7 @@ def render_report(db: Database, name: str, identifiers: bool) -> str:
             lstrip_blocks=True,
         )
         templates.filters |= {"count": "{:,}".format, "number": _number, "percent": _percent, "image": _image}
+        templates.filters["remarks"] = _remarks
         content = queries.gather(db, name)
         return templates.get_template("report.html").render(
             content,
@@ -46,6 +48,13 @@ def _percent(share: float) -> str:
     if 0 < share < 0.01:
         return "<1%"
     return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def _remarks(pairs: list[queries.Row]) -> tuple[str, list[str]]:
+    """The sentences of `reason` that all the pairs share, and each pair's others."""
+    sentences = [re.findall(r"\S.*?(?:\.(?= |$)|$)", pair["reason"] or "") for pair in pairs]
+    shared = [each for each in sentences[0] if len(pairs) > 2 and all(each in own for own in sentences)]
+    return " ".join(shared), [" ".join(each for each in own if each not in shared) for own in sentences]
 
 
 def _image(svg: str) -> str:

@@ -13,10 +13,10 @@ Row = dict[str, Any]
 
 MOST_SIGNALS = 100
 MOST_OTHER_PAIRS = 10
-MOST_CASES = 20
+MOST_CASES = 12
 MOST_BARS = 15
 MOST_FINDINGS = 12
-CASES_PER_PAIR = 3
+CASES_PER_PAIR = 2
 # Below this a case is no lead, however it ranks.
 LEAST_CASE_PROBABILITY = 0.2
 

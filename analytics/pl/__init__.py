@@ -1,0 +1,6 @@
+"""Plots, one for each result."""
+
+import lazy_loader
+
+# The names are listed in __init__.pyi, and each module is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

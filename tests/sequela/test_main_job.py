@@ -1,0 +1,121 @@
+"""The main job on the demo's hospital, from the Python API to the page in a browser."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+import sequela as sq
+from sequela.simulator import Hospital
+from tests.sequela.comparison import WRITTEN_BACK, assert_same, snapshot
+
+
+@pytest.fixture(scope="module")
+def hospital(demo, demo_folder):
+    return Hospital(demo_folder / "hospital")
+
+
+@pytest.fixture(scope="module")
+def knowledge(hospital):
+    return {"leaflets": hospital.leaflets, "controls": hospital.controls}
+
+
+@pytest.fixture(scope="module")
+def published(demo):
+    return snapshot(demo.connection)
+
+
+def test_the_demo_finds_its_planted_reactions(demo):
+    assert demo.marks.recall >= 0.8
+    assert demo.marks.false <= 1
+
+
+def test_probability_lies_between_belief_and_plausibility(published):
+    for scored in (published["adr_signal"], published["adr_case"]):
+        steps = np.diff(scored[["belief", "probability", "plausibility"]], prepend=0, append=1)
+        assert steps.min() > -1e-9
+
+
+def test_each_episodes_causes_sum_to_one(published):
+    episodes = published["adr_episode"].set_index("episode_id")
+    drugs = published["adr_case"].groupby("episode_id")["probability"].sum()
+    total = (episodes["probability_disease"] + episodes["probability_other"]).add(drugs, fill_value=0)
+    assert total.to_numpy() == pytest.approx(1, abs=1e-4)
+
+
+def test_every_case_explains_itself(published):
+    assert published["adr_explanation"]["explanation"].count() == len(published["adr_case"]) > 0
+
+
+def test_exactly_the_probable_cases_of_signals_are_written_back(published):
+    signals = published["adr_signal"].query("is_signal")[["drug_concept_id", "reaction_concept_id"]]
+    probable = published["adr_case"].merge(signals).query("probability >= 0.8")
+    written = published["cdm.observation"].query("observation_concept_id == 441207")
+    assert len(probable) > 0
+    assert sorted(written[["person_id", "observation_date", "value_as_concept_id"]].values.tolist()) == sorted(
+        probable[["person_id", "event_date", "reaction_concept_id"]].values.tolist()
+    )
+
+
+def test_a_rerun_gives_the_same_answer(demo_copy, hospital, knowledge, published):
+    demo_copy.run(hospital.cdm, out=None, **knowledge)
+    assert_same(published, snapshot(demo_copy))
+
+
+def test_step_by_step_on_postgresql_gives_the_same_answer(postgres_server, hospital, knowledge, published):
+    connection = sq.connect(postgres_server.new_database())
+    connection.load(hospital.cdm)
+    connection.notes()
+    connection.build_store()
+    connection.adr(**knowledge)
+    assert_same(published, snapshot(connection))
+
+
+def test_retract_leaves_the_cdm_as_it_was_loaded(demo_copy, hospital, tmp_path):
+    untouched = sq.connect(tmp_path / "loaded.duckdb")
+    untouched.load(hospital.cdm)
+    demo_copy.retract()
+    tables = [*WRITTEN_BACK, "cdm.note_nlp", "cdm.drug_era", "cdm.concept", "cdm.observation_period"]
+    assert_same(snapshot(untouched, tables), snapshot(demo_copy, tables))
+
+
+def test_other_settings_never_replace_the_main_results(demo_copy, knowledge, published):
+    per_person = demo_copy.store(per="person", domains=["demographic"])
+    demo_copy.adr(method="paper", **knowledge)
+    assert per_person.n_obs == len(demo_copy.table("cdm.person"))
+    assert len(demo_copy.table("adr_explanation", "paper")) > 0
+    assert_same(published, snapshot(demo_copy))
+    with pytest.raises(sq.InputError, match="never replace"):
+        demo_copy.adr(method="paper", name="main")
+
+
+def test_a_run_that_fails_leaves_the_published_one(demo_copy, published, tmp_path):
+    leaflets = tmp_path / "leaflets.csv"
+    leaflets.write_text("colour,shape\nred,round\n")
+    with pytest.raises(sq.InputError, match=r"leaflets\.csv"):
+        demo_copy.run(leaflets=leaflets, out=None)
+    assert_same(published, snapshot(demo_copy))
+
+
+def test_the_report_in_a_browser(demo, published):
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or pytest.skip("chromium is not on the PATH")
+    requested = []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        page.on("request", lambda request: requested.append(request.url))
+        page.goto(demo.summary.report.resolve().as_uri())
+        headings = page.locator("h2").all_inner_texts()
+        widths = page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth)")
+        text = page.inner_text("body")
+    assert headings == ["Signals", "Top cases", "Strata", "Data quality", "Steps"]
+    assert len(widths) == 5
+    assert all(widths)
+    assert [url for url in requested if not url.startswith("data:")] == requested[:1]
+    assert all(name in text for name in published["adr_signal"].query("is_signal")["drug_name"])
+
+
+def test_the_report_names_patients_only_when_asked(demo, tmp_path):
+    assert ", person " not in demo.summary.report.read_text()
+    assert ", person " in demo.connection.report(tmp_path, identifiers=True).read_text()
