@@ -6,7 +6,7 @@ from omop_adapter.database import Database, Name
 from omop_adapter.progress import step
 
 # Patients are taken in groups of about this many staged rows, which bounds memory.
-ROWS_AT_ONCE = 1_500_000
+ROWS_AT_ONCE = 500_000
 
 DEFAULT_DRUG_DAYS = 30
 RENEWAL_DAYS = 400
@@ -40,8 +40,10 @@ def project(db: Database) -> None:
     with step("Mapping FHIR to OMOP", total=groups * len(_TABLES)) as advance:
         for group in range(groups):
             _resolve(db, group, groups)
+            filled = db.fetch("fhir/resolve/filled_tables")["cdm_table"].to_pylist()
             for table in _TABLES:
-                db.insert(f"cdm.{table}", f"fhir/cdm/{table}")
+                if table in filled:
+                    db.insert(f"cdm.{table}", f"fhir/cdm/{table}")
                 advance(1)
             db.insert("results.fact_detail", "fhir/cdm/fact_detail")
             db.insert("work.fhir_problem", "fhir/resolve/problems")

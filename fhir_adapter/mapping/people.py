@@ -6,13 +6,14 @@ from datetime import timedelta
 
 from fhir_adapter.mapping.context import Context
 from fhir_adapter.mapping.dates import end_of, start_of
-from fhir_adapter.mapping.rows import ENCOUNTER_RECORD, Excluded, Row
+from fhir_adapter.mapping.rows import ENCOUNTER_RECORD, STILL_PATIENT, Excluded, Row
 from fhir_adapter.mapping.traits import Traits
 from fhir_adapter.reading.datatypes import CodeableConcept, Identifier, Period
 from fhir_adapter.reading.resources import Encounter, Patient
 
 INPATIENT, OUTPATIENT, EMERGENCY, EMERGENCY_AND_INPATIENT = 9201, 9202, 9203, 262
 
+_UNDER_WAY = ("arrived", "triaged", "in-progress", "onleave")
 _GENDERS = {"male": 8507, "female": 8532}
 _RACES = {"2106-3": 8527, "2054-5": 8516, "2028-9": 8515, "1002-5": 8657, "2076-8": 8557}
 _SEVERAL_RACES = 1546847
@@ -84,6 +85,8 @@ def map_encounter(encounter: Encounter, key: int, context: Context) -> list[Row]
     visit.kind = "visit"
     visit.encounter_key = context.key(encounter.part_of, "Encounter")
     visit.end_at = end_of(period.end, visit.start_at)
+    if visit.end_at is None and encounter.status in _UNDER_WAY:
+        visit.type_concept_id = STILL_PATIENT
     visit.label = encounter.class_.code if encounter.class_ else None
     visit.concept_id = _VISITS.get((visit.label or "").upper(), 0)
     if stay := encounter.hospitalization:

@@ -61,6 +61,7 @@ class Excluded(Exception):
 
 
 # OMOP type concepts.
+STILL_PATIENT = 32220
 EHR = 32817
 ADMINISTRATION = 32818
 DISPENSING = 32825

@@ -77,6 +77,8 @@ def decode_entry(raw: Json) -> Entry:
         return _decode_entry(raw)
     except ValueError as error:
         raise Unreadable(f"is a malformed Bundle entry: {error}") from None
+    except RecursionError:
+        raise Unreadable(TOO_DEEP) from None
 
 
 def parse(raw: Json, shape: Any = Any) -> Any:

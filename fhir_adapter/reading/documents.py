@@ -44,7 +44,11 @@ class JsonFile:
         self._source = source
         self._stream = stream
         self._rest = iter(partial(stream.readline, MAX_LINE_BYTES + 1), b"")
-        self._first = [line.removeprefix(BOM_UTF8) for line in islice(self._rest, 3)]
+        self._first: list[bytes] = []
+        for line in islice(self._rest, 3):
+            self._first.append(line.removeprefix(BOM_UTF8))
+            if len(line) > MAX_LINE_BYTES:
+                break
 
     @property
     def is_ndjson(self) -> bool:

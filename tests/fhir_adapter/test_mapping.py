@@ -73,6 +73,15 @@ def test_nested_encounters_are_one_visit(load):
     assert load.rows("condition_occurrence", "visit_occurrence_id visit_detail_id") == [(stay, scan)]
 
 
+def test_a_stay_under_way_ends_with_its_latest_record(load):
+    ongoing = encounter(end=None, status="in-progress")
+    load(patient(), ongoing, encounter("2", end=None), condition(encounter=ref("Encounter/1")))
+    assert load.by_id("visit_occurrence", "visit_end_date visit_type_concept_id") == {
+        id_of("Encounter/1"): (date(2020, 1, 2), 32220),
+        id_of("Encounter/2"): (date(2020, 1, 1), 32827),
+    }
+
+
 def test_dates_keep_their_local_day_and_their_precision(load):
     load(
         patient(),

@@ -1,12 +1,23 @@
 -- The group's encounters, each with the outermost one that it is part of. That one is the OMOP visit.
-WITH RECURSIVE encounter AS (
+-- An encounter that is still under way ends with its latest record.
+WITH RECURSIVE latest AS (
+    SELECT encounter_key, patient_key, variant, MAX(start_at) AS start_at
+    FROM results.fhir_record
+    WHERE NOT superseded
+        AND encounter_key IN (SELECT row_key FROM results.fhir_record WHERE type_concept_id = 32220)
+    GROUP BY encounter_key, patient_key, variant
+),
+encounter AS (
     SELECT
         XOR(record.row_key, record.variant) AS encounter_id, subject.person_id, record.record_id, record.item,
         record.row_key, record.encounter_key AS parent_key, record.concept_id, record.type_concept_id,
         record.label, record.origin, record.detail, record.date_precision, record.start_at,
-        COALESCE(record.end_at, record.start_at) AS end_at, record.end_at IS NULL AS is_open
+        COALESCE(record.end_at, GREATEST(record.start_at, latest.start_at)) AS end_at, record.end_at IS NULL AS is_open
     FROM results.fhir_record AS record
     JOIN work.fhir_group AS subject ON subject.patient_key = record.patient_key AND subject.variant = record.variant
+    LEFT JOIN latest
+        ON latest.encounter_key = record.row_key AND latest.patient_key = record.patient_key
+        AND latest.variant = record.variant AND record.type_concept_id = 32220
     WHERE record.kind = 'visit' AND NOT record.superseded
 ),
 linked AS (
