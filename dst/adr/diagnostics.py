@@ -1,7 +1,7 @@
 """Reasons to withhold a pair's estimate."""
 
 import numpy as np
-from scipy.stats import poisson
+from scipy.special import gammainc
 
 from dst.adr.calibration import Z_95
 from dst.adr.causes.windows import Flags, Floats
@@ -37,7 +37,9 @@ def _precedes(pairs: Pairs, estimate: Estimate) -> Flags:
     """Protopathic bias: an unexplained excess before the first dose that the one after does not clearly top."""
     observed, expected = pairs.observed_before, pairs.expected_before
     ratio = (observed + 0.5) / (expected + 0.5)
-    raised = (poisson.sf(observed - 1, expected) < BEFORE_SIGNIFICANCE) & (observed >= LEAST_EPISODES)
+    raised = (gammainc(np.maximum(observed, 1), expected) < BEFORE_SIGNIFICANCE) & (
+        observed >= LEAST_EPISODES
+    )
     error = np.sqrt(estimate.standard_error[:, None] ** 2 + 1 / (observed + 0.5))
     topped = estimate.log_ratio[:, None] - Z_95 * error > np.log(ratio)
     return (raised & (ratio > LEAST_BEFORE_RATIO) & ~topped).any(axis=1)

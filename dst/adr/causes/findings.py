@@ -56,8 +56,10 @@ class Findings:
 def examine(records: Records, reaction: Reaction) -> Findings:
     """Fit one reaction, and weigh each drug against the other causes."""
     search = Search(records, reaction)
-    best, contests = _settle(search)
-    expectation = Expectation(best)
+    expectation = search.select()
+    best, contests = _settle(search, expectation.fit)
+    if best is not expectation.fit:
+        expectation = Expectation(best)
     findings = _all_drugs(records, reaction, expectation)
     for cause, (explanations, margin) in contests.items():
         shares = np.exp(
@@ -82,9 +84,9 @@ def examine(records: Records, reaction: Reaction) -> Findings:
     return findings
 
 
-def _settle(search: Search) -> tuple[Fit, dict[Cause, tuple[list[Explanation], float]]]:
+def _settle(search: Search, best: Fit) -> tuple[Fit, dict[Cause, tuple[list[Explanation], float]]]:
     """The best fit and each of its causes' rivals. A rival that proves the better takes over."""
-    best, swaps, contests = search.select(), 0, {}
+    swaps, contests = 0, {}
     while open_causes := [cause for cause in best.causes if cause not in contests]:
         explanations, _ = contests[open_causes[0]] = search.rivals(best, open_causes[0])
         leader = max((each.fit for each in explanations), key=search.score)
@@ -98,7 +100,7 @@ def _all_drugs(records: Records, reaction: Reaction, expectation: Expectation) -
     pieces = reaction.series.pieces[Kind.DRUG]
     seen = np.flatnonzero(pieces.episodes_of_patients)
     tallies = expectation.tallies(Kind.DRUG, seen)
-    informative = (pieces.hits[seen] > 0) | (tallies.expected.sum(axis=1) >= LEAST_EXPECTED)
+    informative = (pieces.episodes[seen] > 0) | (tallies.expected.sum(axis=1) >= LEAST_EXPECTED)
     drugs = seen[informative]
     before = np.column_stack([pieces.shapes.grid.box(first, 0) for first in BEFORE_EDGES])
     findings = Findings(
@@ -134,13 +136,13 @@ def _record(
     rivals: set[Cause],
 ) -> None:
     """Enter a cause that is in a fit, which it improves by `margin`."""
-    sizes = {term: size for term, size in expectation.fit.sizes.items() if term.cause == cause}
+    sizes = expectation.fit.sizes_of(cause)
     if cause.kind.is_background:
         findings.background += [(term, size.added, share) for term, size in sizes.items()]
         return
     margin += sum(SHRINKAGE * np.log1p(sum(size)) for size in sizes.values())
     dispersion, harmed = _clustering(expectation.fit, cause)
-    tally = expectation.tally(cause)
+    tally = expectation.without(cause)
     if cause.kind is Kind.INTERACTION:
         candidates = len(search.candidates[Kind.INTERACTION])
         findings.interactions.append(Interaction(cause, tally, margin / dispersion, sizes, candidates))

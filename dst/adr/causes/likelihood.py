@@ -29,6 +29,13 @@ class Size(NamedTuple):
     scaled: float = 0.0
 
 
+class Loss(NamedTuple):
+    """Log likelihood lost: roughly, if the other terms are refitted, and if they stay as they are."""
+
+    refitted: float
+    fixed: float
+
+
 class Rates(NamedTuple):
     at_episodes: Floats
     per_patient: Floats
@@ -66,7 +73,7 @@ class Design:
         values = self.values[self.backgrounds :]
         at_episodes = (1 + background @ self.values[: self.backgrounds]) * (1 + scaled @ values)
         products = self._shared * background[self._other] * scaled[self._drug]
-        per_patient = self.series.ends - self.series.starts + np.r_[background, added + scaled] @ self.totals
+        per_patient = self.series.days + np.concatenate([background, added + scaled]) @ self.totals
         return Rates(
             at_episodes + added @ values, per_patient + np.bincount(self._person, products, len(per_patient))
         )
@@ -120,26 +127,28 @@ class Fit:
     def causes(self) -> list[Cause]:
         return sorted({term.cause for term in self.design.terms})
 
+    def sizes_of(self, cause: Cause) -> dict[Term, Size]:
+        return {term: size for term, size in self.sizes.items() if term.cause == cause}
+
     def zeroed(self, terms: Collection[Term]) -> Floats:
         kept = np.array([term not in terms for term in self.design.terms], bool)
         return self.parameters * kept[self.design.term_of_parameter]
 
-    @cached_property
-    def losses(self) -> dict[Term, tuple[float, float]]:
-        """What dropping each term would cost: with the others refitted, roughly, and with them fixed."""
+    def losses(self, ample: float) -> dict[Term, Loss]:
+        """What dropping each term would cost. Above `ample`, the quadratic approximation is enough."""
         free = np.flatnonzero(self.parameters > 0)
         information, sizes = self.information[np.ix_(free, free)], self.parameters[free]
-        covariance = np.linalg.inv(information)
-        losses = dict.fromkeys(self.design.terms, (0.0, 0.0))
-        for number, term in enumerate(self.design.terms):
-            own = np.flatnonzero(self.design.term_of_parameter[free] == number)
-            if len(own):
-                block, size, rest = np.ix_(own, own), sizes[own], self.zeroed([term])
-                fixed = self.log_likelihood - self.design.objective(rest, self.design.rates(rest))
-                unshared = (
-                    size @ np.linalg.solve(covariance[block], size) / (size @ information[block] @ size)
-                )
-                losses[term] = (fixed * unshared, fixed)
+        covariance, term_of = np.linalg.inv(information), self.design.term_of_parameter[free]
+        losses = dict.fromkeys(self.design.terms, Loss(0.0, 0.0))
+        for number in np.unique(term_of):
+            own, term = np.flatnonzero(term_of == number), self.design.terms[number]
+            size = sizes[own]
+            refitted = size @ np.linalg.solve(covariance[own][:, own], size) / 2
+            fixed = exact = size @ information[own][:, own] @ size / 2
+            if refitted < ample:
+                rest = self.zeroed([term])
+                exact = self.log_likelihood - self.design.objective(rest, self.design.rates(rest))
+            losses[term] = Loss(refitted * exact / fixed, exact)
         return losses
 
 

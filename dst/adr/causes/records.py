@@ -8,7 +8,7 @@ import numpy as np
 
 from dst.adr.causes import windows
 from dst.adr.causes.onsets import EPOCH
-from dst.adr.causes.same_day import NEIGHBOURING_DAYS, TREATMENT, reaction_log_odds
+from dst.adr.causes.same_day import NEIGHBOURING_DAYS, TREATMENT, VISIT_DAY_RATIO, reaction_log_odds
 from dst.adr.causes.series import CaseSeries
 from dst.adr.causes.timeline import Axis, Cause, Kind, Windows, columns_of
 from dst.adr.causes.windows import NEVER, Flags, Floats
@@ -62,7 +62,11 @@ class Records:
         }
         self.companions = self._companions(db)
         self._reactions = columns_of(db.read("work.reaction"))
-        self.is_reaction = np.isin(self.disease_ids, self._reactions["concept_id"])
+        recoded = db.fetch("adr/recoded_diseases", days=NEIGHBOURING_DAYS, ratio=VISIT_DAY_RATIO)["cause_id"]
+        # These may be recorded because of an episode, so they explain only those of later days.
+        self.follows_episodes = np.isin(
+            self.disease_ids, np.r_[self._reactions["concept_id"], recoded.to_numpy()]
+        )
         self._around = columns_of(db.fetch("adr/around_starts", days=NEIGHBOURING_DAYS))
         self._first_day_log_odds = reaction_log_odds(self._around)
         db.materialize("work.prescribed_for", "adr/prescribed_for", share=LEAST_REASON_SHARE)

@@ -1,7 +1,7 @@
 """Tells a reaction on the day that a drug starts from a symptom that the drug was started for."""
 
 import numpy as np
-from scipy.stats import binom
+from scipy.special import bdtr, bdtrc
 
 from dst.adr.causes.windows import Floats
 
@@ -25,8 +25,8 @@ def reaction_log_odds(around: dict[str, np.ndarray]) -> Floats:
     earlier, later = around["earlier"], around["later"]
     incidence = (same_day + 0.5) / (starts + 1)
 
-    comes_before = (binom.sf(earlier - 1, earlier + later, 0.6) < SIGNIFICANCE) & (earlier > 0.1 * same_day)
-    spares_explained = binom.cdf(explained, same_day, explained_share / 2) < SIGNIFICANCE
+    comes_before = (bdtrc(earlier - 1, earlier + later, 0.6) < SIGNIFICANCE) & (earlier > 0.1 * same_day)
+    spares_explained = bdtr(explained, same_day, explained_share / 2) < SIGNIFICANCE
     confirmed = (explained >= 3) & (explained >= same_day * explained_share / 2)
 
     log_odds = np.where(confirmed, CONFIRMED, np.minimum(2 * np.log(USUAL_INCIDENCE / incidence), 2.0))

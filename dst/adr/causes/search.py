@@ -1,6 +1,6 @@
 """Chooses the terms that explain a reaction, and finds other choices that explain it as well."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
@@ -24,6 +24,8 @@ PROMISE = 2.5
 DECISIVE_LEAD = 7.0
 # Rivals pay little for extra causes: drugs given for one disease are often of one class and act alike.
 RIVAL_TERM_COST = 1.0
+# A background cause is contested only if drugs account for the rest of its onsets.
+MOST_UNSHARED = 0.7
 LEAST_FIRST_DAY_LOG_ODDS = -1.0
 TRENDS = (Kind.STAY, Kind.AGE, Kind.CALENDAR, Kind.SEASON)
 MAIN_KINDS = tuple(kind for kind in Kind if kind is not Kind.INTERACTION)
@@ -43,7 +45,8 @@ class Search:
     def __init__(self, records: Records, reaction: Reaction) -> None:
         self.records, self.reaction, self.series = records, reaction, reaction.series
         self.candidates = {
-            kind: np.flatnonzero(pieces.hits >= LEAST_EPISODES) for kind, pieces in self.series.pieces.items()
+            kind: np.flatnonzero(pieces.episodes >= LEAST_EPISODES)
+            for kind, pieces in self.series.pieces.items()
         }
         diseases = self.candidates[Kind.DISEASE]
         self.candidates[Kind.DISEASE] = diseases[~reaction.is_itself[diseases]]
@@ -53,20 +56,23 @@ class Search:
         }
         self.costs[Kind.INTERACTION] += TERM_COST
 
-    def select(self) -> Fit:
-        best = self._grow(fit(self.series, {}), MAIN_KINDS)
+    def select(self) -> Expectation:
+        best = self._grow(Expectation(fit(self.series, {})), MAIN_KINDS)
         joint = self._grow(best, [Kind.INTERACTION])
         return best if joint is best else self._grow(joint, MAIN_KINDS)
 
     def rivals(self, best: Fit, cause: Cause) -> tuple[list[Explanation], float]:
         """The explanations of a cause's episodes, its own first, and how much it adds to the other causes."""
         explanations, banned = [Explanation([cause], best, 0.0)], {cause}
-        if cause.kind.is_background and not self.records.companions[cause]:
+        companions = self.records.companions[cause]
+        unshared = 1 - sum(overlap for other, overlap in companions.items() if other not in best.causes)
+        if cause.kind.is_background and unshared > MOST_UNSHARED:
             return explanations, np.inf
         reduced = self.drop(best, cause)
         margin = best.log_likelihood - reduced.log_likelihood
-        expectation = Expectation(reduced)
-        promising = self._promises(expectation, self._neighbours(cause, reduced))
+        if margin * unshared > 2 * DECISIVE_LEAD:
+            return explanations, margin
+        promising = self._promises(Expectation(reduced), self._neighbours(cause, reduced))
         for _ in range(MAX_RIVALS):
             proposals = {term: gain for term, gain in promising.items() if term.cause not in banned}
             if sum(proposals.values()) < (margin - DECISIVE_LEAD) / 3 or not proposals:
@@ -94,7 +100,7 @@ class Search:
     def may_use_first_day(self, kind: Kind, numbers: Ints) -> Flags:
         """Not a drug that may be the treatment, nor a disease that may be part of the same reaction."""
         if kind is Kind.DISEASE:
-            return ~self.records.is_reaction[numbers]
+            return ~self.records.follows_episodes[numbers]
         if kind is Kind.UNRECORDED:
             numbers = np.searchsorted(self.records.drug_ids, self.series.pieces[kind].keys[numbers, 1])
         elif kind is not Kind.DRUG:
@@ -113,28 +119,31 @@ class Search:
             for number, shape, gain in zip(numbers, best, gains[np.arange(len(best)), best], strict=True)
         }
 
-    def _grow(self, best: Fit, kinds: Collection[Kind]) -> Fit:
-        tried: set[Term] = set()
+    def _grow(self, best: Expectation, kinds: Collection[Kind]) -> Expectation:
+        """Terms only ever raise the rate, so a cause that stops promising is not scanned again."""
+        dismissed: set[Cause] = set()
         for _ in range(MAX_ROUNDS):
-            expectation = Expectation(best)
-            proposals = self._promises(expectation, {kind: self._eligible(kind, best) for kind in kinds})
-            proposals = {
-                term: gain
-                for term, gain in proposals.items()
-                if gain > self.costs[term.cause.kind] - TERM_COST + PROMISE and term not in tried
-            }
-            for cause in best.causes:
-                if cause.kind in kinds:
-                    proposals |= self.best_terms(
-                        cause.kind, np.array([cause.number]), expectation.tally(cause)
-                    )
-            proposals = {term: gain for term, gain in proposals.items() if term not in best.sizes}
+            proposals: dict[Term, float] = {}
+            for kind in kinds:
+                numbers = np.array(
+                    [n for n in self._eligible(kind, best.fit) if Cause(kind, n) not in dismissed], int
+                )
+                tallies = best.tallies(kind, numbers)
+                for row, (term, gain) in enumerate(self.best_terms(kind, numbers, tallies).items()):
+                    if gain > self.costs[kind] - (TERM_COST - PROMISE):
+                        proposals[term] = gain
+                    if term.cause in best.fit.causes:
+                        own = best.without(term.cause, tallies[row : row + 1])
+                        proposals |= self.best_terms(kind, numbers[row : row + 1], own)
+                    elif gain < PROMISE:
+                        dismissed.add(term.cause)
+            proposals = {term: gain for term, gain in proposals.items() if term not in best.fit.sizes}
             if not proposals:
                 break
-            grown = self._extended(best, proposals)
-            gain = self.score(grown) - self.score(best)
-            if gain > 0:
-                best = grown
+            grown = self._extended(best.fit, proposals)
+            gain = self.score(grown) - self.score(best.fit)
+            if gain > 1:
+                best = Expectation(grown)
             if gain < TERM_COST:
                 break
         return best
@@ -166,18 +175,19 @@ class Search:
 
     def _extended(self, model: Fit, proposals: Mapping[Term, float], cost_share: float = 1.0) -> Fit:
         """Refit with the best proposals, then drop the terms that do not earn their cost."""
-        chosen: Iterable[Term] = sorted(proposals, key=lambda term: (-round(proposals[term], 6), term))
-        grown = fit(self.series, dict.fromkeys(list(chosen)[:MAX_PROPOSALS], Size()) | model.sizes)
+        chosen = sorted(proposals, key=lambda term: (-round(proposals[term], 6), term))[:MAX_PROPOSALS]
+        grown = fit(self.series, dict.fromkeys(chosen, Size()) | model.sizes)
         while True:
-            shortfalls = {
-                term: (
-                    self.costs[term.cause.kind] * cost_share - refitted,
-                    self.costs[term.cause.kind] * cost_share - fixed,
-                )
-                for term, (refitted, fixed) in grown.losses.items()
+            losses = grown.losses(ample=max(self.costs.values()))
+            surplus = {
+                term: loss.refitted - cost_share * self.costs[term.cause.kind]
+                for term, loss in losses.items()
             }
-            weakest = max(shortfalls, key=lambda term: shortfalls[term][0], default=None)
-            if weakest is None or shortfalls[weakest][0] <= 0:
+            weak = sorted((term for term in surplus if surplus[term] < 0), key=surplus.__getitem__)
+            if not weak:
                 return grown
-            idle = {term for term, (_, fixed) in grown.losses.items() if fixed < 1} or {weakest}
-            grown = fit(self.series, {term: size for term, size in grown.sizes.items() if term not in idle})
+            # Of terms that stand in for each other only one may go at a time; the others can all go now.
+            dropped = {weak[0], *(term for term in weak if losses[term].fixed < cost_share * TERM_COST)}
+            grown = fit(
+                self.series, {term: size for term, size in grown.sizes.items() if term not in dropped}
+            )

@@ -16,51 +16,70 @@ class Term(NamedTuple):
     shape: int
 
 
+class Runs(NamedTuple):
+    """The edges of some causes' onsets, with each edge's patient and its cause's place among those asked for."""
+
+    edges: Floats
+    cells: Ints
+    person: Ints
+    place: Ints
+
+
+class Hits(NamedTuple):
+    """Each time that an episode falls in a cell of one of some causes."""
+
+    episode: Ints
+    cells: Ints
+    place: Ints
+
+
 class Pieces:
     """The windows of one kind of cause in a case series, and the episodes that fall in them."""
 
     def __init__(self, windows: Windows, series: "CaseSeries", needs_order: bool) -> None:
-        self.shapes, self.keys, self.cells = windows.shapes, windows.keys, windows.cells
-        grid = self.shapes.grid
-        self.edges = windows.edges.astype(float)
-        self.person = np.repeat(series.local_person[windows.person], windows.edge_counts)
-        cause = np.repeat(windows.cause, windows.edge_counts)
-        self._bounds = np.searchsorted(cause, np.arange(len(self.keys) + 1))
+        self.shapes, self.keys, self._windows = windows.shapes, windows.keys, windows
+        onsets = np.flatnonzero(series.local_person[windows.person] >= 0)
+        cause, self._person = windows.cause[onsets], series.local_person[windows.person[onsets]]
+        self._first_edge, self._end_edge = windows.bounds[onsets], windows.bounds[onsets + 1]
+        self._onset_bounds = np.searchsorted(cause, np.arange(len(self.keys) + 1))
 
-        episodes_before = np.searchsorted(series.positions, windows.edges)
-        covering = np.flatnonzero((np.diff(episodes_before) > 0) & (self.cells[:-1] < grid.size))
-        counts = episodes_before[covering + 1] - episodes_before[covering]
-        piece, episode = np.repeat(covering, counts), ranges(episodes_before[covering], counts)
-        if needs_order:
-            # A drug started on admission may have come before or after an event dated to the stay.
-            ordered = series.exact[episode] | (grid.first_day[self.cells[piece]] != 0)
-            piece, episode = piece[ordered], episode[ordered]
-        self.hit_episode, self.hit_cell = episode, self.cells[piece]
-        self._hit_bounds = np.searchsorted(piece, self._bounds)
-        after_start = grid.first_day[self.hit_cell] >= 0
-        self.hits = np.bincount(cause[piece[after_start]], minlength=len(self.keys))
-
-        is_first = np.ones(len(windows.cause), bool)
-        is_first[1:] = (np.diff(windows.cause) != 0) | (np.diff(windows.person) != 0)
-        episodes = series.counts[series.local_person[windows.person[is_first]]]
-        self.episodes_of_patients = np.bincount(windows.cause[is_first], episodes, len(self.keys))
-
-    def edges_of(self, number: int) -> slice:
-        return slice(self._bounds[number], self._bounds[number + 1])
-
-    def hits_of(self, number: int) -> slice:
-        return slice(self._hit_bounds[number], self._hit_bounds[number + 1])
-
-    def rows_of(self, numbers: Ints) -> tuple[Ints, Ints, Ints, Ints]:
-        """The rows of some causes' edges and hits, each with its cause's place in `numbers`."""
-        places = np.arange(len(numbers))
-        edges, hits = np.diff(self._bounds)[numbers], np.diff(self._hit_bounds)[numbers]
-        return (
-            ranges(self._bounds[numbers], edges),
-            np.repeat(places, edges),
-            ranges(self._hit_bounds[numbers], hits),
-            np.repeat(places, hits),
+        counts = series.counts[self._person]
+        onset, episode = (
+            np.repeat(np.arange(len(onsets)), counts),
+            ranges(series.first_episodes[self._person], counts),
         )
+        position = series.positions[episode]
+        inside = (position >= windows.edges[self._first_edge][onset]) & (
+            position < windows.edges[self._end_edge - 1][onset]
+        )
+        onset, episode = onset[inside], episode[inside]
+        cells = windows.cells_at(onsets[onset], position[inside])
+        lag = self.shapes.grid.first_day[cells]
+        # A drug started on admission may have come before or after an event dated to the stay.
+        kept = series.exact[episode] | (lag != 0) | (not needs_order)
+        self._episode, self._cells = episode[kept], cells[kept]
+        self._hit_bounds = np.searchsorted(onset[kept], self._onset_bounds)
+        self.episodes = np.bincount(cause[onset[kept & (lag >= 0)]], minlength=len(self.keys))
+
+        is_first = np.ones(len(onsets), bool)
+        is_first[1:] = (np.diff(cause) != 0) | (np.diff(self._person) != 0)
+        self.episodes_of_patients = np.bincount(cause[is_first], counts[is_first], len(self.keys))
+
+    def runs(self, numbers: Ints) -> Runs:
+        onsets, place = _rows(self._onset_bounds, numbers)
+        lengths = self._end_edge[onsets] - self._first_edge[onsets]
+        rows = ranges(self._first_edge[onsets], lengths)
+        edges, cells = self._windows.edges[rows].astype(float), self._windows.cells[rows]
+        return Runs(edges, cells, np.repeat(self._person[onsets], lengths), np.repeat(place, lengths))
+
+    def hits(self, numbers: Ints) -> Hits:
+        rows, place = _rows(self._hit_bounds, numbers)
+        return Hits(self._episode[rows], self._cells[rows], place)
+
+
+def _rows(bounds: Ints, numbers: Ints) -> tuple[Ints, Ints]:
+    counts = bounds[numbers + 1] - bounds[numbers]
+    return ranges(bounds[numbers], counts), np.repeat(np.arange(len(numbers)), counts)
 
 
 class Column:
@@ -68,14 +87,13 @@ class Column:
 
     def __init__(self, series: "CaseSeries", cause: Cause, weights: Floats) -> None:
         pieces = series.pieces[cause.kind]
-        edges, hits = pieces.edges_of(cause.number), pieces.hits_of(cause.number)
+        runs, hits = pieces.runs(np.array([cause.number])), pieces.hits(np.array([cause.number]))
         by_cell = np.append(weights, 0.0)
-        self.at_episodes = np.bincount(pieces.hit_episode[hits], by_cell[pieces.hit_cell[hits]], series.size)
-        sizes = np.diff(by_cell[pieces.cells[edges]], prepend=0.0)
+        self.at_episodes = np.bincount(hits.episode, by_cell[hits.cells], series.size)
+        sizes = np.diff(by_cell[runs.cells], prepend=0.0)
         changes = np.flatnonzero(sizes)
-        changes = changes[np.argsort(pieces.edges[edges][changes], kind="stable")]
-        self.steps = Steps(pieces.edges[edges][changes], sizes[changes])
-        self.person = pieces.person[edges][changes]
+        changes = changes[np.argsort(runs.edges[changes], kind="stable")]
+        self.steps, self.person = Steps(runs.edges[changes], sizes[changes]), runs.person[changes]
         self._series = series
         self._shared: dict[Column, tuple[Ints, Floats]] = {}
 
@@ -83,10 +101,16 @@ class Column:
     def totals(self) -> Floats:
         return self._per_person(self.steps.positions - self._series.starts[self.person])
 
+    @cached_property
+    def integral(self) -> tuple[Floats, Floats]:
+        """The points of the term's running total along the axis."""
+        positions, sizes = np.append(-1.0, self.steps.positions), np.append(0.0, self.steps.sizes)
+        return positions, np.append(0.0, np.cumsum(np.cumsum(sizes[:-1]) * np.diff(positions)))
+
     def shared_with(self, other: "Column") -> tuple[Ints, Floats]:
         """The patients in whom two terms overlap, and the total of their product in each."""
         if other not in self._shared:
-            totals = self._per_person(other.steps.integral_to(self.steps.positions))
+            totals = self._per_person(np.interp(self.steps.positions, *other.integral))
             persons = np.flatnonzero(totals > 1e-5)
             self._shared[other] = persons, totals[persons]
         return self._shared[other]
@@ -107,10 +131,9 @@ class CaseSeries:
         self.local_person = np.full(len(axis.starts), -1)
         self.local_person[patients] = np.arange(len(patients))
         self.starts, self.ends = axis.starts[patients].astype(float), axis.ends[patients].astype(float)
-        self.pieces = {
-            kind: Pieces(each.of_onsets(self.local_person[each.person] >= 0), self, kind is Kind.DRUG)
-            for kind, each in windows.items()
-        }
+        self.days = self.ends - self.starts
+        self.first_episodes = np.cumsum(self.counts) - self.counts
+        self.pieces = {kind: Pieces(each, self, kind is Kind.DRUG) for kind, each in windows.items()}
         self._columns: dict[Term, Column] = {}
 
     def column(self, term: Term) -> Column:

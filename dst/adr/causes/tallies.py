@@ -76,71 +76,81 @@ def excess_gain(observed: Floats, expected: Floats, trials: Floats) -> Floats:
 
 
 class Expectation:
-    """The fitted rate along the axis, with some causes left out."""
+    """The fitted rate along the axis."""
 
     def __init__(self, fit: Fit) -> None:
         self.fit, self.series = fit, fit.design.series
+        self._frailty = self.series.counts / fit.rates.per_patient
         steps = [column.steps for column in fit.design.columns]
         positions = np.concatenate(
             [self.series.starts, self.series.ends, *(each.positions for each in steps)]
         )
         order = np.argsort(positions, kind="stable")
-        patients = len(self.series.counts)
-        sizes = np.concatenate([np.zeros(2 * patients), *(each.sizes for each in steps)])
-        lengths = [2 * patients, *(len(each.sizes) for each in steps)]
-        self._knots, self._sizes = positions[order], sizes[order]
-        self._term = np.repeat(np.arange(len(lengths)), lengths)[order]
-        self._person = np.cumsum(order < patients) - 1
-        self.leave_out([])
+        self._knots, patients = positions[order], len(self._frailty)
 
-    def leave_out(self, causes: Collection[Cause]) -> Self:
-        """Set the rate to that of the fit without these causes, the other terms staying as they are."""
-        design = self.fit.design
-        parameters = self.fit.zeroed([term for term in design.terms if term.cause in causes])
-        rates = design.rates(parameters) if causes else self.fit.rates
-        self._at_episodes, self._frailty = rates.at_episodes, self.series.counts / rates.per_patient
+        def along_axis(sizes: Floats, first_term: int) -> Floats:
+            changes = np.zeros(len(order))
+            start = 2 * patients + sum(len(each.sizes) for each in steps[:first_term])
+            for size, each in zip(sizes, steps[first_term:], strict=False):
+                changes[start : start + len(each.sizes)] = size * each.sizes
+                start += len(each.sizes)
+            return np.cumsum(changes[order[:-1]])
 
-        background, added, scaled = design.split(parameters)
-        rate = 1 + self._along_axis(background, 0)
+        background, added, scaled = fit.design.split(fit.parameters)
+        rate = 1 + along_axis(background, 0)
         if len(added):
-            rate *= 1 + self._along_axis(scaled, design.backgrounds)
-            rate += self._along_axis(added, design.backgrounds)
-        time = self._frailty[self._person[:-1]] * np.diff(self._knots)
-        # Two integrals ride as one complex number, to be interpolated in one pass.
-        self._integrals = np.zeros(len(self._knots), complex)
-        np.cumsum(time * rate[:-1], out=self._integrals.real[1:])
-        np.cumsum(time / rate[:-1], out=self._integrals.imag[1:])
-        return self
+            rate *= 1 + along_axis(scaled, len(background))
+            rate += along_axis(added, len(background))
+        knots_per_patient = np.diff(np.flatnonzero(order < patients), append=len(order) - 1)
+        time = np.repeat(self._frailty, knots_per_patient) * np.diff(self._knots)
+        # Two integrals ride as one complex number, to be summed and interpolated in one pass.
+        areas = np.zeros(len(order), complex)
+        areas.real[1:], areas.imag[1:] = time * rate, time / rate
+        self._integrals = np.cumsum(areas)
 
     def tallies(self, kind: Kind, numbers: Ints) -> Tallies:
+        """Tallies of causes under the whole fit."""
         pieces = self.series.pieces[kind]
-        rows, place, hits, hit_place = pieces.rows_of(numbers)
+        runs, hits = pieces.runs(numbers), pieces.hits(numbers)
         width = pieces.shapes.grid.size + 1
-        slots, hit_slots = (
-            (place * width + pieces.cells[rows])[:-1],
-            hit_place * width + pieces.hit_cell[hits],
-        )
+        slots, hit_slots = (runs.place * width + runs.cells)[:-1], hits.place * width + hits.cells
 
         def by_cell(slots: Ints, values: Floats) -> Floats:
             sums = np.bincount(slots, values, len(numbers) * width).reshape(len(numbers), width)
             return np.maximum(sums[:, :-1], 0.0)
 
-        edges = pieces.edges[rows]
-        integrals = np.diff(np.interp(edges, self._knots, self._integrals))
+        time = by_cell(slots, np.diff(runs.edges) * self._frailty[runs.person[:-1]])
+        expected, variance = time.copy(), time.copy()
+        if self.fit.sizes:
+            integrals = np.diff(np.interp(runs.edges, self._knots, self._integrals))
+            expected, variance = by_cell(slots, integrals.real), by_cell(slots, integrals.imag)
         return Tallies(
-            observed=by_cell(hit_slots, np.ones(len(hits))),
-            expected=by_cell(slots, integrals.real),
-            weighted=by_cell(hit_slots, 1 / self._at_episodes[pieces.hit_episode[hits]]),
-            weighted_expected=by_cell(slots, np.diff(edges) * self._frailty[pieces.person[rows[:-1]]]),
-            weighted_variance=by_cell(slots, integrals.imag),
+            observed=by_cell(hit_slots, np.ones(len(hit_slots))),
+            expected=expected,
+            weighted=by_cell(hit_slots, 1 / self.fit.rates.at_episodes[hits.episode]),
+            weighted_expected=time,
+            weighted_variance=variance,
             episodes_of_patients=pieces.episodes_of_patients[numbers],
         )
 
-    def tally(self, cause: Cause) -> Tallies:
-        """One cause's tallies under the fit without it."""
-        return self.leave_out([cause]).tallies(cause.kind, np.array([cause.number]))
-
-    def _along_axis(self, sizes: Floats, first_term: int) -> Floats:
-        by_term = np.zeros(len(self.fit.design.terms) + 1)
-        by_term[1 + first_term : 1 + first_term + len(sizes)] = sizes
-        return np.maximum(np.cumsum(self._sizes * by_term[self._term]), 0.0)
+    def without(self, cause: Cause, whole: Tallies | None = None) -> Tallies:
+        """A cause's tallies under the fit without it, from those under the whole fit."""
+        whole = whole or self.tallies(cause.kind, np.array([cause.number]))
+        sizes = self.fit.sizes_of(cause)
+        added, scaled = np.array(list(sizes.values())).T @ [self.series.weights(term) for term in sizes]
+        rest = self.fit.design.rates(self.fit.zeroed(sizes))
+        hits = self.series.pieces[cause.kind].hits(np.array([cause.number]))
+        time = whole.weighted_expected
+        expected = np.maximum((whole.expected - added * time) / (1 + scaled), time)
+        # Without the cause, its patients' episodes would be put down to greater frailty.
+        exposed = sum(self.series.column(term).totals for term in sizes) * self._frailty
+        frailer = np.average(self.fit.rates.per_patient / rest.per_patient, weights=exposed + 1e-12)
+        return Tallies(
+            observed=whole.observed,
+            expected=expected * frailer,
+            weighted=np.bincount(hits.cells, 1 / rest.at_episodes[hits.episode], len(added))[None],
+            weighted_expected=time * frailer,
+            weighted_variance=frailer
+            * np.minimum(whole.weighted_variance * whole.expected / (expected + 1e-12), time),
+            episodes_of_patients=whole.episodes_of_patients,
+        )

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from dst.adr.causes.windows import NEVER, Flags, Floats, Grid, Ints, Shapes
+from dst.adr.causes.windows import NEVER, Floats, Grid, Ints, Shapes
 
 ONSETS_PER_BATCH = 100_000
 
@@ -80,8 +80,8 @@ class Axis:
 class Windows:
     """The windows of one kind of cause. Onsets are in order of cause, then of position.
 
-    An onset is a run of edges. The piece from an edge to the next lies in the edge's cell, and the
-    last edge of a run has the spare cell `grid.size`.
+    An onset is a run of edges, from its entry in `bounds` to the next. The piece from an edge to the next
+    lies in the edge's cell, and the last edge of a run has the spare cell `grid.size`.
     """
 
     shapes: Shapes
@@ -89,7 +89,7 @@ class Windows:
     """The cause_id and partner_id of each cause."""
     cause: Ints
     person: Ints
-    edge_counts: Ints
+    bounds: Ints
     edges: Ints
     cells: Ints
 
@@ -103,13 +103,19 @@ class Windows:
         days = np.column_stack([person, onset["start_day"], onset["end_day"], onset["next_start_day"]])
         batches = np.array_split(days, len(days) // ONSETS_PER_BATCH + 1)
         parts = zip(*(_cut(batch, axis, shapes.grid) for batch in batches), strict=True)
-        return cls(shapes, keys[is_new], np.cumsum(is_new) - 1, person, *map(np.concatenate, parts))
+        counts, edges, cells = map(np.concatenate, parts)
+        return cls(
+            shapes, keys[is_new], np.cumsum(is_new) - 1, person, np.r_[0, np.cumsum(counts)], edges, cells
+        )
 
-    def of_onsets(self, chosen: Flags) -> Self:
-        counts = self.edge_counts[chosen]
-        rows = ranges((np.cumsum(self.edge_counts) - self.edge_counts)[chosen], counts)
-        kept = self.cause[chosen], self.person[chosen], counts, self.edges[rows], self.cells[rows]
-        return type(self)(self.shapes, self.keys, *kept)
+    def cells_at(self, onsets: Ints, positions: Ints) -> Ints:
+        """The cells of positions that lie within these onsets' runs, by bisecting all the runs at once."""
+        low, high = self.bounds[onsets], self.bounds[onsets + 1] - 1
+        for _ in range(int((high - low).max(initial=0)).bit_length()):
+            middle = (low + high) // 2
+            reached = self.edges[middle] <= positions
+            low, high = np.where(reached, middle, low), np.where(reached, high, middle)
+        return self.cells[low]
 
 
 def _cut(onsets: Ints, axis: Axis, grid: Grid) -> tuple[Ints, Ints, Ints]:
@@ -133,10 +139,3 @@ class Steps(NamedTuple):
 
     positions: Floats
     sizes: Floats
-
-    def integral_to(self, positions: Floats) -> Floats:
-        """For sorted steps that return to 0."""
-        if not len(self.positions):
-            return np.zeros(len(positions))
-        areas = np.cumsum(np.cumsum(self.sizes[:-1]) * np.diff(self.positions))
-        return np.interp(positions, self.positions, np.append(0.0, areas))
