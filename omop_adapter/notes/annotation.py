@@ -30,12 +30,12 @@ _COLUMNS = ["text_index", "term", "start", "end", *FLAGS, "section", "text", "do
 def annotate(texts: str | Iterable[str | None], terms: Terms | None = None) -> pd.DataFrame:
     """Find terms in texts, with what the words around each one say about it.
 
-    `terms` is a list of strings or lexicon entries, a mapping from each term to its synonyms or its concept id,
-    or the path of a CSV or OBO file. It defaults to the built-in lexicon. Where terms overlap the longest wins.
+    `terms` is a list of strings or lexicon entries, a mapping from each term to its synonyms or concept id,
+    or the path of a CSV or OBO file. It defaults to the built-in lexicon. The longest match wins.
 
     Returns one row per mention: `text_index` (the text's position), `term`, `start` and `end` (so that
-    `texts[text_index][start:end]` is `text`), the flags `negated`, `historical`, `hypothetical`, `other_person`
-    and `allergy`, and `section`, `domain` and `concept_id`.
+    `texts[text_index][start:end]` is `text`), the flags `negated`, `historical`, `hypothetical`,
+    `other_person` and `allergy`, and `section`, `domain` and `concept_id`.
     """
     entries = builtin_findings() + builtin_drugs() if terms is None else _entries(terms)
     concepts = [

@@ -21,7 +21,7 @@ BATCH_BYTES = 4 << 20
 
 
 class Annotator:
-    """Applies the context rules to what a linker finds. `meanings` holds the meaning of each of its labels."""
+    """Applies the context rules to what a linker finds. `meanings` says what each of its labels means."""
 
     def __init__(self, linker: Linker, meanings: Sequence[Meaning]) -> None:
         self._linker = linker
@@ -39,7 +39,7 @@ class Annotator:
         layout = Layout(tokens)
         mentions = self._linker.find(texts, tokens, layout.barriers)
         sections = section_finder.find(tokens, layout, mentions)
-        sentences = np.unique(merge(layout.sentences, sections.start))
+        sentences = merge(layout.sentences, sections.start)
         flags = cue_rules.apply(tokens, layout, sentences, mentions, self._concepts.is_drug[mentions.label])
 
         kinds = section_finder.kinds

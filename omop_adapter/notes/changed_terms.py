@@ -13,7 +13,7 @@ MAX_NAMES_SEARCHED = 300
 
 _ANY_TEXT = "^"
 _PLAIN_WORD = re.compile(r"[a-z]+")
-# An accented or otherwise unusual letter may be read as a plain one, so a note with one is always a candidate.
+# An accented or unusual letter may be read as a plain one, so a note with one is always a candidate.
 _UNUSUAL_LETTER = (
     "[\u00aa\u00ba\u00c0-\u036f\u1d00-\u1eff\u2070-\u218f\ufb00-\ufb06\uff21-\uff5a\U0001d400-\U0001d7ff]"
 )

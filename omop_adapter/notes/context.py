@@ -5,7 +5,15 @@ import numpy as np
 from omop_adapter.notes import rules
 from omop_adapter.notes.layout import Layout
 from omop_adapter.notes.rules import Rule
-from omop_adapter.notes.spans import Spans, every_position, inside, last_at_or_before, merge, next_at_or_after
+from omop_adapter.notes.spans import (
+    Spans,
+    every_position,
+    inside,
+    is_marked,
+    last_at_or_before,
+    merge,
+    next_at_or_after,
+)
 from omop_adapter.notes.tokens import Mask, Positions, Shape, Tokens
 
 _LIST_SEPARATORS = (",", "and", "or", "nor", "/", ";")
@@ -59,7 +67,7 @@ class _Scopes:
     def __init__(self, tokens: Tokens, layout: Layout, clauses: Positions) -> None:
         self._tokens = tokens
         self._clauses = clauses
-        self._sentences = clauses[~tokens.among(";", clauses - 1) | np.isin(clauses, layout.paragraphs)]
+        self._sentences = clauses[~tokens.among(";", clauses - 1) | is_marked(clauses, layout.paragraphs)]
         self._brackets = np.append(np.flatnonzero(tokens.among("()")), len(tokens))
         self._separators = np.append(np.flatnonzero(tokens.among(_LIST_SEPARATORS)), len(tokens))
         self._list_starts, self._list_ends = layout.lists_after_colons()
@@ -72,7 +80,7 @@ class _Scopes:
         reach_from = cues.end
         if rule.over_lists:
             reach_from = self._last_item(cues.end, rule.reach)
-        introduces_list = np.isin(ends, self._list_starts) & rule.over_lists
+        introduces_list = is_marked(ends, self._list_starts) & rule.over_lists
         list_ends = self._list_ends[np.searchsorted(self._list_starts, ends[introduces_list])]
         ends = np.minimum(ends, reach_from + rule.reach + 1)
         ends[introduces_list] = list_ends

@@ -23,15 +23,11 @@ class Dictionary:
     """Finds the longest name, or its plural, at each place. Of two equal names the earlier wins."""
 
     def __init__(self, names: Sequence[str]) -> None:
-        self._names = list(names)
+        self._name_count = len(names)
         self._matcher = PhraseMatcher([*names, *map(plural, names)])
         self._needs_capitals = np.tile(np.fromiter(map(needs_capitals, names), bool, len(names)), 2)
-
-    def __reduce__(self) -> tuple[type, tuple[list[str]]]:
-        # The automaton cannot be copied to another process, such as a Spark executor, so it is rebuilt there.
-        return Dictionary, (self._names,)
 
     def find(self, texts: pa.Array, tokens: Tokens, barriers: Positions) -> Spans:
         found = self._matcher.find(tokens, barriers)
         found = found[~self._needs_capitals[found.label] | (tokens.shape[found.start] == Shape.UPPER)]
-        return Spans(found.start, found.end, found.label % max(len(self._names), 1))
+        return Spans(found.start, found.end, found.label % max(self._name_count, 1))

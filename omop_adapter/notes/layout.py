@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from omop_adapter.notes.spans import merge, next_at_or_after
+from omop_adapter.notes.spans import is_marked, merge, next_at_or_after
 from omop_adapter.notes.tokens import Mask, Positions, Shape, Tokens
 
 # A line at least this long that stops without punctuation was probably wrapped.
@@ -22,9 +22,9 @@ class Layout:
 
     def __init__(self, tokens: Tokens) -> None:
         self._tokens = tokens
-        self.lines = np.unique(merge(np.flatnonzero(tokens.line_breaks_after) + 1, tokens.text_starts))
+        self.lines = merge(np.flatnonzero(tokens.line_breaks_after) + 1, tokens.text_starts)
         after_blank_line = tokens.line_breaks_after.take(self.lines - 1, mode="clip") > 1
-        starts_paragraph = after_blank_line | np.isin(self.lines, tokens.text_starts)
+        starts_paragraph = after_blank_line | is_marked(self.lines, tokens.text_starts)
         self.paragraphs = self.lines[starts_paragraph]
         #: Whether each line opens with a bullet or an item number.
         self.is_item = self._opens_item(self.lines) & (self.lines < len(tokens))
@@ -36,15 +36,13 @@ class Layout:
         runs_on = ~starts_paragraph & ~self.is_item & self._follows_unfinished_line()
         runs_on |= ~starts_afresh & self._looks_wrapped()
         self.unwrapped_lines = self.lines[~runs_on]
-        self.sentences = np.unique(
-            merge(self.unwrapped_lines, self._after_punctuation(), self._inline_items())
-        )
+        self.sentences = merge(self.unwrapped_lines, self._after_punctuation(), self._inline_items())
 
     def lists_after_colons(self) -> tuple[Positions, Positions]:
         """The start and end of each run of items that a colon introduces."""
         introduced = self.is_item & self._tokens.among((":",), self.lines - 1)
-        starts = self.lines[introduced & ~np.isin(self.lines, self._tokens.text_starts)]
-        plain_lines = np.intersect1d(self.unwrapped_lines, self.lines[~self.is_item])
+        starts = self.lines[introduced & ~is_marked(self.lines, self._tokens.text_starts)]
+        plain_lines = self.unwrapped_lines[~is_marked(self.unwrapped_lines, self.lines[self.is_item])]
         return starts, next_at_or_after(merge(plain_lines, self.paragraphs), starts + 1)
 
     def in_bare_item(self, positions: Positions) -> Mask:
@@ -82,6 +80,6 @@ class Layout:
         is_decimal = (
             (before == Shape.NUMBER) & (after == Shape.NUMBER) & (tokens.bytes_between(marks, marks + 1) == 1)
         )
-        abbreviates = tokens.among(_ABBREVIATIONS, marks - 1) & ~np.isin(after, (Shape.TITLE, Shape.UPPER))
+        abbreviates = tokens.among(_ABBREVIATIONS, marks - 1) & (after < Shape.TITLE)
         is_full_stop = ~(is_decimal | abbreviates | tokens.among(_TITLES, marks - 1))
         return marks[is_full_stop | ~tokens.among(".", marks)] + 1

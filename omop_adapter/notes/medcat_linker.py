@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from omop_adapter.notes.spans import Spans
+from omop_adapter.notes.spans import Spans, without_overlaps
 from omop_adapter.notes.tokens import Positions, Tokens
 
 
@@ -27,6 +27,5 @@ class MedcatLinker:
             found += [(index, each["start"], each["end"], self._labels[each["cui"]]) for each in linked]
         text_index, start, end, label = np.array(found, np.int64).reshape(-1, 4).T
         mentions = Spans(*tokens.covering(text_index, start, end), label)
-        mentions = mentions[np.lexsort((mentions.label, -mentions.end, mentions.start))]
         # A model may be set to report nested entities too.
-        return mentions[mentions.start >= np.maximum.accumulate(np.append(0, mentions.end))[:-1]]
+        return without_overlaps(mentions[np.lexsort((mentions.label, -mentions.end, mentions.start))])

@@ -20,7 +20,7 @@ from omop_adapter.terms.lexicon import builtin_drugs, builtin_findings
 
 
 def build_linker(glossary: Glossary) -> MedcatLinker:
-    """An untrained model that needs no language pack. It knows each meaning by the index of its first name."""
+    """An untrained model that needs no language pack. A meaning's code is the index of its first name."""
     first_with: dict[Meaning, int] = {}
     rows = [
         (str(first_with.setdefault(meaning, index)), spelling)

@@ -14,8 +14,8 @@ _CODING_SUFFIX = re.compile(r",? (?:NOS|NEC|unspecified|unspecified site|site no
 _LEADING_ABBREVIATION = re.compile(r"^(?:[A-Z][A-Za-z0-9]{0,4}[A-Z0-9] - |\[[A-Z]\] ?)")
 # A name such as "No pain" or "History of asthma" would swallow the cue that it opens with.
 _OPENS_WITH_CUE = re.compile(
-    r"(?:no|not|without|denies|(?:family |past |personal )?history of|h/o|fh|suspected|possible|at risk|risk of"
-    r"|allergy to|allergic to)\b"
+    r"(?:no|not|without|denies|(?:family |past |personal )?history of|h/o|fh|suspected|possible"
+    r"|at risk|risk of|allergy to|allergic to)\b"
 )
 
 

@@ -1,27 +1,28 @@
-"""Find many phrases at once, word by word, with an Aho-Corasick automaton.
+"""Finds many phrases at once with a trie of words, which every place in a batch descends together.
 
-Each token becomes four bytes: one that says whether a phrase may run on into it, and three that number its
-form. So matches fall on whole words, whatever the blanks between them, and cost the same for any number of phrases.
+Matches fall on whole words, whatever the blanks between them, and the cost hardly depends on the number of
+phrases. It is quicker than an Aho-Corasick library, whose matches arrive as Python objects.
 """
 
 from collections.abc import Sequence
-from itertools import chain, pairwise, repeat
+from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from ahocorasick_rs import BytesAhoCorasick, MatchKind
-from numpy.typing import NDArray
 
-from omop_adapter.errors import InputError
-from omop_adapter.notes.spans import Spans
-from omop_adapter.notes.tokens import Positions, Tokens
+from omop_adapter.notes.spans import Spans, without_overlaps
+from omop_adapter.notes.tokens import Mask, Positions, Tokens
 
-MAX_DISTINCT_WORDS = 2**21 - 1
+_NONE = -1
 
-# Only the first byte of a token has its top bit set, which keeps matches aligned to tokens.
-_RUNS_ON = 0x80
-_BARRED = 0x01
-_BYTES_PER_TOKEN = 4
+
+class _Level(NamedTuple):
+    """The trie's nodes at one depth, sorted by key: the parent's index and the word, as one number."""
+
+    keys: Positions
+    labels: Positions
+    has_children: Mask
 
 
 class PhraseMatcher:
@@ -32,36 +33,55 @@ class PhraseMatcher:
 
     def __init__(self, phrases: Sequence[str], *, overlapping: bool = False) -> None:
         tokens = Tokens(pa.array([phrase.strip() for phrase in phrases], pa.large_string()))
-        forms = dict.fromkeys(tokens.forms)
-        if len(forms) > MAX_DISTINCT_WORDS:
-            raise InputError(f"The terms hold more than {MAX_DISTINCT_WORDS:,} different words")
-        self._numbers = {form: number for number, form in enumerate(forms, start=1)}
-
-        encoded = self._encode(tokens).tobytes()
-        edges = (tokens.text_starts * _BYTES_PER_TOKEN).tolist()
-        first_with: dict[bytes, int] = {}
-        #: For each phrase, the label that its matches carry.
-        self.labels = [
-            first_with.setdefault(encoded[start + 1 : end], index)
-            for index, (start, end) in enumerate(pairwise(edges))
-        ]
-        first_with.pop(b"", None)
-        self._pattern_labels = np.fromiter(first_with.values(), np.int64, len(first_with))
         self._overlapping = overlapping
-        kind = MatchKind.Standard if overlapping else MatchKind.LeftmostLongest
-        self._automaton = BytesAhoCorasick(first_with, matchkind=kind)
+        self._words = tokens.forms
+        self._unknown = len(tokens.forms)
+        self._levels: list[_Level] = []
+        #: For each phrase, the label that its matches carry.
+        self.labels = np.full(len(phrases), _NONE)
+
+        lengths = np.diff(tokens.text_starts)
+        unfinished = np.flatnonzero(lengths)
+        nodes = np.zeros(len(unfinished), np.int64)
+        for depth in range(lengths.max(initial=1)):
+            words = tokens.form[tokens.text_starts[unfinished] + depth]
+            keys, nodes = np.unique(self._key(nodes, words), return_inverse=True)
+            ends_here = lengths[unfinished] == depth + 1
+            last_nodes, first_phrases = np.unique(nodes[ends_here], return_index=True)
+            labels = np.full(len(keys), _NONE)
+            labels[last_nodes] = unfinished[ends_here][first_phrases]
+            self.labels[unfinished[ends_here]] = labels[nodes[ends_here]]
+            unfinished, nodes = unfinished[~ends_here], nodes[~ends_here]
+            self._levels.append(_Level(keys, labels, np.bincount(nodes, minlength=len(keys)) > 0))
 
     def find(self, tokens: Tokens, barriers: Positions, hidden: Positions | None = None) -> Spans:
         """Find the phrases. None runs on into a token at one of the `barriers`, or uses a `hidden` one."""
-        codes = self._encode(tokens)
+        word_of_form = np.fromiter(map(self._words.get, tokens.forms, repeat(self._unknown)), np.int64)
+        root = np.full(self._unknown + 1, _NONE)
+        root[self._levels[0].keys] = np.arange(len(self._levels[0].keys))
+        may_start = (root[word_of_form] != _NONE).take(tokens.form)
+        may_continue = np.ones(len(tokens) + 1, bool)
+        may_continue[barriers] = may_continue[-1] = False
         if hidden is not None:
-            codes[hidden] = _RUNS_ON
-        codes[barriers[barriers < len(codes)]] |= _BARRED
-        matches = self._automaton.find_matches_as_indexes(codes.view(np.uint8).data, self._overlapping)
-        pattern, start, end = np.fromiter(chain.from_iterable(matches), np.int64).reshape(-1, 3).T
-        return Spans(start // _BYTES_PER_TOKEN, end // _BYTES_PER_TOKEN, self._pattern_labels[pattern])
+            may_start[hidden] = may_continue[hidden] = False
 
-    def _encode(self, tokens: Tokens) -> NDArray[np.uint32]:
-        numbers = np.fromiter(map(self._numbers.get, tokens.forms, repeat(0)), np.uint32, len(tokens.forms))
-        low, middle, high = numbers & 0x7F, numbers >> 7 & 0x7F, numbers >> 14
-        return (_RUNS_ON | low << 8 | middle << 16 | high << 24).astype("<u4")[tokens.spelling]
+        starts = np.flatnonzero(may_start)
+        nodes = root[word_of_form[tokens.form[starts]]]
+        found = []
+        for depth, level in enumerate(self._levels):
+            if depth:
+                keys = self._key(nodes, word_of_form[tokens.form[starts + depth]])
+                nodes = np.searchsorted(level.keys, keys)
+                exists = np.flatnonzero(level.keys.take(nodes, mode="clip") == keys)
+                starts, nodes = starts[exists], nodes[exists]
+            labels = level.labels[nodes]
+            found.append(Spans(starts, starts + depth + 1, labels)[np.flatnonzero(labels != _NONE)])
+            goes_on = np.flatnonzero(level.has_children[nodes] & may_continue[starts + depth + 1])
+            starts, nodes = starts[goes_on], nodes[goes_on]
+            if not len(starts):
+                break
+        matches = Spans.in_order(found[::-1])
+        return matches if self._overlapping else without_overlaps(matches)
+
+    def _key(self, parents: Positions, words: Positions) -> Positions:
+        return parents * (self._unknown + 1) + words

@@ -1,5 +1,6 @@
 """A way of reading notes: the linker and its terms, with an id that changes when its results may."""
 
+import os
 from functools import cache, cached_property
 from importlib.metadata import version
 from importlib.resources import files
@@ -18,6 +19,7 @@ class DictionaryReader:
     """Looks names up. Its id leaves the terms out, because `changed_terms` follows those one by one."""
 
     system = "Sequela dictionary"
+    threads = min(os.cpu_count() or 1, 4)
     unlinked = 0
 
     def __init__(self, glossary: Glossary) -> None:
@@ -31,6 +33,8 @@ class DictionaryReader:
 
 class MedcatReader:
     """Links with a site's pack, or with a model built from the terms once a note needs it."""
+
+    threads = 1
 
     def __init__(self, db: Database, glossary: Glossary, pack: StrPath | None) -> None:
         from omop_adapter.notes import medcat_models
@@ -59,6 +63,9 @@ class MedcatReader:
     @property
     def unlinked(self) -> int:
         return self._linker.unlinked if self._linker else 0
+
+
+Reader = DictionaryReader | MedcatReader
 
 
 def _file_states(pack: Path) -> list[tuple[str, int, int]]:

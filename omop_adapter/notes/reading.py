@@ -1,6 +1,8 @@
 """Reads a CDM's new and changed notes, and keeps `results.mention` in step with them."""
 
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import date
 from itertools import pairwise
 
@@ -11,7 +13,7 @@ from omop_adapter.files.sources import StrPath
 from omop_adapter.notes.annotator import Annotator
 from omop_adapter.notes.changed_terms import record_terms
 from omop_adapter.notes.glossary import Glossary
-from omop_adapter.notes.reader import DictionaryReader, MedcatReader
+from omop_adapter.notes.reader import DictionaryReader, MedcatReader, Reader
 from omop_adapter.notes.term_files import read_terms
 from omop_adapter.notes.vocabulary import build_glossary
 from omop_adapter.notes.wording import mix
@@ -20,7 +22,7 @@ from omop_adapter.schema.results.notes import Mention
 from omop_adapter.standard_concepts import WRITE_BACK_MARKER
 from omop_adapter.terms.lexicon import Entry
 
-# Patients are taken a page at a time, each with all their notes, so that memory does not grow with the hospital.
+# Patients are taken a page at a time, each with all their notes, so that memory stays flat.
 PAGE_NOTES = 50_000
 BATCH_NOTES = 2_500
 
@@ -77,7 +79,7 @@ def read_notes(
 
 def _update_page(
     db: Database,
-    reader: DictionaryReader | MedcatReader,
+    reader: Reader,
     persons: dict[str, int],
     advance: Callable[[float], None],
 ) -> int:
@@ -87,9 +89,9 @@ def _update_page(
         return 0
     db.execute("notes/forget_outdated", **persons)
     db.upload("work.found_mention", _FOUND.empty_table())
-    for notes in db.stream("notes/unread", BATCH_NOTES):
-        db.append("work.found_mention", _mentions_in(notes, reader.annotator))
-        advance(notes.num_rows)
+    for note_count, mentions in _annotated(db.stream("notes/unread", BATCH_NOTES), reader):
+        db.append("work.found_mention", mentions)
+        advance(note_count)
     db.analyze("work.found_mention")
     db.materialize("work.copied_mention", "notes/copies", **persons, **COPY_LIMITS)
     db.execute("notes/revise_copies", **persons)
@@ -102,6 +104,18 @@ def _update_page(
         today=date.today(),
     )
     return unread
+
+
+def _annotated(batches: Iterable[pa.RecordBatch], reader: Reader) -> Iterator[tuple[int, pa.Table]]:
+    """Each batch's size and mentions. Threads work a few batches ahead, as NumPy lets go of the GIL."""
+    with ThreadPoolExecutor(reader.threads) as pool:
+        pending: deque[tuple[int, Future[pa.Table]]] = deque()
+        for notes in batches:
+            pending.append((notes.num_rows, pool.submit(_mentions_in, notes, reader.annotator)))
+            if len(pending) > reader.threads:
+                note_count, mentions = pending.popleft()
+                yield note_count, mentions.result()
+        yield from ((note_count, mentions.result()) for note_count, mentions in pending)
 
 
 def _mentions_in(notes: pa.RecordBatch, annotator: Annotator) -> pa.Table:

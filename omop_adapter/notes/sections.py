@@ -6,7 +6,14 @@ import numpy as np
 
 from omop_adapter.notes import rules
 from omop_adapter.notes.layout import Layout
-from omop_adapter.notes.spans import Spans, every_position, last_at_or_before, merge, next_at_or_after
+from omop_adapter.notes.spans import (
+    Spans,
+    every_position,
+    is_marked,
+    last_at_or_before,
+    merge,
+    next_at_or_after,
+)
 from omop_adapter.notes.tokens import Mask, Positions, Shape, Tokens
 
 _HEADING_MARKS = ("#", "*", "=", "_", "[", "]")
@@ -33,12 +40,12 @@ class SectionFinder:
         """The sections in order, each from the start of its heading."""
         found = self._phrases.find(tokens, layout.lines)
         resumptions = last_at_or_before(layout.sentences, found.pop("resumes").start)
-        candidates = Spans(
-            np.concatenate([spans.start for spans in found.values()]),
-            np.concatenate([spans.end for spans in found.values()]),
-            np.repeat(np.arange(len(found)), [len(spans) for spans in found.values()]),
+        headings = Spans.in_order(
+            [
+                Spans(each.start, each.end, np.full(len(each), kind))
+                for kind, each in enumerate(found.values())
+            ]
         )
-        headings = candidates[np.argsort(candidates.start, kind="stable")]
         headings = headings[_is_heading(tokens, layout, headings)]
 
         body = headings.end + tokens.among(":", headings.end)
@@ -50,14 +57,14 @@ class SectionFinder:
 
 
 def _is_heading(tokens: Tokens, layout: Layout, phrases: Spans) -> Mask:
-    starts_line = np.isin(phrases.start, layout.lines) | tokens.among(_HEADING_MARKS, phrases.start - 1)
-    ends_line = np.isin(phrases.end, layout.lines) | tokens.among(_HEADING_MARKS, phrases.end)
+    starts_line = is_marked(phrases.start, layout.lines) | tokens.among(_HEADING_MARKS, phrases.start - 1)
+    ends_line = is_marked(phrases.end, layout.lines) | tokens.among(_HEADING_MARKS, phrases.end)
     # One letter heads the parts of a SOAP note, but also ends "vitamin A:".
     is_capitalised = (tokens.shape[phrases.start] >= Shape.TITLE) & (
         tokens.bytes_between(phrases.start, phrases.end) > 2
     )
-    stands_out = is_capitalised | np.isin(phrases.start, layout.sentences)
-    has_dash = tokens.among("-", phrases.end) & is_capitalised & np.isin(phrases.start, layout.sentences)
+    stands_out = is_capitalised | is_marked(phrases.start, layout.sentences)
+    has_dash = tokens.among("-", phrases.end) & is_capitalised & is_marked(phrases.start, layout.sentences)
     return (tokens.among(":", phrases.end) & stands_out) | has_dash | (starts_line & ends_line)
 
 
@@ -65,7 +72,7 @@ def _other_headings(tokens: Tokens, layout: Layout, mentions: Spans) -> Position
     """The starts of headings that are in no list: Markdown's, and capitals before a colon."""
     last_words = np.flatnonzero(tokens.among(":")[1:] & (tokens.shape[:-1] == Shape.UPPER))
     # "PENICILLIN: rash" and "MOTHER: asthma" are entries of a section.
-    is_entry = np.isin(last_words, every_position(mentions))
+    is_entry = is_marked(last_words, every_position(mentions))
     is_entry |= tokens.among(("mother", "father", "sister", "brother", "siblings", "reaction"), last_words)
     markdown = layout.lines[tokens.among("#", layout.lines)]
     return merge(last_at_or_before(layout.sentences, last_words[~is_entry]), markdown)
@@ -80,9 +87,9 @@ def _early_ends(
     """
     past_first_token = np.minimum(body + 1, len(tokens))
     items = layout.lines[layout.is_item]
-    paragraphs = np.setdiff1d(layout.paragraphs, items)
+    paragraphs = layout.paragraphs[~is_marked(layout.paragraphs, items)]
     ends = next_at_or_after(merge(paragraphs, resumptions), past_first_token)
     # Where a section starts on its heading's line, only list entries continue it on later lines.
-    prose_lines = np.setdiff1d(layout.unwrapped_lines, merge(items, mentions.start))
-    is_inline = ~np.isin(body, layout.lines)
+    prose_lines = layout.unwrapped_lines[~is_marked(layout.unwrapped_lines, merge(items, mentions.start))]
+    is_inline = ~is_marked(body, layout.lines)
     return np.where(is_inline, np.minimum(ends, next_at_or_after(prose_lines, past_first_token)), ends)

@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Collection
 from enum import IntEnum
 from functools import lru_cache
+from itertools import count
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +26,9 @@ _LINE_BREAK = re.compile(r"\r\n|[\n\r\v\f\x85\u2028\u2029]")
 _APOSTROPHES = "'\u2019"
 _HYPHENS = "-\u2010\u2011"
 _PLAIN_PUNCTUATION = str.maketrans("\u2019\u2010\u2011\u2012\u2013\u2014\u2212\u3002", "'------.")
+_DESCRIPTION = np.dtype(
+    [("form", "O"), ("size", "i8"), ("shape", "u1"), ("line_breaks", "u1"), ("hash", "u8")]
+)
 
 
 class Shape(IntEnum):
@@ -59,28 +63,31 @@ class Tokens:
         self._offsets = _token_offsets(data, non_ascii, self._text_offsets)
 
         spellings = self._cut(self._offsets).dictionary_encode()
-        described = [_describe(spelling) for spelling in spellings.dictionary.to_pylist()]
-        forms, sizes, shapes, line_breaks, hashes = zip(*described, strict=True) if described else [()] * 5
-        self.forms: tuple[str, ...] = forms
-        self.spelling: Positions = spellings.indices.to_numpy().astype(np.int64)
-        self._sizes = np.array(sizes, np.int64)
-        self._hashes = np.array(hashes, np.uint64)
-        self.shape = np.array(shapes, np.uint8)[self.spelling]
-        self.line_breaks_after = np.array(line_breaks, np.uint8)[self.spelling]
+        described = np.fromiter(map(_describe, spellings.dictionary.to_pylist()), _DESCRIPTION)
+        self._spelling = spellings.indices.to_numpy().astype(np.int64)
+        self._sizes = described["size"].copy()
+        self._hashes = described["hash"].copy()
+        forms = described["form"].tolist()
+        #: The number of each distinct form, and of each token's.
+        self.forms: dict[str, int] = dict(zip(dict.fromkeys(forms), count()))
+        self.form: Positions = np.fromiter(map(self.forms.get, forms), np.int64).take(self._spelling)
+        self.shape = described["shape"].take(self._spelling)
+        self.line_breaks_after = described["line_breaks"].take(self._spelling)
         #: The first position of each text, and then the number of tokens.
         self.text_starts: Positions = np.searchsorted(self._offsets, self._text_offsets)
 
     def __len__(self) -> int:
-        return len(self.spelling)
+        return len(self._spelling)
 
     def among(self, forms: Collection[str], at: Positions | None = None) -> Mask:
         """Whether each token, or each one `at` some positions, has one of these forms."""
-        listed = np.fromiter(map(frozenset(forms).__contains__, self.forms), bool, len(self.forms))
-        return listed[self.spelling if at is None else self.spelling.take(at, mode="clip")]
+        listed = np.zeros(len(self.forms), bool)
+        listed[[self.forms[form] for form in forms if form in self.forms]] = True
+        return listed.take(self.form if at is None else self.form.take(at, mode="clip"))
 
     def hashes(self) -> NDArray[np.uint64]:
         """A hash of each word's form that is the same in every batch; 0 for symbols."""
-        return self._hashes[self.spelling]
+        return self._hashes.take(self._spelling)
 
     def text_of(self, positions: Positions) -> Positions:
         """The index of the text that holds each position."""
@@ -108,7 +115,7 @@ class Tokens:
         return self._cut(np.append(edges, self._data.size)).take(np.arange(0, len(edges), 2))
 
     def _byte_range(self, starts: Positions, ends: Positions) -> tuple[Positions, Positions]:
-        return self._offsets[starts], self._offsets[ends - 1] + self._sizes[self.spelling[ends - 1]]
+        return self._offsets[starts], self._offsets[ends - 1] + self._sizes[self._spelling[ends - 1]]
 
     def _to_characters(self, byte_offsets: Positions) -> Positions:
         return byte_offsets - np.searchsorted(self._trailing_bytes, byte_offsets)

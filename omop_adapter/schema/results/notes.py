@@ -49,7 +49,7 @@ class NoteRead(ResultTable, table=True):
 
 
 class NoteTerm(ResultTable, table=True):
-    """A name that notes were last searched for. When one changes, the notes that may hold it are read again."""
+    """A name that notes were last searched for. If it changes, notes that may hold it are read again."""
 
     name: str = Field(primary_key=True, description="The name.")
     meaning: str = Field(description="The concepts that it stood for.")
