@@ -1,0 +1,48 @@
+"""Reading and replacing `X` or a layer."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from analytics.data.checks import unknown_name
+from omop_adapter.errors import InputError
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+
+def matrix(adata: AnnData, layer: str | None = None) -> Any:
+    """`X` or a layer as it is stored: dense, sparse or on disk, and not a copy."""
+    if layer is not None and layer not in adata.layers:
+        raise unknown_name("layer", layer, adata.layers)
+    values = adata.X if layer is None else adata.layers[layer]
+    if values is None:
+        raise InputError("X is empty. Name the layer that holds the values with layer=.")
+    return values
+
+
+def set_matrix(adata: AnnData, values: Any, layer: str | None = None) -> None:
+    if layer is None:
+        adata.X = values
+    else:
+        adata.layers[layer] = values
+
+
+def dense(values: Any) -> np.ndarray:
+    """Any matrix as an array in memory. An array is not copied."""
+    values = values.to_memory() if hasattr(values, "to_memory") else values
+    return values.toarray() if issparse(values) else np.asarray(values)
+
+
+def working_copy(adata: AnnData, copy: bool) -> AnnData:
+    """The object that a step may change: a copy if asked for, and never a view of another's data."""
+    if copy:
+        return adata.to_memory(copy=True) if adata.isbacked else adata.copy()
+    if adata.is_view:
+        if adata.isbacked:
+            raise InputError("Part of a file cannot be changed in place. Load it first, with .to_memory().")
+        adata._init_as_actual(adata.copy())
+    return adata

@@ -1,0 +1,1 @@
+"""Times the analytics functions beside ehrapy: `python -m benchmarks.analytics`."""

@@ -1,0 +1,82 @@
+"""Times each listed function on the same input, in one process of Sequela's and one of ehrapy's."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import sys
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+from benchmarks.analytics.cases import Case, all_cases
+from benchmarks.analytics.worker import scaled_rows
+from benchmarks.harness import measure, peer_python, show
+
+Figures = dict[str, Any]
+
+
+def run_cases(python: str | Path, library: str, cases: list[Case], scale: float) -> dict[str, Figures]:
+    batches = [[case] for case in cases if case.fresh] + [[case for case in cases if not case.fresh]]
+    results = {}
+    for batch in filter(None, batches):
+        names = [case.name for case in batch]
+        cost = measure(python, "-m", "benchmarks.analytics.worker", library, str(scale), *names)
+        for line in cost.output.splitlines():
+            if line.startswith('{"name"'):
+                figures = json.loads(line)
+                results[figures["name"]] = figures | {"megabytes": cost.peak_megabytes}
+    return results
+
+
+def table_row(case: Case, scale: float, ours: Figures, peer: Figures) -> list[object]:
+    def both(key: str, form: str) -> str:
+        return " / ".join(format(each[key], form) if key in each else "-" for each in (ours, peer))
+
+    ratio = f"{peer['seconds'] / ours['seconds']:.1f}" if "seconds" in ours and "seconds" in peer else "-"
+    return [
+        case.name,
+        f"{scaled_rows(case, scale):,}",
+        both("seconds", ".3f"),
+        ratio,
+        f"{case.target:g}",
+        both("megabytes", ",.0f") if case.fresh else "",
+        f"{case.quality_name} {both('quality', '.4g')}" if case.quality else "",
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.analytics", description=__doc__)
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="cases to run; * is a wildcard")
+    parser.add_argument("--scale", type=float, default=1.0, help="multiplies every case's rows")
+    parser.add_argument("--no-peer", action="store_true", help="time Sequela alone")
+    options = parser.parse_args()
+    known = all_cases()
+    cases = [
+        case
+        for case in known.values()
+        if (any(fnmatch(case.name, name) for name in options.only) if options.only else case.by_default)
+    ]
+    if not cases:
+        parser.error(f"choose from {', '.join(known)}")
+
+    os.environ.setdefault("MPLBACKEND", "agg")
+    ours, peer = run_cases(sys.executable, "sequela", cases, options.scale), {}
+    if not options.no_peer:
+        requirements = "ehrapy==0.15.0", "igraph", "miceforest", "lightgbm==4.6.0"
+        python = peer_python("ehrapy", *requirements, python="python3.12")
+        peer = run_cases(python, "ehrapy", [case for case in cases if case.has_peer], options.scale)
+
+    show(
+        "Sequela / ehrapy",
+        ["case", "rows", "seconds", "times faster", "target", "peak MB", "quality"],
+        [table_row(case, options.scale, ours[case.name], peer.get(case.name, {})) for case in cases],
+    )
+    for library, results in ("Sequela", ours), ("ehrapy", peer):
+        for name, figures in results.items():
+            if "error" in figures:
+                print(f"{library} failed in {name}: {figures['error'][:200]}")
+
+
+main()
