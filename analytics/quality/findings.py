@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from omop_adapter.database import Database
-from omop_adapter.store.build import LARGEST_VALUE
+from omop_adapter.store.rows import LARGEST_VALUE
 from omop_adapter.units import conversion
 
 # Each rule is a column of a query in sql/quality/, or is derived here. It has a kind and ends a sentence.

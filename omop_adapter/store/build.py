@@ -6,8 +6,9 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 import pyarrow as pa
+from sqlglot import exp
 
-from omop_adapter.database import Database, Name
+from omop_adapter.database import Database, Name, subquery
 from omop_adapter.errors import TooLittleData
 from omop_adapter.events import add_concepts
 from omop_adapter.progress import step
@@ -15,12 +16,9 @@ from omop_adapter.schema.results.store import Feature, Store
 from omop_adapter.store.features import FeatureKey, describe
 from omop_adapter.store.labs import summarise_labs
 from omop_adapter.store.roll_up import stage_groups
-from omop_adapter.store.rows import choose_matrices, stage_cohort, stage_rows
+from omop_adapter.store.rows import choose_matrices, stage_cohort, stage_facts, stage_rows
 from omop_adapter.store.settings import StoreSettings, Window
 from omop_adapter.units import Unit, stage_units
-
-# Anything larger is a placeholder or a slip, and would overflow a sum of squares.
-LARGEST_VALUE = 1e15
 
 
 def build_store(db: Database, run_id: int, settings: StoreSettings | None = None) -> list[dict[str, Any]]:
@@ -68,13 +66,7 @@ def _build_matrix(
     """Write one matrix's rows and cells, and return each feature's number of cells."""
     with step(f"Building features per {per}", total=4) as advance:
         windows = stage_rows(db, per, settings)
-        db.materialize(
-            "work.store_fact",
-            "store/facts",
-            domains=settings.domains,
-            by_visit=per == "visit" and not settings.looks_back(per),
-            largest_value=LARGEST_VALUE,
-        )
+        stage_facts(db, per, settings)
         advance(1)
         cells = _count(db, per, settings, windows, groups)
         advance(1)
@@ -95,14 +87,15 @@ def _count(
 ) -> dict[FeatureKey, int]:
     """Fill `work.store_cell` and `work.store_cell_feature` with all but the summaries of numeric results."""
     db.materialize("work.store_grouped", "store/grouped_facts")
-    db.materialize(
-        "work.store_cell",
+    counts = subquery(
         "store/counts",
         statistic="flag" if settings.flags else "count",
         count_measurements="count" in settings.statistics,
     )
+    cells: exp.Select | exp.Union = exp.select("*").from_(counts.as_("counts"))
     for query in _row_queries(per, settings):
-        db.insert("work.store_cell", f"store/{query}")
+        cells = cells.union(subquery(f"store/{query}"), distinct=False, copy=False)
+    db.materialize("work.store_cell", cells)
     kinds = db.fetch("store/cell_kinds")
     keys = [
         FeatureKey(

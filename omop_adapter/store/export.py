@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 FORMATS = (".h5ad", ".zarr", ".parquet")
+_SLOTS = ("X", "obs", "var", "uns", "obsm", "varm", "obsp", "varp", "layers", "raw")
 
 
 def export_store(
@@ -45,13 +46,21 @@ def export_store(
                     draft, compression="gzip", compression_opts=1
                 )
             else:
-                read_store(db, run_id, per=per, **selection).write_zarr(draft)
+                _write_zarr(read_store(db, run_id, per=per, **selection), draft)
             if path.is_dir():
                 shutil.rmtree(path)
             draft.replace(path)
     except OSError as error:
         raise InputError(f"{path} could not be written: {error.strerror or error}") from None
     return path
+
+
+def _write_zarr(adata: AnnData, path: Path) -> None:
+    import zarr
+    from anndata.io import write_elem
+
+    # Version 2 is the one that every reader of AnnData opens.
+    write_elem(zarr.open_group(path, mode="w", zarr_format=2), "/", adata)
 
 
 def _write_parquet(matrix: StoredMatrix, path: Path, **selection: Any) -> None:
@@ -73,10 +82,29 @@ def _write_parquet(matrix: StoredMatrix, path: Path, **selection: Any) -> None:
 
 
 def read_anndata(path: str | Path) -> AnnData:
-    """An h5ad file or zarr folder, whether Sequela, ehrapy or scanpy wrote it."""
-    import anndata
+    """An h5ad file or zarr folder of Sequela, scanpy or ehrapy, whose table of time steps goes to `uns`."""
+    import h5py
+    import zarr
 
     try:
-        return anndata.read_zarr(path) if Path(path).is_dir() else anndata.read_h5ad(path)
-    except (OSError, KeyError, TypeError, ValueError) as error:
+        if Path(path).is_dir():
+            return _from_group(zarr.open_group(path, mode="r"))
+        with h5py.File(path, "r") as file:
+            return _from_group(file)
+    # anndata does not export the class of its error for an element it cannot read.
+    except Exception as error:
         raise InputError(f"{path} could not be read as AnnData: {error}") from None
+
+
+def _from_group(root: Any) -> AnnData:
+    from anndata import AnnData
+    from anndata.io import read_elem
+
+    # anndata's own readers refuse what ehrapy adds: a `tem` element, and in zarr one more level.
+    group = root.get("anndata", root)
+    if "obs" not in group:
+        raise KeyError("it has no obs")
+    adata = AnnData(**{slot: read_elem(group[slot]) for slot in _SLOTS if slot in group})
+    if "tem" in root:
+        adata.uns["tem"] = read_elem(root["tem"])
+    return adata

@@ -8,8 +8,11 @@ from omop_adapter.database import Database, Name
 from omop_adapter.errors import InputError
 from omop_adapter.store.settings import StoreSettings, Window
 
+# Anything larger is a placeholder or a slip, and would overflow a sum of squares.
+LARGEST_VALUE = 1e15
 # Further than any two dates lie apart.
 _UNBOUNDED_DAYS = 4_000_000
+_ANY_BIN = 2 * _UNBOUNDED_DAYS
 _LEAST_SHARE_WITH_VISIT = 0.5
 
 
@@ -74,3 +77,23 @@ def stage_rows(db: Database, per: str, settings: StoreSettings) -> dict[int, Win
     ]
     db.upload("work.store_window", pa.Table.from_pylist(bounds))
     return {0: Window()} | windows
+
+
+def stage_facts(db: Database, per: str, settings: StoreSettings) -> None:
+    """Fill `work.store_fact` with each event, in every row and window that it falls in."""
+    windows = db.read("work.store_window").to_pylist()
+    edge = max(window["last_day"] for window in windows) + 1
+    bins = [window | {"bin": _ANY_BIN} for window in windows]
+    if settings.bin_days:
+        bins += [window | {"bin": (window["last_day"] - edge) // settings.bin_days} for window in windows]
+    db.upload("work.store_bin", pa.Table.from_pylist(bins))
+    db.materialize(
+        "work.store_fact",
+        "store/facts",
+        domains=settings.domains,
+        by_visit=per == "visit" and not settings.looks_back(per),
+        largest_value=LARGEST_VALUE,
+        bin_days=settings.bin_days,
+        bin_edge=edge,
+        any_bin=_ANY_BIN,
+    )

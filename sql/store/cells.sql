@@ -1,13 +1,14 @@
 -- The finished cells, for visit_feature or person_feature. :row_key is the column that tells a person's rows apart.
 WITH cell AS (
-    SELECT c.row_id, f.feature_id, c.value
+    SELECT r.*, f.feature_id, c.value
     FROM work.store_cell AS c
+    JOIN work.store_row AS r ON r.row_id = c.row_id
     JOIN work.store_cell_feature AS f
         ON f.window_id = c.window_id AND f.domain = c.domain AND f.concept_id = c.concept_id
         AND f.value_concept_id = c.value_concept_id AND f.statistic = c.statistic
     UNION ALL
     SELECT
-        l.row_id,
+        r.*,
         f.feature_id,
         CASE f.position
             WHEN 0 THEN l.first_value
@@ -18,9 +19,9 @@ WITH cell AS (
             WHEN 5 THEN l.slope_value
         END
     FROM work.store_lab AS l
+    JOIN work.store_row AS r ON r.row_id = l.row_id
     JOIN work.store_lab_feature AS f ON f.window_id = l.window_id AND f.series_id = l.series_id
 )
-SELECT :run_id AS run_id, r.row_id, r.person_id, :row_key, c.feature_id, c.value
-FROM cell AS c
-JOIN work.store_row AS r ON r.row_id = c.row_id
-WHERE c.value IS NOT NULL
+SELECT :run_id AS run_id, row_id, person_id, :row_key, feature_id, value
+FROM cell
+WHERE value IS NOT NULL

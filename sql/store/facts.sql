@@ -51,4 +51,10 @@ SELECT
         0
     ) AS moment
 FROM linked AS l
-JOIN work.store_window AS w ON l.known_day <= w.last_day AND GREATEST(l.known_day, l.end_day) >= w.first_day
+-- The equality finds the one bin of an event without trying them all. A drug may span many, and tries all.
+JOIN work.store_bin AS w
+    ON w.bin = CASE
+        WHEN :bin_days IS NULL OR l.domain = 'drug' THEN :any_bin
+        ELSE CAST(floor(CAST(l.known_day - :bin_edge AS DOUBLE) / :bin_days) AS INTEGER)
+    END
+    AND l.known_day <= w.last_day AND GREATEST(l.known_day, l.end_day) >= w.first_day

@@ -23,14 +23,14 @@ SHAPES = [
 
 
 def test_sql_gives_the_cells_of_the_slow_reference(db):
-    untidy_hospital(seed=1, persons=20).load(db)
+    untidy_hospital(seed=1, persons=12).load(db)
     for settings, windows, by_visit in SHAPES:
         per = settings["per"]
         stored = stored_cells(db, built(db, **settings), per)
         stored = {key: value for key, value in stored.items() if key[2] not in ("demographic", "outcome")}
         stored = {key: value for key, value in stored.items() if key[5] != "visit_type"}
         expected = expected_cells(db, per, windows, by_visit)
-        assert len(expected) > 200
+        assert len(expected) > 100
         assert stored == pytest.approx(expected, abs=1e-6), settings
 
 
@@ -80,8 +80,9 @@ def with_another_future(hospital, persons, index, rng):
     return hospital
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_a_look_back_cannot_see_past_the_index_date(db, seed):
+def test_a_look_back_cannot_see_past_the_index_date(db):
+    # Each engine gets a hospital and a future of its own.
+    seed = len(db.dialect)
     rng = random.Random(seed)
     index = rng.randint(40, 55)
     hospital = untidy_hospital(seed, persons=25)

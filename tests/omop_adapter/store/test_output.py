@@ -1,6 +1,9 @@
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
+from anndata import AnnData
+from anndata.io import write_elem
 from numpy.testing import assert_array_equal
 
 from omop_adapter.errors import InputError
@@ -65,6 +68,16 @@ def test_a_store_without_features_is_still_written(duck, tmp_path, name):
     Hospital(1).load(duck)
     path = export_store(duck, tmp_path / name, built(duck, domains="drug"))
     assert len(pd.read_parquet(path) if name.endswith("parquet") else read_anndata(path)) == 1
+
+
+def test_the_time_steps_that_ehrapy_adds_to_a_file_are_kept(tmp_path):
+    series = np.arange(12.0).reshape(2, 2, 3)
+    AnnData(np.eye(2), obsm={"_ed_ondisk_X": series}).write_h5ad(tmp_path / "ehrapy.h5ad")
+    with h5py.File(tmp_path / "ehrapy.h5ad", "a") as file:
+        write_elem(file, "tem", pd.DataFrame({"interval_step": [0, 1, 2]}, index=list("012")))
+    adata = read_anndata(tmp_path / "ehrapy.h5ad")
+    assert_array_equal(adata.obsm["_ed_ondisk_X"], series)
+    assert adata.uns["tem"]["interval_step"].tolist() == [0, 1, 2]
 
 
 def test_parquet_has_a_column_for_each_feature(duck, run_id, tmp_path):
