@@ -20,6 +20,7 @@ from omop_adapter.notes.term_files import read_terms
 from omop_adapter.terms.lexicon import builtin_findings
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+HALVES = ["development", "held out"]
 CONTEXT_FLAGS = ["negated", "historical"]
 
 # A sentence that lists the risks of a procedure, and so reports nothing that happened.
@@ -101,8 +102,7 @@ def context_rows(data: Path, with_peer: bool) -> list[tuple]:
         for held_out, half in rows.groupby("held_out"):
             for system, verdicts in systems.items():
                 figures = scores(half["truth"], verdicts.loc[half.index, flag].astype(bool))
-                name = "held out" if held_out else "development"
-                table.append((flag, name, system, len(half), half["truth"].sum(), *figures))
+                table.append((flag, HALVES[int(held_out)], system, len(half), half["truth"].sum(), *figures))
     return table
 
 
@@ -163,9 +163,11 @@ def main() -> None:
     for name, terms in (("built-in lexicon", lexicon), ("with HPO and SYMP", wider)):
         recall.append((name, *psytar_recall(arguments.data, terms)))
         found = consent_mentions(arguments.data, terms)
-        alarms.append((name, found["text_index"].nunique(), len(found), found["affirmed"].sum()))
+        for is_odd, half in found.groupby(found["text_index"] % 2):
+            counts = half["text_index"].nunique(), len(half), half["affirmed"].sum()
+            alarms.append((name, HALVES[is_odd], *counts))
     show("PsyTAR adverse reactions", ["Terms", "Labelled", "Found", "Found and affirmed"], recall)
-    show("MTSamples consent sentences", ["Terms", "Notes", "Mentions", "Affirmed (false alarms)"], alarms)
+    show("MTSamples consent sentences", ["Terms", "Half", "Notes", "Mentions", "Affirmed"], alarms)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,10 @@ _LEAD_INS = ("following", "including", "include", "includes", "for", "of", "to")
 # These stay cues when they are terms too, as in "allergy to penicillin".
 _ALWAYS_CUES = ("allergy", "allergies", "allergic", "intolerance", "hypersensitivity")
 # After these, the mention before them is the subject of a clause of its own: "no fever, cough persists".
-_PREDICATES = ("persists", "persisted", "continues", "improving", "improved", "worse", "started", "began")
+_PREDICATES = (
+    *("persists", "persisted", "continues", "improving", "improved", "resolving", "worse", "worsening"),
+    *("stable", "unchanged", "started", "began", "twice", "x", "x1", "x2", "x3"),
+)
 
 
 class CueRules:
@@ -40,6 +43,7 @@ class CueRules:
         hidden = every_position(mentions)
         hidden = hidden[~tokens.among(_ALWAYS_CUES, hidden)]
         cues = self._cues.find(tokens, layout.barriers, hidden)
+        hidden = np.concatenate([hidden, every_position(cues["lookalike"])])
         phrases = cues | self._stops.find(tokens, layout.barriers, hidden)
         scopes = _Scopes(tokens, layout, merge(sentences, _clause_starts(tokens, mentions)))
 

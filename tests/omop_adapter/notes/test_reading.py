@@ -14,7 +14,7 @@ from tests.support import add_rows, day, query, rows_of
 NAUSEA = 31967
 CONCEPT_COLUMNS = "concept_id concept_name domain_id concept_class_id standard_concept"
 
-LONG = "She describes waves of nausea that come on in the kitchen, last for a while, and ease when she lies down flat."
+LONG = "She gets waves of nausea that come on in the car, go on for a while, and ease as she lies down."
 MEDIUM = "She has been troubled by nausea whenever she takes her usual tablets."
 FILLER = "Seen in the clinic with her usual companion for a routine review."
 
@@ -152,7 +152,8 @@ def test_the_vocabulary_gives_findings_and_ingredients_without_false_alarms(db, 
     synonyms = [(1, "Baker cyst (disorder)", 4180186), (1, "PC", None), (1, "quiste", 4182511)]
     synonyms += [(1, "knee trouble", None), (3, "knee trouble", None)]
     add_rows(db, "cdm.concept_synonym", "concept_id concept_synonym_name language_concept_id", *synonyms)
-    text = "Problem: knee trouble, Baker's cyst (quiste), PC knee x-ray. Zorblaxin with water. Nausea and vomiting."
+    text = "Problem: knee trouble, Baker's cyst (quiste), PC knee x-ray. "
+    text += "Zorblaxin with water. Nausea and vomiting."
     add_notes(db, (1, 1, 0, text))
     read_notes(db)
     assert rows_of(db, "results.mention", "concept_name domain") == [
@@ -175,7 +176,8 @@ def test_a_mention_and_a_coded_condition_share_their_concept(db, add_notes):
     add_rows(
         db,
         "cdm.condition_occurrence",
-        "condition_occurrence_id person_id condition_concept_id condition_source_concept_id condition_start_date",
+        "condition_occurrence_id person_id condition_concept_id "
+        "condition_source_concept_id condition_start_date",
         (1, 1, 9, None, day(0)),
         (2, 1, 0, local[0], day(0)),
         (3, 1, 0, local[1], day(0)),
