@@ -218,7 +218,9 @@ class Intake:
                 raise Unreadable("deletes by a search; only deletes by id are applied")
             if target[1] not in MAPPERS:
                 raise Unreadable(NOT_MAPPED)
-            version = _version(response.etag or target[3], response.last_modified or bundle.timestamp)
+            # A history is written long after its deletes, and perhaps after the resource came back.
+            sent_at = None if bundle.type == "history" else bundle.timestamp
+            version = _version(response.etag or target[3], response.last_modified or sent_at)
         except Unreadable as error:
             self._reject(part, number, "Deletion", error)
             return
@@ -246,6 +248,8 @@ def _assigned_id(entry: Entry) -> str:
     """An id for an entry whose resource has none that is its own."""
     if entry.request and "?" in entry.request.url:
         return entry.request.url
+    if entry.request and (updated := split_url(entry.request.url)):
+        return updated[2]
     return entry.full_url.removeprefix("urn:uuid:") if entry.full_url else _content_id(entry.resource)
 
 

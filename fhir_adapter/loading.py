@@ -31,6 +31,7 @@ def load_fhir(
     load_id = stage(db, files, ledger, source_name or None, validate)
     moved_parts = _settle_versions(db, load_id, check_sources=not source_name)
     vocabulary.map_new_codes(db)
+    vocabulary.name_from_prescriptions(db)
     db.materialize("work.fhir_scope", "fhir/versions/affected_patients", load_id=load_id, moved=moved_parts)
     project(db)
     db.insert("results.rejected_record", "fhir/set_aside", load_id=load_id, run_id=ledger.run_id)

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+
+import pyarrow as pa
+
 from omop_adapter import local_concepts
 from omop_adapter.database import Database
 
@@ -22,7 +26,32 @@ def map_all_codes(db: Database) -> None:
 
 def _map_codes(db: Database) -> None:
     db.insert("results.fhir_code_map", "fhir/codes/map")
-    db.materialize("work.fhir_name", "fhir/codes/names")
-    # `register` would keep an earlier, worse name, such as a display borrowed from another coding.
-    db.execute("fhir/codes/forget_names")
-    local_concepts.register(db, db.read("work.fhir_name"))
+    _register(db, db.fetch("fhir/codes/names"))
+
+
+def name_from_prescriptions(db: Database) -> None:
+    """Doses charted under a bare formulary code take the name of what was prescribed."""
+    db.materialize("work.fhir_nameless", "fhir/codes/nameless_drugs")
+    if not db.count("work.fhir_nameless"):
+        return
+    names = defaultdict(list)
+    for row in db.fetch("fhir/codes/prescribed_names").to_pylist():
+        names[row["vocabulary_id"], row["concept_code"]].append(row["concept_name"])
+    rows = [
+        {
+            "vocabulary_id": vocabulary,
+            "concept_code": code,
+            "concept_name": " / ".join(sorted(parts)),
+            "domain_id": "Drug",
+        }
+        for (vocabulary, code), parts in names.items()
+    ]
+    _register(db, pa.Table.from_pylist(rows))
+
+
+def _register(db: Database, concepts: pa.Table) -> None:
+    if concepts.num_rows:
+        # `register` would keep an earlier, worse name, such as a display borrowed from another coding.
+        db.upload("work.fhir_name", concepts)
+        db.execute("fhir/codes/forget_names")
+        local_concepts.register(db, concepts)

@@ -8,7 +8,7 @@ from typing import Any
 from fhir_adapter.mapping import clinical, medications, notes, observations, people
 from fhir_adapter.mapping.context import Context
 from fhir_adapter.mapping.rows import Excluded, Row
-from fhir_adapter.reading.decoding import ResourceDecoder, Unreadable
+from fhir_adapter.reading.decoding import Json, ResourceDecoder, Unreadable
 from fhir_adapter.reading.resources import DomainResource
 
 MAPPERS: dict[str, Callable[[Any, int, Context], list[Row]]] = {
@@ -44,8 +44,9 @@ def map_resource(resource: DomainResource, key: int, context: Context, decoder: 
     for piece in range(1, len(rows)):
         rows[piece].piece = piece
     if resource.contained and resource.status not in _NO_EVENT and not resource.modifier_extension:
+        taken: set[int] = set()
         for item, raw in enumerate(resource.contained, 1):
-            rows += _map_contained(raw, item, context, decoder)
+            rows += _map_contained(raw, item, taken, context, decoder)
     return rows
 
 
@@ -59,18 +60,26 @@ def _map_item(resource: DomainResource, key: int, context: Context) -> list[Row]
         rows = MAPPERS[record_type](resource, key, context)
     except Excluded as exclusion:
         rows = [Row("excluded", key, str(exclusion))]
-    except OverflowError:
-        raise Unreadable("is malformed: a number is out of range") from None
+    except (OverflowError, UnicodeError):
+        raise Unreadable("is malformed: a number or character is out of range", record_type) from None
+    except Unreadable as error:
+        raise Unreadable(error.reason, record_type) from None
     rows[0].record_type = record_type
     return rows
 
 
-def _map_contained(raw: Any, item: int, context: Context, decoder: ResourceDecoder) -> list[Row]:
+def _map_contained(
+    raw: Json, item: int, taken: set[int], context: Context, decoder: ResourceDecoder
+) -> list[Row]:
     try:
         resource = decoder.decode(raw)
         if not isinstance(resource, DomainResource):
             return []
-        rows = _map_item(resource, context.contained_key(resource.id or str(item)), context)
+        key = context.contained_key(resource.id or f"#{item}")
+        if key in taken:
+            raise Unreadable("has the id of another contained resource", type(resource).__name__)
+        taken.add(key)
+        rows = _map_item(resource, key, context)
     except Unreadable as error:
         rows = [Row("excluded", 0, error.reason, record_type=error.record_type)]
     rows = [row for row in rows if row.kind != "alias"]

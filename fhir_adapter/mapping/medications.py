@@ -135,6 +135,7 @@ def map_administration(administration: MedicationAdministration, key: int, conte
     period = administration.effective_period or _NO_PERIOD
     start = administration.effective_date_time or period.start or period.end
     row = _drug_row(administration, key, context, ADMINISTRATION, administration.context, start)
+    row.order_key = context.key(administration.request, "MedicationRequest") if start else None
     row.body, row.label = given.text, wording(given.route)
     _set_amount(row, given.dose, context.codes)
     if not dosing.set_stated_end(row, period.end):

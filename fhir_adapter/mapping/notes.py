@@ -45,8 +45,9 @@ def map_report(report: DiagnosticReport, key: int, context: Context) -> list[Row
 
 
 def _as_note(row: Row, kind: CodeableConcept | None, text: str, context: Context) -> Row:
-    row.kind, row.body, row.label = "note", text.replace("\0", " "), wording(kind)
-    row.text_key = len(text) << 32 | crc32(text.encode())
+    row.kind, row.label = "note", wording(kind)
+    row.body = text.replace("\0", " ")
+    row.text_key = len(text) << 32 | crc32(row.body.encode())
     row.code_id = context.codes.optional(kind, "Note")
     return row
 

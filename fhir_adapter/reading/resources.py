@@ -257,6 +257,7 @@ class MedicationAdministration(MedicationUse, frozen=True):
     context: Reference | None = None
     effective_date_time: str | None = None
     effective_period: Period | None = None
+    request: Reference | None = None
     dosage: GivenDose | None = None
 
 

@@ -11,6 +11,8 @@ WITH judged AS (
             WHEN record.superseded AND ranked.is_repeat THEN 'repeats another record'
             WHEN record.superseded AND ranked.is_deleted THEN 'has been deleted'
             WHEN record.superseded THEN 'is replaced by another version'
+            WHEN record.kind = 'deleted' AND ranked.record_id IS NULL
+                THEN 'waits for the resource that it deletes, which is not loaded from the same source'
             WHEN record.exclusion IS NOT NULL THEN record.exclusion
             WHEN record.kind = 'person' AND subject.person_id IS NULL
                 THEN 'has the id of a person who was loaded from OMOP'

@@ -166,3 +166,19 @@ def test_mixes_and_local_codes_get_drug_names(load):
         ("MERO1I", "Meropenem"),
         ("sodium chloride", "Sodium chloride"),
     ]
+
+
+def test_a_bare_code_is_named_after_what_was_mostly_prescribed(load):
+    def dose(number):
+        charted = {"effectiveDateTime": "2020-01-02", "request": ref(f"MedicationRequest/{number}")}
+        return drug_use("MedicationAdministration", number, code="bare", **charted)
+
+    load(patient(), dose("1"), dose("2"), dose("3"))
+    load(
+        medication(),
+        prescription("1", medicationReference=ref("Medication/1")),
+        prescription("2", medicationReference=ref("Medication/1")),
+        prescription("3", medicationCodeableConcept={"text": "Aspirin"}),
+    )
+    assert load.names()[local_concept_id("RxNorm", "bare")] == "Warfarin"
+    assert ends(load)[id_of("MedicationAdministration/1")] == ("2020-01-02", False)

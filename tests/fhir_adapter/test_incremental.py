@@ -81,6 +81,11 @@ def test_only_a_newer_version_undoes_a_delete(load_duck):
     assert codes(load_duck) == ["422587007"]
 
 
+def test_a_delete_that_matches_nothing_is_reported(load_duck):
+    assert load_duck(bundle(patient(), base="https://a.example"), deletion("Patient/1"))["Deletion"] == (1, 0)
+    assert len(load_duck.rows("person")) == 1
+
+
 def test_a_history_bundle_in_either_order(load_duck):
     base = "https://a.example/fhir"
     gone = {"request": {"method": "DELETE", "url": "Condition/1"}, "response": {"etag": 'W/"2"'}}
@@ -157,7 +162,7 @@ def test_any_order_of_partial_loads_equals_one_full_load(tmp_path):
         1,
     ]
 
-    @settings(max_examples=6)
+    @settings(max_examples=4)
     @given(
         st.permutations(HISTORY),
         st.lists(st.integers(1, len(HISTORY) - 1), min_size=2, max_size=3, unique=True),

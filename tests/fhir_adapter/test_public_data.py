@@ -1,10 +1,15 @@
 """Counts are those of each data set's SOURCE.md."""
 
+import json
+import random
+
 import pytest
 
+from fhir_adapter.mapping.mapper import MAPPERS
 from omop_adapter.database import Database
+from omop_adapter.files.sources import walk
 from omop_adapter.installation import install
-from tests.fhir_adapter.support import Loader
+from tests.fhir_adapter.support import Loader, patient, ref
 
 READ = {
     "fhir-bulk-10": "AllergyIntolerance 11 Condition 555 Device 16 DocumentReference 1215 Encounter 1215 "
@@ -68,3 +73,50 @@ def test_mimic(load_duck, shared_data):
     assert details.count(("condition_occurrence", "stay")) == kept(counts, "Condition") == 5051
     names, drugs = load_duck.names(), load_duck.rows("drug_exposure", "drug_source_concept_id")
     assert sum(names[concept_id] is not None for (concept_id,) in drugs) > 0.98 * len(drugs)
+
+
+ODD_VALUES = [
+    None,
+    "",
+    " ",
+    "#",
+    "\0",
+    "9999-12-31",
+    "0000",
+    0,
+    -1,
+    1e308,
+    1e-320,
+    10**400,
+    2**63,
+    True,
+    [],
+    [{}],
+    {},
+]
+
+
+def damaged(value, chance):
+    if chance.random() < 0.03:
+        return chance.choice(ODD_VALUES)
+    if isinstance(value, dict):
+        return {name: damaged(item, chance) for name, item in value.items()}
+    if isinstance(value, int | float) and chance.random() < 0.3:
+        return chance.choice([odd for odd in ODD_VALUES if isinstance(odd, int | float)])
+    return [damaged(item, chance) for item in value] if isinstance(value, list) else value
+
+
+def test_damaged_resources_are_all_accounted_for(load, shared_data):
+    examples = []
+    for source in walk(shared_data / "fhir-r4-examples" / "r4-examples.tar.gz"):
+        if source.filename.partition("-")[0] in MAPPERS:
+            with source.open() as stream:
+                examples.append(json.load(stream))
+    chance = random.Random(1)
+    resources = [
+        damaged(example | {"id": f"copy-{n}", "subject": ref("Patient/1")}, chance)
+        for n, example in enumerate(examples * 10)
+    ]
+    counts = load(patient(), *resources, source_name="examples")
+    assert sum(read for name, (read, _) in counts.items() if "contained" not in name) == 1 + len(resources)
+    assert 0 < len(load.reasons()) < len(resources)

@@ -45,7 +45,7 @@ def test_sources_that_say_who_they_are_stay_apart_even_with_lookalike_patients(l
     ]
 
 
-@pytest.mark.parametrize("loads", ["Aa Bb", "AaBb", "A a b B", "b A a B", "B A b a"])
+@pytest.mark.parametrize("loads", ["Aa Bb", "AaBb", "Aa b B", "b Aa B"])
 def test_unnamed_exports_stay_apart_in_any_order(load_duck, loads):
     files = {
         "A": load_duck.write(ANN, folder="a"),

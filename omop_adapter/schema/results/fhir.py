@@ -45,7 +45,9 @@ class FhirRecord(ResultTable, table=True):
     patient_key: int | None = Field(description="Its patient.")
     encounter_key: int | None = Field(description="Its encounter; for an encounter, the one it is part of.")
     medication_key: int | None = Field(description="The Medication that gives its drug.")
-    order_key: int | None = Field(description="The prescription that dates an undated dispensing.")
+    order_key: int | None = Field(
+        description="The prescription behind a dose, or behind an undated dispensing."
+    )
     reason_key: int | None = Field(description="The Condition that a drug was given for.")
     reason_code_id: int | None = Field(description="The coded reason that a drug was given for.")
     code_id: int | None = Field(description="What happened; see fhir_coding.")

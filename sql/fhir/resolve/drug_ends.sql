@@ -6,7 +6,8 @@ WITH stay AS (
 ),
 drug AS (
     SELECT
-        fact_id, person_id, variant, order_key, visit_occurrence_id, end_rule, date_precision,
+        fact_id, person_id, variant, visit_occurrence_id, end_rule, date_precision,
+        CASE WHEN end_rule = 'dispensed' THEN order_key END AS order_key,
         COALESCE(NULLIF(concept_id, 0), source_concept_id) AS drug_id,
         type_concept_id = 32838 AS is_prescription,
         CAST(start_at AS DATE) AS start_date,
@@ -52,6 +53,7 @@ as_ordered AS (
         COALESCE(prescription.end_date, ended.end_date) AS end_date
     FROM ended
     LEFT JOIN ended AS prescription ON prescription.fact_id = XOR(ended.order_key, ended.variant)
+        AND prescription.person_id = ended.person_id
 )
 SELECT
     fact_id,
