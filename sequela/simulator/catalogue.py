@@ -71,29 +71,19 @@ DISEASES = (
     Disease("Osteoarthritis", "treated_at_once", 0.2, 0, 0),
 )
 
-_OPENINGS = ("Zor", "Quel", "Vask", "Brul", "Jorn", "Kesp", "Wend", "Yarv", "Drov", "Skel", "Murv")
-_MIDDLES = ("a", "o", "u", "i", "eku", "ova", "ume", "ibo", "aju", "ewo")
-_ENDINGS = (
-    "brex",
-    "quond",
-    "vorn",
-    "zult",
-    "thask",
-    "dwin",
-    "skev",
-    "plok",
-    "murn",
-    "grath",
-    "fesk",
-    "nuld",
-    "yeld",
+_OPENINGS = (
+    "Zor Quel Vask Brul Jorn Kesp Wend Yarv Drov Skel Murv Alb Chask Elm Frend Glim Husp Ilv Lorb Nesk Orv "
+    "Plim Rusk Thal Ulm Xant Barn Crisp Dwal Esk Flum Grond Hilb Isp Jesk Krell Lunt Mosp Nulv Osk Prand "
+    "Quor Relb Snev Twil Urb Vrem Wosp Yelm Zusk Arv Blesk Cump"
 )
+_MIDDLES = "a o u i e ani ova ume ibo"
+_ENDINGS = "brex quond vorn zult thask dwin skev plok murn grath fesk nuld yeld"
 
 
 def drug_names(count: int) -> list[str]:
     """Names whose endings are no real drug class's stem."""
     # The three lengths share no factor, so stepping through all at once never repeats a name.
-    parts = (_OPENINGS, _MIDDLES, _ENDINGS)
+    parts = [syllables.split() for syllables in (_OPENINGS, _MIDDLES, _ENDINGS)]
     return ["".join(part[index % len(part)] for part in parts) for index in range(count)]
 
 
