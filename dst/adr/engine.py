@@ -16,9 +16,6 @@ from omop_adapter.progress import step
 if TYPE_CHECKING:
     from dst.adr.paper import Ablation
 
-# How long a drug counts after it ends in the paper's method and in the credibility index.
-PAPER_RISK_DAYS = 30
-
 
 def score_reactions(db: Database, run_id: int, settings: AdrSettings | None = None) -> dict[str, int]:
     """Fill the adr tables from the dated events, and return the counts of candidates.
@@ -45,8 +42,8 @@ def evaluate_paper(db: Database, settings: AdrSettings) -> Ablation:
     from dst.adr.paper import run_ablation
 
     prepare_candidates(db, settings)
-    pair_cases(db, PAPER_RISK_DAYS)
-    return run_ablation(db, settings.seed, PAPER_RISK_DAYS, settings.lab_links)
+    pair_cases(db, settings.risk_days)
+    return run_ablation(db, settings.seed, settings.risk_days, settings.lab_links)
 
 
 def prepare_candidates(db: Database, settings: AdrSettings, run_id: int | None = None) -> dict[str, int]:
@@ -68,8 +65,8 @@ def prepare_candidates(db: Database, settings: AdrSettings, run_id: int | None =
 def _score_as_published(db: Database, run_id: int, settings: AdrSettings) -> None:
     from dst.adr.paper import score_paper
 
-    pair_cases(db, PAPER_RISK_DAYS)
-    score_credibility(db, run_id, settings.seed, PAPER_RISK_DAYS, settings.lab_links)
+    pair_cases(db, settings.risk_days)
+    score_credibility(db, run_id, settings.seed, settings.risk_days, settings.lab_links)
     score_paper(db, run_id, settings.seed)
 
 
@@ -81,7 +78,7 @@ def _score_competing_causes(db: Database, run_id: int, settings: AdrSettings) ->
     with step("Scoring cases"):
         attribute_episodes(db, run_id, settings.risk_days)
         db.materialize("work.candidate", "adr/listed_candidates")
-    score_credibility(db, run_id, settings.seed, PAPER_RISK_DAYS, settings.lab_links)
+    score_credibility(db, run_id, settings.seed, settings.risk_days, settings.lab_links)
     db.insert("results.all_adr_signal", "adr/signal_rows", run_id=run_id)
     db.insert("results.all_adr_evidence", "adr/evidence_rows", run_id=run_id)
     db.insert("results.all_adr_interaction", "adr/interaction_rows", run_id=run_id)

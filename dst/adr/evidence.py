@@ -12,7 +12,7 @@ from dst.adr.causes.windows import Flags, Floats, Ints
 FRAME = ("causes", "not")
 # No source is ever certain, so sources can always be combined.
 LEAST_IGNORANCE = 1e-6
-# Where rivals explain the same episodes, belief is what a sceptic with these odds against the drug would grant.
+# Where a rival explains the same episodes, belief is what a sceptic grants at these odds against the drug.
 SCEPTICISM = 4.0
 
 

@@ -44,6 +44,7 @@ def fit_model(db: Database, run_id: int, settings: AdrSettings) -> None:
     db.append("results.all_adr_model", terms.append_column("run_id", pa.repeat(run_id, len(terms))))
     db.analyze("results.all_adr_model")
     db.insert("results.all_adr_indication", "adr/indication_rows", run_id=run_id)
+    db.insert("results.all_adr_recoded_disease", "adr/recoded_disease_rows", run_id=run_id)
     _store_summary(db, run_id, settings, records, inference)
 
 

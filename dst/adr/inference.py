@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 
 from dst.adr.calibration import Null, fit_null
 from dst.adr.causes.averaging import EffectPrior, Effects, learn_prior, log_bayes_factors, mean_effects
-from dst.adr.causes.search import LEAST_FIRST_DAY_LOG_ODDS
+from dst.adr.causes.same_day import LEAST_REACTION_LOG_ODDS
 from dst.adr.causes.windows import Flags, Floats, Ints
 from dst.adr.diagnostics import reasons_to_withhold
 from dst.adr.pairs import Estimate, Pairs, Window
@@ -26,7 +26,7 @@ LISTED_ODDS_RATIO, UNLISTED_ODDS_RATIO, LEAFLET_PRIOR_PAIRS = 10.0, 0.5, 10
 GREATEST_PRIOR, GREATEST_LISTED_PRIOR = 0.25, 0.6
 SHAPE_ROUNDS = 2
 MOST_PAIRS_TO_LEARN_FROM = 300
-# A pair this probable has its effect worked out cell by cell; one twice as likely as not, its own window.
+# A pair this probable, if the records favour it, has its effect and its window worked out.
 DETAILED_PROBABILITY = 0.2
 
 
@@ -37,7 +37,6 @@ class Knowledge(NamedTuple):
     unlisted: Flags
     """The drug has a leaflet, and it leaves the reaction out."""
     control: Flags
-    prescribed_for: Flags
     unordered: Floats
 
 
@@ -93,9 +92,10 @@ def infer(pairs: Pairs, knowledge: Knowledge) -> Inference:
         window, Window.around(grid, effects.added + effects.scaled, tallies.expected > 0), strict=True
     ):
         bounds[detailed] = learned
-    estimate = Estimate.within(pairs.tallies, window.cells(grid), pairs.weight)
+    adding = np.isin(np.arange(len(pairs)), detailed[effects.adding_share > 0.5])
+    estimate = Estimate.within(pairs.tallies, window.cells(grid), pairs.weight, adding)
 
-    withheld = reasons_to_withhold(pairs, estimate, knowledge.prescribed_for, knowledge.unordered)
+    withheld = reasons_to_withhold(pairs, estimate, window, knowledge.unordered)
     log_factor = np.where(withheld == "", log_factor, np.minimum(log_factor, 0))
     return Inference(
         null=null,
@@ -130,13 +130,18 @@ class _Weighing:
             weighted_expected=pairs.tallies.weighted_expected * bias,
             weighted_variance=pairs.tallies.weighted_variance * bias,
         )
-        self.first_day = pairs.first_day_log_odds >= LEAST_FIRST_DAY_LOG_ODDS
+        self.first_day = pairs.first_day_log_odds >= LEAST_REACTION_LOG_ODDS
         self.weight = pairs.weight.copy()
         self.fitted = np.flatnonzero(pairs.share > 0)
         tallies, shapes = self.tallies[self.fitted], pairs.shapes
         gains = tallies.gains(shapes) * (self.first_day[self.fitted, None] | ~shapes.uses_first_day)
         cells = shapes.weights[gains.argmax(axis=1)] >= 0.5
-        log_ratio = Estimate.within(tallies, cells, self.weight[self.fitted]).log_ratio
+        log_ratio = np.maximum(
+            *(
+                Estimate.within(tallies, cells, self.weight[self.fitted], adding).log_ratio
+                for adding in (False, True)
+            )
+        )
         self.weight[self.fitted] *= bias_discount(
             gains.max(axis=1) * self.weight[self.fitted], log_ratio, null
         )

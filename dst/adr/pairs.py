@@ -28,6 +28,7 @@ class Pairs:
     observed_before: Floats
     expected_before: Floats
     first_day_log_odds: Floats
+    is_remedy: Flags
     weight: Floats
     share: Floats
     harmed: Floats
@@ -45,6 +46,7 @@ class Pairs:
             observed_before=joined("observed_before"),
             expected_before=joined("expected_before"),
             first_day_log_odds=joined("first_day_log_odds"),
+            is_remedy=joined("is_remedy"),
             weight=joined("weight"),
             share=joined("share"),
             harmed=joined("harmed"),
@@ -75,11 +77,13 @@ class Window(NamedTuple):
     first_day: Ints
     last_day: Ints
     days_after_stop: Ints
+    first_day_off: Ints
+    """0 unless the effect comes only after the last dose."""
 
     @classmethod
     def usual(cls, grid: Grid, pairs: int) -> Self:
         after = min(USUAL_DAYS_AFTER_STOP, grid.stop_edges[-1])
-        return cls(*(np.full(pairs, value) for value in (1, NEVER, after)))
+        return cls(*(np.full(pairs, value) for value in (1, NEVER, after, 0)))
 
     @classmethod
     def around(cls, grid: Grid, effect: Floats, seen: Flags) -> Self:
@@ -90,11 +94,13 @@ class Window(NamedTuple):
             np.where(inside, grid.first_day, NEVER).min(axis=1),
             np.where(inside, grid.last_day, 0).max(axis=1),
             np.where(inside, grid.last_day_off, 0).max(axis=1),
+            np.where(inside, grid.first_day_off, 1).min(axis=1).clip(max=1),
         )
 
     def cells(self, grid: Grid) -> Flags:
-        first, last, after = (each[:, None] for each in self)
-        return (grid.first_day >= first) & (grid.last_day <= last) & (grid.last_day_off <= after)
+        first, last, after, first_off = (each[:, None] for each in self)
+        by_lag = (grid.first_day >= first) & (grid.last_day <= last)
+        return by_lag & (grid.first_day_off >= first_off) & (grid.last_day_off <= after)
 
 
 class Estimate(NamedTuple):
@@ -106,11 +112,22 @@ class Estimate(NamedTuple):
     standard_error: Floats
 
     @classmethod
-    def within(cls, tallies: Tallies, cells: Flags, weight: Floats) -> Self:
-        observed, expected = (tallies.observed * cells).sum(axis=1), (tallies.expected * cells).sum(axis=1)
-        trials = np.maximum(tallies.episodes_of_patients, np.maximum(observed, expected))
-        inside, outside = observed + 0.5, trials - observed + 0.5
-        # The same half episodes on the expected side, spread as it is, so that no episodes means no effect.
-        odds = np.maximum(expected, 1e-6) / np.maximum(trials - expected, 1e-6)
-        variance = (1 / inside + 1 / outside) / np.clip(weight, 0.01, 1)
-        return cls(observed, expected, np.log(inside / outside / odds), np.sqrt(variance))
+    def within(cls, tallies: Tallies, cells: Flags, weight: Floats, adding: Flags | bool = False) -> Self:
+        """For a drug that adds a hazard, the ratio is averaged over days, so that a flare cannot swamp it."""
+        observed, expected, weighted, time, variance = (
+            (each * cells).sum(axis=1)
+            for each in (
+                tallies.observed,
+                tallies.expected,
+                tallies.weighted,
+                tallies.weighted_expected,
+                tallies.weighted_variance,
+            )
+        )
+        to_poisson = (time + 1e-9) / (variance + 1e-9)
+        count, mean = np.where(adding, [weighted * to_poisson, time * to_poisson], [observed, expected])
+        trials = np.maximum(tallies.episodes_of_patients, np.maximum(count, mean))
+        inside, outside = count + 0.5, trials - count + 0.5
+        odds = np.maximum(mean, 1e-6) / np.maximum(trials - mean, 1e-6)
+        error = np.sqrt((1 / inside + 1 / outside) / np.clip(weight, 0.01, 1))
+        return cls(observed, expected, np.log(inside / outside / odds), error)

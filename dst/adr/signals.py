@@ -21,7 +21,7 @@ LEAST_SIGNAL_BAYES_FACTOR = 5.0
 CLEAR_FORM = 0.8
 COMMON_OUTCOME = 0.1
 
-INSEPARABLE = "The records cannot tell this drug from another cause."
+WITHDRAWAL = "The excess comes after the drug is stopped."
 FIRST_DAY_SET_ASIDE = "Episodes on the first day are taken as the reason for the drug."
 COMMON = "Over a tenth of patients have this reaction."
 
@@ -34,7 +34,6 @@ def read_knowledge(db: Database, pairs: Pairs) -> Knowledge:
         listed=listed,
         unlisted=~listed & np.isin(pairs.drug_id, leaflet["drug_concept_id"].to_numpy()),
         control=pairs.among(db.read("work.control")),
-        prescribed_for=pairs.among(db.read("work.prescribed_for")),
         unordered=counts[:-1],
     )
 
@@ -61,7 +60,7 @@ def stage_signals(
     )
 
     withheld = inference.withheld != ""
-    eligible = ~withheld & (log_factor >= np.log(LEAST_SIGNAL_BAYES_FACTOR))
+    eligible = ~withheld & ~contested & (log_factor >= np.log(LEAST_SIGNAL_BAYES_FACTOR))
     eligible &= verdict.probability >= LEAST_SIGNAL_PROBABILITY
     rows = {
         **pairs.keys(),
@@ -71,7 +70,7 @@ def stage_signals(
         "listed": knowledge.listed,
         "is_signal": discoveries(verdict.probability.round(6), eligible, false_discovery_rate),
         "status": np.where(withheld, "withheld", "calibrated" if inference.calibrated else "uncalibrated"),
-        "reason": _reasons(db, findings, pairs, inference, contested),
+        "reason": _reasons(db, findings, pairs, inference),
     }
     db.upload("work.pair", pa.table(rows))
     db.upload("work.rival", rivals)
@@ -113,13 +112,11 @@ def _estimate_columns(inference: Inference, withheld: Flags) -> dict[str, pa.Arr
     }
 
 
-def _reasons(
-    db: Database, findings: list[Findings], pairs: Pairs, inference: Inference, contested: Flags
-) -> pa.Array:
+def _reasons(db: Database, findings: list[Findings], pairs: Pairs, inference: Inference) -> pa.Array:
     subjects = db.count("work.subject")
     common = [each.reaction_id for each in findings if each.patients > COMMON_OUTCOME * subjects]
     warnings = {
-        INSEPARABLE: contested,
+        WITHDRAWAL: inference.window.first_day_off > 0,
         FIRST_DAY_SET_ASIDE: pairs.first_day_log_odds <= TREATMENT,
         COMMON: np.isin(pairs.reaction_id, common),
     }

@@ -117,7 +117,7 @@ def _interactions(
 
 def _background(records: Records, findings: list[Findings]) -> Iterator[Columns]:
     for each in findings:
-        for term, size, share in each.background:
+        for term, (size, share) in each.background.items():
             shapes = records.windows[term.cause.kind].shapes
             cause_id, partner_id = records.key(term.cause)
             added = shapes.weights[term.shape] * size * share

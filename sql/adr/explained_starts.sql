@@ -5,7 +5,7 @@ WITH explained AS (
     JOIN work.indication AS i ON i.drug_concept_id = course.cause_id
     JOIN work.onset AS disease
         ON disease.person_id = course.person_id AND disease.cause_id = i.disease_concept_id
-    WHERE course.kind = 'drug' AND disease.kind = 'disease'
+    WHERE course.kind = 'drug' AND disease.kind = 'disease' AND disease.partner_id = 0
         AND days_between(disease.start_date, course.start_date) BETWEEN 0 AND :days
 )
 SELECT o.person_id, o.cause_id AS drug_id, o.start_date, e.person_id IS NOT NULL AS explained

@@ -1,5 +1,6 @@
 -- Each time that a possible cause began in a patient. A cause that does not end has no end_date.
 -- Age counts from birth, the calendar from :epoch, and the season from each 1 January.
+-- The repeats of a recoded disease are a cause of their own, with partner_id 1.
 WITH courses AS (
     -- A course known only to its stay had certainly begun by the end of it.
     SELECT
@@ -12,24 +13,29 @@ new_years AS (
     SELECT DISTINCT CAST(DATE_TRUNC('year', event_date) AS DATE) AS start_date FROM work.reaction_episode
 ),
 onsets AS (
-    SELECT 'drug' AS kind, ingredient_id AS cause_id, person_id, start_date, end_date FROM courses
+    SELECT 'drug' AS kind, ingredient_id AS cause_id, CAST(0 AS BIGINT) AS partner_id, person_id, start_date, end_date
+    FROM courses
     UNION ALL
-    SELECT 'disease', concept_id, person_id, start_date, CAST(NULL AS DATE) FROM work.diagnosis
+    SELECT
+        'disease', d.concept_id, CASE WHEN d.repeated AND r.concept_id IS NOT NULL THEN 1 ELSE 0 END,
+        d.person_id, d.start_date, CAST(NULL AS DATE)
+    FROM work.diagnosis_day AS d
+    LEFT JOIN work.recoded_disease AS r ON r.concept_id = d.concept_id
     UNION ALL
-    SELECT 'stay', 0, person_id, start_date, MAX(end_date) OVER (PARTITION BY person_id ORDER BY start_date)
+    SELECT 'stay', 0, 0, person_id, start_date, MAX(end_date) OVER (PARTITION BY person_id ORDER BY start_date)
     FROM work.visit
     WHERE inpatient
     UNION ALL
-    SELECT 'age', 0, person_id, birth_date, NULL FROM work.subject WHERE birth_date IS NOT NULL
+    SELECT 'age', 0, 0, person_id, birth_date, NULL FROM work.subject WHERE birth_date IS NOT NULL
     UNION ALL
-    SELECT 'calendar', 0, person_id, :epoch, NULL FROM work.subject
+    SELECT 'calendar', 0, 0, person_id, :epoch, NULL FROM work.subject
     UNION ALL
-    SELECT 'season', 0, p.person_id, y.start_date, y.start_date + 365
+    SELECT 'season', 0, 0, p.person_id, y.start_date, y.start_date + 365
     FROM work.period AS p
     JOIN new_years AS y ON y.start_date BETWEEN p.start_date - 365 AND p.end_date
 )
 SELECT
-    kind, cause_id, CAST(0 AS BIGINT) AS partner_id, person_id, start_date, MAX(end_date) AS end_date,
-    LEAD(start_date) OVER (PARTITION BY kind, cause_id, person_id ORDER BY start_date) AS next_start_date
+    kind, cause_id, partner_id, person_id, start_date, MAX(end_date) AS end_date,
+    LEAD(start_date) OVER (PARTITION BY kind, cause_id, partner_id, person_id ORDER BY start_date) AS next_start_date
 FROM onsets
-GROUP BY kind, cause_id, person_id, start_date
+GROUP BY kind, cause_id, partner_id, person_id, start_date

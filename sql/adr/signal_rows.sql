@@ -30,7 +30,9 @@ SELECT
     rounded(p.rate_ratio_upper, 4) AS rate_ratio_upper, rounded(p.log_bayes_factor, 3) AS log_bayes_factor,
     rounded(p.belief, 6) AS belief, rounded(p.plausibility, 6) AS plausibility,
     rounded(p.probability, 6) AS probability, rounded(p.conflict, 6) AS conflict,
-    p.listed, p.is_signal, p.status, p.reason, p.onset_start_day, p.onset_end_day, p.days_after_stop, p.form,
+    p.listed, p.is_signal, p.status,
+    NULLIF(CONCAT_WS(' ', 'The records cannot tell this drug from ' || rivals.names || '.', p.reason), '') AS reason,
+    p.onset_start_day, p.onset_end_day, p.days_after_stop, p.form,
     rivals.names AS inseparable_from
 FROM work.pair AS p
 JOIN work.concept AS drug ON drug.concept_id = p.drug_concept_id

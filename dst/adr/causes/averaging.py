@@ -39,7 +39,8 @@ class EffectPrior:
         """By shape and size, the log size as it would be for an effect of the usual duration."""
         grid = self.shapes.grid
         days = np.minimum(grid.last_day + 1, 2 * grid.lag_edges[-1]) - grid.first_day
-        duration = np.minimum(self.shapes.weights @ (days * (grid.last_day_off == 0)), 6 * USUAL_DAYS)
+        while_taken = self.shapes.weights @ (days * (grid.last_day_off == 0))
+        duration = np.where(while_taken > 0, np.minimum(while_taken, 6 * USUAL_DAYS), USUAL_DAYS)
         return np.log(sizes) - SIZE_SLOPE * np.log(duration / USUAL_DAYS)[:, None]
 
     def log_weights(self, sizes: Floats) -> Floats:

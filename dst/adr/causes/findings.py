@@ -5,19 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dst.adr.causes.likelihood import SHRINKAGE, Fit, Size
+from dst.adr.causes.likelihood import Fit, Size
 from dst.adr.causes.records import Reaction, Records
-from dst.adr.causes.search import RIVAL_TERM_COST, Explanation, Search
+from dst.adr.causes.search import Explanation, Search
 from dst.adr.causes.series import Term
 from dst.adr.causes.tallies import Expectation, Tallies
 from dst.adr.causes.timeline import Cause, Kind
-from dst.adr.causes.windows import BEFORE_EDGES, Floats, Ints
+from dst.adr.causes.windows import BEFORE_EDGES, Flags, Floats, Ints
 
 MAX_SWAPS = 4
 LEAST_EXPECTED = 0.5
 GREATEST_WEIGHT = 1.5
 INSEPARABLE_OVERLAP = 0.9
-INSEPARABLE_SHARE = 0.05
+INSEPARABLE_SHARE = 0.15
 
 
 class Interaction(NamedTuple):
@@ -41,6 +41,7 @@ class Findings:
     expected_before: Floats
     """Episodes in each span before the first dose, and those that the whole fit predicts there."""
     first_day_log_odds: Floats
+    is_remedy: Flags
     weight: Floats
     """How much of the tallies' evidence is left once the other causes have been allowed to adjust."""
     share: Floats
@@ -48,7 +49,7 @@ class Findings:
     harmed: Floats
     """For a drug in the fit, the number of patients whose episodes it explains; else infinite."""
     rivals: dict[int, set[Cause]] = field(default_factory=dict)
-    background: list[tuple[Term, float, float]] = field(default_factory=list)
+    background: dict[Term, tuple[float, float]] = field(default_factory=dict)
     """Terms that are not drugs, each with its size and its share."""
     interactions: list[Interaction] = field(default_factory=list)
 
@@ -90,7 +91,7 @@ def _settle(search: Search, best: Fit) -> tuple[Fit, dict[Cause, tuple[list[Expl
     while open_causes := [cause for cause in best.causes if cause not in contests]:
         explanations, _ = contests[open_causes[0]] = search.rivals(best, open_causes[0])
         leader = max((each.fit for each in explanations), key=search.score)
-        if swaps < MAX_SWAPS and search.score(leader) > search.score(best) + RIVAL_TERM_COST:
+        if swaps < MAX_SWAPS and search.score(leader) > search.score(best) + 1:
             best, swaps, contests = leader, swaps + 1, {}
     return best, contests
 
@@ -111,13 +112,14 @@ def _all_drugs(records: Records, reaction: Reaction, expectation: Expectation) -
         observed_before=tallies.observed[informative] @ before,
         expected_before=tallies.expected[informative] @ before,
         first_day_log_odds=reaction.first_day_log_odds[drugs],
+        is_remedy=reaction.is_remedy[drugs],
         weight=np.ones(len(drugs)),
         share=np.zeros(len(drugs)),
         harmed=np.full(len(drugs), np.inf),
     )
     # A cause in the fit has already taken up part of what its companions could have explained.
     for cause in expectation.fit.causes:
-        for companion, overlap in records.companions[cause].items():
+        for companion, (_, overlap) in records.companions[cause].items():
             if companion.kind is Kind.DRUG and companion not in expectation.fit.causes:
                 rows = drugs == companion.number
                 findings.weight[rows] = np.minimum(findings.weight[rows], 1 - overlap)
@@ -138,9 +140,8 @@ def _record(
     """Enter a cause that is in a fit, which it improves by `margin`."""
     sizes = expectation.fit.sizes_of(cause)
     if cause.kind.is_background:
-        findings.background += [(term, size.added, share) for term, size in sizes.items()]
+        findings.background |= {term: (size.added, share) for term, size in sizes.items()}
         return
-    margin += sum(SHRINKAGE * np.log1p(sum(size)) for size in sizes.values())
     dispersion, harmed = _clustering(expectation.fit, cause)
     tally = expectation.without(cause)
     if cause.kind is Kind.INTERACTION:
@@ -156,7 +157,7 @@ def _record(
 
 
 def _clustering(model: Fit, cause: Cause) -> tuple[float, float]:
-    """How much a cause's episodes bunch in patients beyond chance, and in effect how many patients they are."""
+    """How far a cause's episodes bunch in patients beyond chance, and how many patients they amount to."""
     design, series = model.design, model.design.series
     rest = model.zeroed([term for term in design.terms if term.cause == cause])
     scores = (model.parameters - rest) @ design.scores(model.parameters, model.rates)

@@ -78,9 +78,11 @@ class Design:
             at_episodes + added @ values, per_patient + np.bincount(self._person, products, len(per_patient))
         )
 
+    def log_likelihood(self, rates: Rates) -> float:
+        return float(np.log(rates.at_episodes).sum() - self.series.counts @ np.log(rates.per_patient))
+
     def objective(self, parameters: Floats, rates: Rates) -> float:
-        likelihood = np.log(rates.at_episodes).sum() - self.series.counts @ np.log(rates.per_patient)
-        return float(likelihood - SHRINKAGE * np.log1p(self._term_sizes(parameters)).sum())
+        return self.log_likelihood(rates) - SHRINKAGE * np.log1p(self._term_sizes(parameters)).sum()
 
     def scores(self, parameters: Floats, rates: Rates) -> Floats:
         """Each episode's gradient of the log likelihood: one row a parameter."""
@@ -146,8 +148,9 @@ class Fit:
             refitted = size @ np.linalg.solve(covariance[own][:, own], size) / 2
             fixed = exact = size @ information[own][:, own] @ size / 2
             if refitted < ample:
-                rest = self.zeroed([term])
-                exact = self.log_likelihood - self.design.objective(rest, self.design.rates(rest))
+                exact = self.log_likelihood - self.design.log_likelihood(
+                    self.design.rates(self.zeroed([term]))
+                )
             losses[term] = Loss(refitted * exact / fixed, exact)
         return losses
 
@@ -177,7 +180,7 @@ def fit(series: CaseSeries, start: Mapping[Term, Size]) -> Fit:
                 break
         if gain < TOLERANCE:
             break
-    return Fit(design, parameters, rates, objective, information)
+    return Fit(design, parameters, rates, design.log_likelihood(rates), information)
 
 
 def _bounded_step(parameters: Floats, gradient: Floats, information: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from datetime import date
 
+from dst.adr.causes.same_day import NEIGHBOURING_DAYS, VISIT_DAY_RATIO
 from omop_adapter.database import Database
 
 EPOCH = date(1800, 1, 1)
@@ -12,6 +13,11 @@ MOST_DRUG_PAIRS = 2000
 
 def learn_onsets(db: Database) -> None:
     """Make work.onset, learning from the records which indications and pairs of drugs to follow."""
+    db.materialize("work.fitted_episode", "adr/fitted_episodes")
+    db.materialize("work.diagnosis_day", "adr/diagnosis_days")
+    db.materialize(
+        "work.recoded_disease", "adr/recoded_diseases", days=NEIGHBOURING_DAYS, ratio=VISIT_DAY_RATIO
+    )
     _recorded_onsets(db)
     db.materialize("work.companion", "adr/companions", days=COMPANION_DAYS, least_share=LEAST_COMPANION_SHARE)
     db.materialize("work.indication", "adr/indications")
@@ -22,6 +28,8 @@ def learn_onsets(db: Database) -> None:
 
 def recall_onsets(db: Database, run_id: int) -> None:
     """Make work.onset, with the indications and pairs of drugs of a stored model."""
+    db.materialize("work.diagnosis_day", "adr/diagnosis_days")
+    db.materialize("work.recoded_disease", "adr/stored_recoded_diseases", run_id=run_id)
     _recorded_onsets(db)
     db.materialize("work.indication", "adr/stored_indications", run_id=run_id)
     _add_unrecorded_flares(db)

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from dst.adr.causes import windows
 from dst.adr.causes.onsets import EPOCH
-from dst.adr.causes.same_day import NEIGHBOURING_DAYS, TREATMENT, VISIT_DAY_RATIO, reaction_log_odds
+from dst.adr.causes.same_day import NEIGHBOURING_DAYS, TREATMENT, is_remedy, reaction_log_odds
 from dst.adr.causes.series import CaseSeries
 from dst.adr.causes.timeline import Axis, Cause, Kind, Windows, columns_of
 from dst.adr.causes.windows import NEVER, Flags, Floats
@@ -19,6 +20,13 @@ CALENDAR_BANDS = 8
 LEAST_REASON_SHARE = 0.1
 
 
+class Company(NamedTuple):
+    """The share of a cause's onsets that come with a companion, and how nearly the two are one (0 to 1)."""
+
+    share: float
+    overlap: float
+
+
 @dataclass(frozen=True)
 class Reaction:
     """A case series, with what is known beforehand of each drug and disease."""
@@ -27,6 +35,8 @@ class Reaction:
     series: CaseSeries
     first_day_log_odds: Floats
     """By drug: the log odds that an excess on its first day is a reaction, not the reason for it."""
+    is_remedy: Flags
+    """By drug: whether it is given for this reaction."""
     is_itself: Flags
     """By disease: whether it is this reaction."""
 
@@ -35,7 +45,6 @@ class Records:
     """Everyone's windows, and which causes keep company."""
 
     def __init__(self, db: Database, risk_days: int) -> None:
-        db.materialize("work.fitted_episode", "adr/fitted_episodes")
         self._episodes = columns_of(db.fetch("adr/episode_days", epoch=EPOCH))
         self.episodes = len(self._episodes["day"])
         if not self.episodes:
@@ -56,21 +65,20 @@ class Records:
             self.windows[kind].keys[:, 0] for kind in (Kind.DRUG, Kind.DISEASE)
         )
         self._causes = {
-            (kind.value, cause_id): Cause(kind, number)
+            (kind.value, *key): Cause(kind, number)
             for kind in (Kind.DRUG, Kind.DISEASE, Kind.STAY)
-            for number, cause_id in enumerate(self.windows[kind].keys[:, 0].tolist())
+            for number, key in enumerate(self.windows[kind].keys.tolist())
         }
         self.companions = self._companions(db)
         self._reactions = columns_of(db.read("work.reaction"))
-        recoded = db.fetch("adr/recoded_diseases", days=NEIGHBOURING_DAYS, ratio=VISIT_DAY_RATIO)["cause_id"]
-        # These may be recorded because of an episode, so they explain only those of later days.
-        self.follows_episodes = np.isin(
-            self.disease_ids, np.r_[self._reactions["concept_id"], recoded.to_numpy()]
-        )
+        self.follows_episodes = self._following_episodes(db)
+        self.indications: dict[int, set[int]] = defaultdict(set)
+        for row in db.read("work.indication").to_pylist():
+            self.indications[row["drug_concept_id"]].add(row["disease_concept_id"])
         self._around = columns_of(db.fetch("adr/around_starts", days=NEIGHBOURING_DAYS))
         self._first_day_log_odds = reaction_log_odds(self._around)
-        db.materialize("work.prescribed_for", "adr/prescribed_for", share=LEAST_REASON_SHARE)
-        self._prescribed_for = columns_of(db.read("work.prescribed_for"))
+        self._is_remedy = is_remedy(self._around, self._first_day_log_odds)
+        self._prescribed_for = columns_of(db.fetch("adr/prescribed_for", share=LEAST_REASON_SHARE))
 
     def reactions(self) -> Iterator[Reaction]:
         for concept_id in self.reaction_ids.tolist():
@@ -81,7 +89,7 @@ class Records:
             yield Reaction(
                 concept_id,
                 CaseSeries(self._axis, self.windows, person, day, exact),
-                self._first_days(concept_id),
+                *self._first_days(concept_id),
                 np.isin(self.disease_ids, [concept_id, *concepts]),
             )
 
@@ -89,16 +97,23 @@ class Records:
         cause_id, partner_id = self.windows[cause.kind].keys[cause.number].tolist()
         return cause_id, partner_id
 
-    def _first_days(self, reaction_id: int) -> Floats:
-        log_odds = np.zeros(len(self.drug_ids))
+    def _first_days(self, reaction_id: int) -> tuple[Floats, Flags]:
         rows = self._around["reaction_concept_id"] == reaction_id
-        log_odds[np.searchsorted(self.drug_ids, self._around["drug_id"][rows])] = self._first_day_log_odds[
-            rows
-        ]
-        remedies = self._prescribed_for["drug_concept_id"][
+        drugs = np.searchsorted(self.drug_ids, self._around["drug_id"][rows])
+        log_odds = np.zeros(len(self.drug_ids))
+        log_odds[drugs] = self._first_day_log_odds[rows]
+        stated = self._prescribed_for["drug_concept_id"][
             self._prescribed_for["reaction_concept_id"] == reaction_id
         ]
-        return np.where(np.isin(self.drug_ids, remedies), TREATMENT, log_odds)
+        remedies = np.isin(self.drug_ids, stated)
+        remedies[drugs] |= self._is_remedy[rows]
+        return np.where(remedies, TREATMENT, log_odds), remedies
+
+    def _following_episodes(self, db: Database) -> Flags:
+        """The diseases that may be recorded because of an episode, and so explain only those of later days."""
+        recoded = columns_of(db.read("work.recoded_disease"))
+        whole = np.r_[self._reactions["concept_id"], recoded["concept_id"][recoded["first_too"]]]
+        return np.isin(self.disease_ids, whole) | (self.windows[Kind.DISEASE].keys[:, 1] == 1)
 
     def _shapes(self, risk_days: int) -> dict[Kind, windows.Shapes]:
         bands = np.quantile(self._episodes["day"], np.arange(1, CALENDAR_BANDS) / CALENDAR_BANDS)
@@ -114,16 +129,14 @@ class Records:
             Kind.SEASON: windows.season_shapes(),
         }
 
-    def _companions(self, db: Database) -> dict[Cause, dict[Cause, float]]:
-        """For each cause, those that often begin with it, each with how nearly the two are one (0 to 1)."""
-        companions: dict[Cause, dict[Cause, float]] = defaultdict(dict)
+    def _companions(self, db: Database) -> dict[Cause, dict[Cause, Company]]:
+        """For each cause, those that often begin with it."""
+        companions: dict[Cause, dict[Cause, Company]] = defaultdict(dict)
         for row in db.read("work.companion").to_pylist():
-            drug, other = (
-                self._causes.get(("drug", row["drug_id"])),
-                self._causes.get((row["kind"], row["cause_id"])),
-            )
+            drug = self._causes.get(("drug", row["drug_id"], 0))
+            other = self._causes.get((row["kind"], row["cause_id"], row["partner_id"]))
             if drug and other:
-                companions[drug][other] = companions[other][drug] = (
-                    row["share_of_drug"] * row["share_of_other"]
-                )
-        return companions
+                overlap = round(row["share_of_drug"] * row["share_of_other"], 6)
+                companions[drug][other] = Company(row["share_of_drug"], overlap)
+                companions[other][drug] = Company(row["share_of_other"], overlap)
+        return defaultdict(dict, {cause: dict(sorted(each.items())) for cause, each in companions.items()})

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import bdtr, bdtrc
 
-from dst.adr.causes.windows import Floats
+from dst.adr.causes.windows import Flags, Floats
 
 NEIGHBOURING_DAYS = 3
 SIGNIFICANCE = 0.01
@@ -11,6 +11,8 @@ SIGNIFICANCE = 0.01
 USUAL_INCIDENCE = 0.1
 GREATEST_INCIDENCE = 0.4
 VISIT_DAY_RATIO = 3
+# Below these odds the first day is left out altogether.
+LEAST_REACTION_LOG_ODDS = -1.0
 CONFIRMED, TREATMENT = 5.0, -10.0
 
 
@@ -33,6 +35,14 @@ def reaction_log_odds(around: dict[str, np.ndarray]) -> Floats:
     if _dated_by_visit(around):
         log_odds = np.minimum(log_odds, 0.0) - 3
     return np.where(comes_before | spares_explained | (incidence > GREATEST_INCIDENCE), TREATMENT, log_odds)
+
+
+def is_remedy(around: dict[str, np.ndarray], log_odds: Floats) -> Flags:
+    """Whether so many of a drug's starts answer the symptom that later episodes may be mere recurrences."""
+    answers = around["same_day"] + np.maximum(around["earlier"] - around["later"], 0)
+    return (log_odds < LEAST_REACTION_LOG_ODDS) & (
+        answers >= np.maximum(USUAL_INCIDENCE * around["starts"], 2)
+    )
 
 
 def _dated_by_visit(around: dict[str, np.ndarray]) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from dst.adr.causes.likelihood import Fit, Size, fit
 from dst.adr.causes.records import Reaction, Records
+from dst.adr.causes.same_day import LEAST_REACTION_LOG_ODDS
 from dst.adr.causes.series import Term
 from dst.adr.causes.tallies import Expectation, Tallies
 from dst.adr.causes.timeline import Cause, Kind
@@ -23,10 +24,11 @@ PROMISE = 2.5
 # An explanation this far behind the best, in log likelihood, is ruled out.
 DECISIVE_LEAD = 7.0
 # Rivals pay little for extra causes: drugs given for one disease are often of one class and act alike.
-RIVAL_TERM_COST = 1.0
+RIVAL_TERM_COST = 0.5
 # A background cause is contested only if drugs account for the rest of its onsets.
 MOST_UNSHARED = 0.7
-LEAST_FIRST_DAY_LOG_ODDS = -1.0
+# A disease is there by the time it is diagnosed, so an effect that begins only later is less likely its own.
+DELAYED_DISEASE_COST = 1.5
 TRENDS = (Kind.STAY, Kind.AGE, Kind.CALENDAR, Kind.SEASON)
 MAIN_KINDS = tuple(kind for kind in Kind if kind is not Kind.INTERACTION)
 
@@ -55,6 +57,7 @@ class Search:
             kind: TERM_COST + np.log(max(len(numbers) / 50, 1)) for kind, numbers in self.candidates.items()
         }
         self.costs[Kind.INTERACTION] += TERM_COST
+        self.costs[Kind.UNRECORDED] = PROMISE
 
     def select(self) -> Expectation:
         best = self._grow(Expectation(fit(self.series, {})), MAIN_KINDS)
@@ -64,13 +67,13 @@ class Search:
     def rivals(self, best: Fit, cause: Cause) -> tuple[list[Explanation], float]:
         """The explanations of a cause's episodes, its own first, and how much it adds to the other causes."""
         explanations, banned = [Explanation([cause], best, 0.0)], {cause}
-        companions = self.records.companions[cause]
-        unshared = 1 - sum(overlap for other, overlap in companions.items() if other not in best.causes)
+        company = self.records.companions[cause].values()
+        unshared = 1 - max([sum(each.overlap for each in company), *(each.share for each in company)])
         if cause.kind.is_background and unshared > MOST_UNSHARED:
             return explanations, np.inf
         reduced = self.drop(best, cause)
         margin = best.log_likelihood - reduced.log_likelihood
-        if margin * unshared > 2 * DECISIVE_LEAD:
+        if margin * unshared > 3 * DECISIVE_LEAD:
             return explanations, margin
         promising = self._promises(Expectation(reduced), self._neighbours(cause, reduced))
         for _ in range(MAX_RIVALS):
@@ -79,8 +82,7 @@ class Search:
                 break
             rival = self._extended(reduced, proposals, cost_share=min(0.3 * margin / TERM_COST, 1.0))
             newcomers = [each for each in rival.causes if each not in best.causes]
-            extra_terms = len(rival.sizes) - len(best.sizes)
-            lead = best.log_likelihood - rival.log_likelihood + RIVAL_TERM_COST * extra_terms
+            lead = self._standing(best) - self._standing(rival)
             if not newcomers:
                 return explanations, min(
                     margin, lead + RIVAL_TERM_COST * (len(best.sizes) - len(reduced.sizes))
@@ -95,7 +97,7 @@ class Search:
         return fit(self.series, {term: size for term, size in model.sizes.items() if term.cause != cause})
 
     def score(self, model: Fit) -> float:
-        return model.log_likelihood - sum(self.costs[term.cause.kind] for term in model.sizes)
+        return model.log_likelihood - sum(map(self._cost, model.sizes))
 
     def may_use_first_day(self, kind: Kind, numbers: Ints) -> Flags:
         """Not a drug that may be the treatment, nor a disease that may be part of the same reaction."""
@@ -105,7 +107,7 @@ class Search:
             numbers = np.searchsorted(self.records.drug_ids, self.series.pieces[kind].keys[numbers, 1])
         elif kind is not Kind.DRUG:
             return np.ones(len(numbers), bool)
-        return self.reaction.first_day_log_odds[numbers] >= LEAST_FIRST_DAY_LOG_ODDS
+        return self.reaction.first_day_log_odds[numbers] >= LEAST_REACTION_LOG_ODDS
 
     def best_terms(self, kind: Kind, numbers: Ints, tallies: Tallies) -> dict[Term, float]:
         """Each cause's most promising shape, with the gain that it promises."""
@@ -119,15 +121,26 @@ class Search:
             for number, shape, gain in zip(numbers, best, gains[np.arange(len(best)), best], strict=True)
         }
 
+    def _standing(self, model: Fit) -> float:
+        """A model's score against its rivals."""
+        return model.log_likelihood - sum(RIVAL_TERM_COST + self._lateness(term) for term in model.sizes)
+
+    def _cost(self, term: Term) -> float:
+        return self.costs[term.cause.kind] + self._lateness(term)
+
+    def _lateness(self, term: Term) -> float:
+        if term.cause.kind not in (Kind.DISEASE, Kind.UNRECORDED):
+            return 0.0
+        return DELAYED_DISEASE_COST * self.series.pieces[term.cause.kind].shapes.is_delayed[term.shape]
+
     def _grow(self, best: Expectation, kinds: Collection[Kind]) -> Expectation:
         """Terms only ever raise the rate, so a cause that stops promising is not scanned again."""
         dismissed: set[Cause] = set()
         for _ in range(MAX_ROUNDS):
             proposals: dict[Term, float] = {}
             for kind in kinds:
-                numbers = np.array(
-                    [n for n in self._eligible(kind, best.fit) if Cause(kind, n) not in dismissed], int
-                )
+                eligible = self._eligible(kind, [*best.fit.sizes, *proposals])
+                numbers = np.array([each for each in eligible if Cause(kind, each) not in dismissed], int)
                 tallies = best.tallies(kind, numbers)
                 for row, (term, gain) in enumerate(self.best_terms(kind, numbers, tallies).items()):
                     if gain > self.costs[kind] - (TERM_COST - PROMISE):
@@ -148,13 +161,14 @@ class Search:
                 break
         return best
 
-    def _eligible(self, kind: Kind, model: Fit) -> Ints:
-        """An unrecorded flare can be a cause only if the disease is one when it is recorded."""
+    def _eligible(self, kind: Kind, terms: Collection[Term]) -> Ints:
+        """A drug can mark an unrecorded flare only if one of its indications is a cause when recorded."""
         numbers = self.candidates[kind]
         if kind is not Kind.UNRECORDED:
             return numbers
-        diseases = [self.records.key(cause)[0] for cause in model.causes if cause.kind is Kind.DISEASE]
-        return numbers[np.isin(self.series.pieces[kind].keys[numbers, 0], diseases)]
+        diseases = {self.records.key(term.cause)[0] for term in terms if term.cause.kind is Kind.DISEASE}
+        drugs = self.series.pieces[kind].keys[numbers, 1].tolist()
+        return numbers[np.array([bool(self.records.indications[drug] & diseases) for drug in drugs], bool)]
 
     def _neighbours(self, cause: Cause, model: Fit) -> dict[Kind, Ints]:
         """The causes that might stand in for one."""
@@ -163,7 +177,7 @@ class Search:
             for kind, group in groupby(sorted(self.records.companions[cause]), key=lambda each: each.kind)
         }
         if cause.kind is Kind.DRUG:
-            neighbours |= {kind: self._eligible(kind, model) for kind in (Kind.UNRECORDED, *TRENDS)}
+            neighbours |= {kind: self._eligible(kind, model.sizes) for kind in (Kind.UNRECORDED, *TRENDS)}
         return neighbours
 
     def _promises(self, expectation: Expectation, candidates: Mapping[Kind, Ints]) -> dict[Term, float]:
@@ -179,15 +193,12 @@ class Search:
         grown = fit(self.series, dict.fromkeys(chosen, Size()) | model.sizes)
         while True:
             losses = grown.losses(ample=max(self.costs.values()))
-            surplus = {
-                term: loss.refitted - cost_share * self.costs[term.cause.kind]
-                for term, loss in losses.items()
-            }
+            surplus = {term: loss.refitted - cost_share * self._cost(term) for term, loss in losses.items()}
             weak = sorted((term for term in surplus if surplus[term] < 0), key=surplus.__getitem__)
             if not weak:
                 return grown
             # Of terms that stand in for each other only one may go at a time; the others can all go now.
-            dropped = {weak[0], *(term for term in weak if losses[term].fixed < cost_share * TERM_COST)}
+            dropped = {weak[0], *(term for term in weak if losses[term].fixed < cost_share * PROMISE)}
             grown = fit(
                 self.series, {term: size for term, size in grown.sizes.items() if term not in dropped}
             )

@@ -17,7 +17,7 @@ class Term(NamedTuple):
 
 
 class Runs(NamedTuple):
-    """The edges of some causes' onsets, with each edge's patient and its cause's place among those asked for."""
+    """Edges of some causes' onsets, each with its patient and its cause's place among those asked for."""
 
     edges: Floats
     cells: Ints

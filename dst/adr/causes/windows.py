@@ -15,11 +15,12 @@ Flags = NDArray[np.bool_]
 NEVER = 10_000_000
 YEAR = 365
 
-BEFORE_EDGES = (-28, -7)
+BEFORE_EDGES = (-28, -10, -3)
 LAG_EDGES = (0, 1, 2, 4, 8, 15, 22, 31, 46, 61, 91, 181, 366)
 STOP_EDGES = (0, 3, 7, 14, 30, 60)
 ONSET_DAYS = (0, 1, 4, 8, 15, 31, 61, 91)
 MEAN_DELAYS = (2, 4, 7, 12, 20, 32, 50, 80)
+WITHDRAWAL_PRIOR = 20.0
 AGE_EDGES = (0, 1, 5, 12, 18, 25, 32, 40, 45, 50, 55, 60, 65, 70, 75, 80, 85, 90)
 
 
@@ -77,6 +78,11 @@ class Shapes:
         return self.weights[:, self.grid.first_day <= 0].any(axis=1)
 
     @cached_property
+    def is_delayed(self) -> Flags:
+        """Whether a shape is still faint on the second day, and was not there before."""
+        return self.weights[:, self.grid.first_day <= 1].max(axis=1) < 0.25
+
+    @cached_property
     def squares(self) -> Floats:
         return self.weights**2
 
@@ -89,14 +95,13 @@ def drug_shapes(risk_days: int) -> Shapes:
     endings += [np.exp(-middle / days) for days in (7, 30)]
     # A risk that is tied to the start, or that ends with the course, is the commonest.
     ending_priors = [3, 1, 1, 1, 1, 6, 1, 1]
-    return _library(
-        grid,
-        (
-            (profile * ending, prior * ending_prior)
-            for profile, prior in _lag_profiles(grid)
-            for ending, ending_prior in zip(endings, ending_priors, strict=True)
-        ),
-    )
+    shapes = [
+        (profile * ending, prior * ending_prior)
+        for profile, prior in _lag_profiles(grid)
+        for ending, ending_prior in zip(endings, ending_priors, strict=True)
+    ]
+    withdrawals = [(grid.first_day_off > 0) & (grid.last_day_off <= days) for days in (7, 14, 30)]
+    return _library(grid, shapes + [(each * 1.0, WITHDRAWAL_PRIOR) for each in withdrawals])
 
 
 def disease_shapes() -> Shapes:
@@ -160,6 +165,7 @@ def _lag_profiles(grid: Grid) -> list[tuple[Floats, float]]:
         for peakedness in (1, 2.5, 6)
     ]
     curves += [1 - np.exp(-days / delay) for delay in (4, 15, 60)]
+    curves += [np.minimum(days / rise, 1) for rise in (90, YEAR)]
     for curve in curves:
         spans = zip(grid.first_day, grid.last_day, strict=True)
         means = np.array([curve[first : last + 1].mean() if first >= 0 else 0.0 for first, last in spans])

@@ -132,7 +132,9 @@ class AdrModel(RunTable, table=True):
     reaction_concept_id: int = Field(description="The reaction.")
     kind: str = Field(description="drug, interaction, disease, unrecorded, stay, age, calendar or season.")
     cause_id: int = Field(description="The ingredient or disease; 0 for the kinds that have neither.")
-    partner_id: int = Field(description="An interaction's second drug, or the drug that marks a disease.")
+    partner_id: int = Field(
+        description="An interaction's second drug; the drug that marks an unrecorded flare; 1 for a recoded disease."
+    )
     first_day: int = Field(description="First day of the window, counted from the cause's start.")
     last_day: int | None = Field(description="Its last day; NULL for no limit.")
     first_day_after_stop: int = Field(description="First day counted from the cause's end; 0 while it lasts.")
@@ -152,6 +154,14 @@ class AdrIndication(RunTable, table=True):
     drug_concept_id: int = Field(primary_key=True, description="The ingredient.")
     disease_concept_id: int = Field(primary_key=True, description="The disease.")
     share: float = Field(description="Share of the ingredient's courses that follow its diagnosis.")
+
+
+class AdrRecodedDisease(RunTable, table=True):
+    """A disease that is coded again at unrelated visits, so that its repeats are not taken for onsets."""
+
+    step: ClassVar[str] = "adr"
+
+    concept_id: int = Field(primary_key=True, description="The disease.")
 
 
 class AdrFit(RunTable, table=True):
