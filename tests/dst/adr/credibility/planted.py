@@ -81,7 +81,8 @@ def _feed(db, patients, reactions, courses, episodes, diagnoses, labs):
     )
     names = NAMES | dict(zip(reactions, REACTIONS, strict=True)) | {FLARE: "Flare, acute"}
     db.append("work.concept", table(names.items(), "concept_id name"))
-    db.append("work.subject", table(people, birth_date=-20_000, gender_concept_id=8532))
+    sexes = np.resize([8532, 8507, 0], patients)
+    db.append("work.subject", table(people, birth_date=-20_000, gender_concept_id=sexes))
     db.append("work.period", table(people, start_date=0, end_date=DAYS))
     db.append(
         "work.event",
