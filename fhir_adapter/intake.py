@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 
 import msgspec
 
@@ -39,7 +40,7 @@ _VERSION_NUMBER = re.compile(r'(?:W/)?"?([0-9]{1,18})"?')
 
 @dataclass(frozen=True)
 class Task:
-    """A file to read, or one of several shares of its lines."""
+    """A file to read, or one of several shares of its lines or pieces."""
 
     source: Source
     part_id: int
@@ -69,7 +70,7 @@ class Intake:
         with open_json(task.source) as file:
             if file.is_ndjson:
                 self._read_lines(task, file)
-            elif task.share == 0:
+            else:
                 self._read_document(task, file)
 
     def _read_lines(self, task: Task, file: JsonFile) -> None:
@@ -88,20 +89,19 @@ class Intake:
 
     def _read_document(self, task: Task, file: JsonFile) -> None:
         part = self._batches.open_part(task.source.name, "resource", task.part_id)
-        entries_read = 0
         try:
-            for text in file.pieces():
+            for text, entries_before in islice(file.pieces(), task.share, None, task.shares):
                 if text[:64].lstrip().startswith(b"["):
                     for number, raw in enumerate(parse(text, list[msgspec.Raw]), 1):
                         self._read_loose(raw, part, number)
                 else:
-                    entries_read += self._read_loose(text, part, 0, entries_read)
+                    self._read_loose(text, part, 0, entries_before)
         except NotJson as error:
             raise InputError(f"{part.source}: {error.reason}") from None
         self._batches.close_part(part)
 
-    def _read_loose(self, raw: Json, part: Part, number: int, entries_before: int = 0) -> int:
-        """Take a resource that is in no Bundle; number 0 is a whole file. Returns how many entries it had."""
+    def _read_loose(self, raw: Json, part: Part, number: int, entries_before: int = 0) -> None:
+        """Take a resource that is in no Bundle; number 0 is a whole file."""
         record_type = UNKNOWN_TYPE
         try:
             resource = self._decoder.decode(raw)
@@ -113,14 +113,12 @@ class Intake:
             elif isinstance(resource, Bundle):
                 place = f"{part.place} {number}, entry" if number else "entry"
                 self._read_bundle(resource, part.source, place, entries_before, depth=1)
-                return len(resource.entry)
             else:
                 self._batches.set_aside(part, number or 1, record_type, NOT_MAPPED)
         except NotJson:
             raise
         except Unreadable as error:
             self._reject(part, number or 1, record_type, error)
-        return 0
 
     def _read_bundle(self, bundle: Bundle, source: str, place: str, entries_before: int, depth: int) -> None:
         """Keys first, then mapping: an entry may refer to a later one."""

@@ -5,19 +5,20 @@ from __future__ import annotations
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain, islice
 from typing import BinaryIO
 
 import msgspec
 
+from fhir_adapter.reading.resources import Bundle
 from omop_adapter.errors import InputError
 from omop_adapter.files.sources import Source
 
 MAX_LINE_BYTES = 64 << 20
 MAX_DOCUMENT_BYTES = 256 << 20
-BUNDLE_PIECE_BYTES = 32 << 20
+BUNDLE_PIECE_BYTES = 16 << 20
 
 _NDJSON_SUFFIXES = (".ndjson", ".jsonl")
 _SNIFF_BYTES = 1 << 20
@@ -70,22 +71,25 @@ class JsonFile:
             if not line.isspace() and line:
                 yield number, line
 
-    def pieces(self) -> Iterator[bytes]:
-        """The whole document; a large Bundle comes as several, each with the next run of its entries."""
+    def pieces(self) -> Iterator[tuple[bytes, int]]:
+        """The whole document, or a large Bundle as several, each with the number of entries before it."""
+        entries_before = 0
         text = b"".join([*self._first, self._stream.read(BUNDLE_PIECE_BYTES)])
         self._first.clear()
         opening = _bundle_opening(text)
         while more := self._stream.read(BUNDLE_PIECE_BYTES):
-            if opening and (cut := _cut_between_entries(text)):
-                yield text[:cut] + b"]}"
-                text = opening + text[cut + 1 :]
+            if opening and (found := _whole_entries(text)):
+                piece, entries, rest = found
+                yield piece, entries_before
+                entries_before += entries
+                text = opening + rest
             text += more
             if len(text) > MAX_DOCUMENT_BYTES:
                 raise InputError(
                     f"{self._source.name}: is not valid JSON, or holds a resource of more than "
                     f"{MAX_DOCUMENT_BYTES >> 20} MiB; export it as NDJSON"
                 )
-        yield text
+        yield text, entries_before
 
 
 @contextmanager
@@ -108,7 +112,13 @@ def _bundle_opening(text: bytes) -> bytes | None:
     return opening if b'"Bundle"' in opening and _members(opening + b"]}") else None
 
 
-def _cut_between_entries(text: bytes) -> int | None:
-    """A comma that looks like the end of an entry is one if closing the Bundle there gives valid JSON."""
-    commas = [found.start(1) for found in _BETWEEN_ENTRIES.finditer(text, max(len(text) - _SNIFF_BYTES, 0))]
-    return next((comma for comma in commas[:_CUTS_TRIED] if _members(text[:comma] + b"]}")), None)
+def _whole_entries(text: bytes) -> tuple[bytes, int, bytes] | None:
+    """The start of a Bundle closed after an entry near its end, its number of entries, and the rest.
+
+    A comma that looks like the end of an entry is one if closing the Bundle there gives valid JSON.
+    """
+    for found in islice(_BETWEEN_ENTRIES.finditer(text, max(len(text) - _SNIFF_BYTES, 0)), _CUTS_TRIED):
+        piece = text[: found.start(1)] + b"]}"
+        with suppress(ValueError, RecursionError):
+            return piece, len(msgspec.json.decode(piece, type=Bundle).entry), text[found.end(1) :]
+    return None
