@@ -1,0 +1,176 @@
+"""The columns of a file, a query or a frame, before their types are settled."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from analytics.data.checks import listed, unknown_name
+from omop_adapter.errors import DatabaseError, InputError
+
+if TYPE_CHECKING:
+    from omop_adapter.files.tabular import TableFile
+
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_SQLITE_SIGNATURE = b"SQLite format 3"
+_LINE_COLUMN = "\0line"
+
+
+@dataclass(frozen=True)
+class RawTable:
+    """Columns by name: a series where the source knows the type, and Arrow strings where it holds text."""
+
+    name: str
+    columns: dict[str, pd.Series | pa.Array]
+    row_count: int
+    index: pd.Index | None = None
+    lines: np.ndarray | None = None
+    points_may_group: bool = False
+
+    def place(self, row: int) -> str:
+        return f"{self.name}, " + (f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}")
+
+
+def from_file(path: Path, sheet: str | int | None = None) -> RawTable:
+    from omop_adapter.files.tabular import TableFile, one_source
+
+    if path.suffix.lower() in _WORKBOOKS:
+        return _from_workbook(path, sheet)
+    if path.suffix.lower() in (".duckdb", ".db", ".sqlite", ".sqlite3") or ":/" in str(path)[2:]:
+        raise InputError('Say which rows of the database to read, with query="SELECT * FROM ...".')
+    file = TableFile(one_source(path))
+    if file.layout is not None:
+        return from_text_file(file)
+    with file.source.on_disk() as local:
+        from pyarrow import parquet
+
+        return _from_arrow(parquet.read_table(local), file.source.name)
+
+
+def from_text_file(file: TableFile) -> RawTable:
+    from omop_adapter.files import tabular
+
+    names = [name for name in file.names if name or file.names.count(name) == 1]
+    table = tabular.read_table(file, names, line_column=_LINE_COLUMN)
+    columns = {name: table[name].combine_chunks() for name in names}
+    # R and pandas leave their index unnamed, and a separator at the end of each line makes an empty column.
+    unnamed, index = columns.pop("", None), None
+    if unnamed is not None and unnamed.null_count < len(unnamed):
+        if names[0]:
+            raise InputError(f"{file.source.name}: column {names.index('') + 1} has no name in the header")
+        index = pd.Index(unnamed.to_numpy(zero_copy_only=False))
+    points_may_group = file.layout is not None and file.layout.separator != ","
+    return RawTable(
+        file.source.name, columns, len(table), index, table[_LINE_COLUMN].to_numpy(), points_may_group
+    )
+
+
+def _from_workbook(path: Path, sheet: str | int | None) -> RawTable:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            sheets = book.sheet_names
+            name = sheet if isinstance(sheet, str) else dict(enumerate(sheets)).get(sheet or 0)
+            if name not in sheets:
+                raise unknown_name(f"sheet in {path}", sheet, sheets)
+            cells = book.get_sheet_by_name(str(name)).to_python(skip_empty_area=False)
+    except (CalamineError, OSError) as error:
+        raise InputError(f"{path}: cannot be read as a workbook ({error})") from None
+    grid = pd.DataFrame(cells, dtype=object)
+    grid = grid.mask(grid == "").dropna(how="all").dropna(how="all", axis=1)
+    if grid.empty:
+        raise InputError(f"{path}: sheet {name!r} is empty; choose another with sheet=")
+    # A title above the table fills fewer cells than its header.
+    filled = grid.notna().sum(axis=1).to_numpy()
+    top = int(np.argmax(filled >= max(filled.max() - 1, min(filled.max(), 2))))
+    header = [f"column_{at + 1}" if pd.isna(each) else _spelt(each) for at, each in grid.iloc[top].items()]
+    body = grid.iloc[top + 1 :]
+    columns = _by_name(str(path), header, (_settled(body[at]) for at in body))
+    return RawTable(str(path), columns, len(body), lines=body.index.to_numpy() + 1)
+
+
+def from_database(source: Any, query: str) -> RawTable:
+    """`source` is a DuckDB or SQLite file, a PostgreSQL URL, or an open DB-API or SQLAlchemy connection."""
+    if not isinstance(source, str | os.PathLike):
+        return _from_connection(source, query)
+    path = Path(str(source).removeprefix("sqlite:///")).expanduser()
+    if path.is_file():
+        with path.open("rb") as stream:
+            is_sqlite = stream.read(len(_SQLITE_SIGNATURE)) == _SQLITE_SIGNATURE
+        if is_sqlite:
+            with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as connection:
+                try:
+                    return _from_connection(connection, query)
+                except sqlite3.Error as error:
+                    raise DatabaseError(f"Could not run the query on {path}: {error}") from None
+    from omop_adapter.database import Database
+
+    db = Database(str(source))
+    with db.transaction(read_only=True):
+        return _from_arrow(db.engine.fetch(db.driver, query.strip().rstrip(";")), "the query")
+
+
+def _from_connection(connection: Any, query: str) -> RawTable:
+    if hasattr(connection, "raw_connection"):
+        with closing(connection.raw_connection()) as opened:
+            return _from_connection(opened, query)
+    if hasattr(connection, "exec_driver_sql"):
+        connection = connection.connection
+    with closing(connection.cursor()) as cursor:
+        cursor.execute(query)
+        names = [described[0] for described in cursor.description]
+        rows = pd.DataFrame(list(map(tuple, cursor.fetchall())), columns=names, dtype=object)
+    return from_frame(rows, "the query")
+
+
+def _from_arrow(table: pa.Table, name: str) -> RawTable:
+    def nullable(kind: pa.DataType) -> Any:
+        if pa.types.is_integer(kind):
+            return pd.UInt64Dtype() if pa.types.is_uint64(kind) else pd.Int64Dtype()
+        return None
+
+    return from_frame(table.to_pandas(types_mapper=nullable, date_as_object=False), name)
+
+
+def from_frame(table: Any, name: str = "the frame") -> RawTable:
+    """A pandas frame, or anything that offers Arrow's stream, such as a Polars frame."""
+    if not isinstance(table, pd.DataFrame):
+        if hasattr(table, "__arrow_c_stream__"):
+            return _from_arrow(pa.table(table), name)
+        raise InputError(f"A {type(table).__name__} is not a path or a frame. A connection needs query=.")
+    if table.index.nlevels > 1:
+        table = table.reset_index()
+    columns = _by_name(name, list(map(str, table.columns)), (_settled(cells) for _, cells in table.items()))
+    return RawTable(name, columns, len(table), table.index)
+
+
+def _by_name(table: str, names: Sequence[str], columns: Iterable[Any]) -> dict[str, Any]:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{table}: has more than one column named {listed(repeated)}")
+    return dict(zip(names, columns, strict=True))
+
+
+def _settled(cells: pd.Series) -> pd.Series | pa.Array:
+    """A column whose type is known as it is, durations as days, and any other as text."""
+    if cells.dtype.kind == "m":
+        return cells / pd.Timedelta(days=1)
+    if cells.dtype.kind in "biufM" or isinstance(cells.dtype, pd.CategoricalDtype):
+        return cells
+    if pd.api.types.infer_dtype(cells) != "string":
+        return pa.array([None if pd.isna(cell) is True else _spelt(cell) for cell in cells], pa.string())
+    return pa.chunked_array(pa.array(cells, from_pandas=True)).combine_chunks().cast(pa.string())
+
+
+def _spelt(cell: object) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
