@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -95,6 +95,10 @@ class Database:
         """The driver's own connection, for an engine's bulk routes."""
         assert self._connection is not None, "queries need an open transaction"
         return self._connection.connection.driver_connection
+
+    def memory_limited(self, megabytes: int) -> AbstractContextManager[None]:
+        """Within the block, an engine in this process spills to disk rather than use more."""
+        return self.engine.memory_limited(self.driver, megabytes)
 
     def execute(self, query: Query, /, **parameters: Any) -> None:
         """Run each statement of a query."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import count
 from pathlib import Path
 from typing import Any, ClassVar
@@ -58,6 +59,10 @@ class Engine(ABC):
     def catalog_name(self, driver: Any) -> str | None:
         """The catalog to name in front of a schema, where the engine needs one."""
         return None
+
+    def memory_limited(self, driver: Any, megabytes: int) -> AbstractContextManager[None]:
+        """Cap the memory of an engine that runs inside this process."""
+        return nullcontext()
 
     def prepare_view(self, view: exp.Create) -> None:  # noqa: B027 (most engines need nothing)
         """Adjust a view's definition before it is stored."""
@@ -118,6 +123,14 @@ class DuckDB(Engine):
     def catalog_name(self, driver: Any) -> str | None:
         # The catalog is named after the file, so `cdm.person` alone is ambiguous in cdm.duckdb.
         return driver.execute("SELECT current_database()").fetchall()[0][0]
+
+    @contextmanager
+    def memory_limited(self, driver: Any, megabytes: int) -> Iterator[None]:
+        # Left alone, DuckDB keeps what it wrote in memory until that is 80% full.
+        [(before,)] = driver.execute("SELECT current_setting('memory_limit')").fetchall()
+        driver.execute(f"SET memory_limit = '{megabytes}MB'")
+        yield
+        driver.execute(f"SET memory_limit = '{before}'")
 
     def prepare_view(self, view: exp.Create) -> None:
         # A view finds its neighbours by their bare names. One that named its catalog would break as soon
