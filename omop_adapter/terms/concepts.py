@@ -39,7 +39,12 @@ class Concept:
 
 def event_concepts(db: Database, domains: Iterable[str]) -> list[Concept]:
     """The concepts of these domains in `work.event`, by id."""
-    db.materialize("work.asked_concept", "terms/event_concept_ids", domains=list(domains))
+    return selected_concepts(db, "terms/event_concept_ids", domains=list(domains))
+
+
+def selected_concepts(db: Database, query: str, **parameters: object) -> list[Concept]:
+    """The concepts of `work.concept` whose ids a query returns, by id."""
+    db.materialize("work.asked_concept", query, **parameters)
     codes = defaultdict(set)
     for row in db.fetch("terms/wanted_source_codes").to_pylist():
         codes[row["concept_id"]].add((row["vocabulary_id"], row["code"]))

@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from typing import Any
 
 import pyarrow as pa
 
 from omop_adapter.database import Database
-from omop_adapter.terms.concepts import OWN_VOCABULARY, Code, Concept, event_concepts, upload_ids, upload_rows
+from omop_adapter.terms.concepts import Code, Concept, event_concepts, upload_ids, upload_rows
 from omop_adapter.terms.drug_names import DrugNameReader, has_strength, is_vaccine
 from omop_adapter.terms.eras import ingredients_from_eras
 from omop_adapter.terms.lexicon import Entry, builtin_auxiliaries, builtin_drugs, known_names
-from omop_adapter.terms.matching import concept_ids_for
+from omop_adapter.terms.matching import concept_ids_for, recorded_concepts
 
 # Beyond this a product is a mixture, such as a multivitamin, whose parts are never seen apart.
 MOST_INGREDIENTS = 4
@@ -142,7 +141,7 @@ def _shared_ingredient_test(db: Database, reader: DrugNameReader) -> Callable[[s
 
     @cache
     def counts() -> Counter[str]:
-        names = {row["name"].casefold() for row in _recorded_names(db)}
+        names = _recorded_names(db)
         return Counter(ingredient for name in names for ingredient in reader.read(name)[1])
 
     return lambda ingredient: counts()[ingredient] > 1
@@ -152,13 +151,15 @@ def _namesakes(db: Database, drugs: Sequence[Concept]) -> Ingredients:
     """One drug is often ordered, dispensed and given under three codes with one name."""
     if not drugs:
         return {}
-    first = {row["name"].casefold(): row["concept_id"] for row in reversed(_recorded_names(db))}
+    first = _recorded_names(db)
     found = {drug.concept_id: first.get(drug.wording.casefold(), drug.concept_id) for drug in drugs}
     return {drug_id: {namesake} for drug_id, namesake in found.items() if namesake != drug_id}
 
 
-def _recorded_names(db: Database) -> list[dict[str, Any]]:
-    return db.fetch("terms/recorded_drug_names", own=OWN_VOCABULARY).to_pylist()
+def _recorded_names(db: Database) -> dict[str, int]:
+    """The lowest id of each drug name in the CDM, in lower case."""
+    rows = sorted(recorded_concepts(db, "Drug"), key=lambda row: -row["concept_id"])
+    return {row["name"].casefold(): row["concept_id"] for row in rows if row["name"]}
 
 
 def drug_ids_for(db: Database, entries: Iterable[Entry]) -> dict[Entry, int]:

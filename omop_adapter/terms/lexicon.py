@@ -20,7 +20,7 @@ ENTRY_COLUMNS = [
     Column("name", aliases=("concept_name", "reaction", "ingredient", "drug", "term")),
     Column("concept_ids", aliases=("concept_id", "reaction_concept_id", "drug_concept_id")),
     Column("gap_days", Kind.INTEGER),
-    *map(Column, ["kind", "class", "synonyms", *_CODE_COLUMNS, *_PREFIX_COLUMNS]),
+    *map(Column, ["kind", "class", "synonyms", "narrower", *_CODE_COLUMNS, *_PREFIX_COLUMNS]),
 ]
 
 
@@ -29,7 +29,8 @@ class Entry:
     """One finding or ingredient.
 
     `synonyms`, `concept_ids` and `codes` (vocabulary and code) all mean the entry itself, best first.
-    `icd_prefixes` and the descendants of `ancestor_ids` are kinds of it.
+    The exceptions are the synonyms in `narrower`. Like `icd_prefixes` and the descendants of `ancestor_ids`,
+    they count as the entry but are too narrow to name it.
     """
 
     name: str
@@ -37,6 +38,7 @@ class Entry:
     synonyms: tuple[str, ...] = ()
     concept_ids: tuple[int, ...] = ()
     codes: tuple[tuple[str, str], ...] = ()
+    narrower: tuple[str, ...] = ()
     icd_prefixes: tuple[tuple[str, str], ...] = ()
     ancestor_ids: tuple[int, ...] = ()
     is_reaction: bool = False
@@ -94,7 +96,8 @@ def entry_from(row: dict[str, Any], domain: str, place: str) -> Entry:
     return Entry(
         name=row["name"] or f"Concept {ids[0].removesuffix('+')}",
         domain=domain,
-        synonyms=split_cell(row["synonyms"]),
+        synonyms=split_cell(row["synonyms"]) + split_cell(row["narrower"]),
+        narrower=split_cell(row["narrower"]),
         concept_ids=tuple(int(text.removesuffix("+")) for text in ids),
         codes=_codes(row, _CODE_COLUMNS),
         icd_prefixes=_codes(row, _PREFIX_COLUMNS),

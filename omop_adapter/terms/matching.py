@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from omop_adapter.database import Database
+from omop_adapter.database import Database, subquery
 from omop_adapter.local_concepts import register
 from omop_adapter.terms.concepts import OWN_VOCABULARY, upload_ids, upload_rows
 from omop_adapter.terms.icd import is_injury
@@ -67,7 +67,7 @@ class _Catalog:
         return next((concept_id for concept_id in entry.concept_ids if concept_id not in self._by_id), None)
 
     def _matches(self, entry: Entry) -> Iterator[tuple[int, Row]]:
-        main, *others = (name_key(name) for name in entry.names)
+        main, *others = (name_key(name) for name in entry.names if name not in entry.narrower)
         coded = [[self._by_id[id_]] for id_ in entry.concept_ids if id_ in self._by_id]
         coded += [self._by_code.get(code, []) for code in entry.codes]
         # An id or code is not believed where its name is that of another entry.
@@ -77,7 +77,7 @@ class _Catalog:
             if len(self._owners[key]) == 1:
                 # An unmapped drug that goes by a synonym is a brand, which should not name its ingredient.
                 rows = self._by_key.get(key, [])
-                groups.append([row for row in rows if entry.domain != "Drug" or row["mapped"]])
+                groups.append([row for row in rows if entry.domain != "Drug" or row["standing"] == 1])
         return ((rank, row) for rank, rows in enumerate(groups) for row in rows)
 
 
@@ -92,10 +92,15 @@ def _candidates(db: Database, domain: str, entries: Sequence[Entry]) -> list[Row
     codes = {code for entry in entries for code in entry.codes}
     upload_rows(db, "work.term_code", {"vocabulary_id": text, "concept_code": text}, codes)
     upload_rows(db, "work.term_name", {"name": text}, {(entry.name.lower(),) for entry in entries})
-    is_drug = domain == "Drug"
-    db.materialize("work.recorded_concept", "terms/recorded_drugs" if is_drug else "terms/recorded_findings")
-    domains = ["Drug"] if is_drug else ["Condition", "Observation"]
-    return db.fetch("terms/candidate_concepts", domains=domains, own=OWN_VOCABULARY).to_pylist()
+    domains = ["Drug"] if domain == "Drug" else ["Condition", "Observation"]
+    rows = db.fetch("terms/unrecorded_concepts", domains=domains).to_pylist() + recorded_concepts(db, domain)
+    return list({row["concept_id"]: row for row in rows}.values())
+
+
+def recorded_concepts(db: Database, domain: str) -> list[Row]:
+    """The id, name, code and standing of each drug or finding in the whole CDM. Needs no dated events."""
+    codings = subquery("terms/recorded_drugs" if domain == "Drug" else "terms/recorded_findings")
+    return db.fetch("terms/recorded_concepts", codings=codings).to_pylist()
 
 
 def _register(db: Database, entries: Sequence[Entry]) -> list[int]:

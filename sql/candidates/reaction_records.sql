@@ -8,7 +8,9 @@ recorded AS (
         e.person_id, r.reaction_concept_id, e.start_date, e.end_date, e.precision, e.source_table, e.source_id,
         e.visit_occurrence_id, CASE e.domain WHEN 'condition' THEN 1 WHEN 'observation' THEN 2 ELSE 4 END AS source_rank
     FROM work.event AS e
-    JOIN work.reaction AS r ON r.concept_id = e.concept_id
+    LEFT JOIN work.complaint_concept AS c ON c.concept_id = e.concept_id
+    JOIN work.reaction AS r
+        ON r.concept_id = CASE WHEN c.concept_id IS NULL THEN e.concept_id ELSE e.value_as_concept_id END
     LEFT JOIN denial AS d ON d.concept_id = e.value_as_concept_id
     WHERE e.domain IN ('condition', 'observation', 'mention')
         AND d.concept_id IS NULL

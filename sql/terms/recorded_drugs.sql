@@ -1,6 +1,9 @@
--- The mapped concepts of all exposures and eras, and the vocabulary's ingredients, to which exposures roll up.
-SELECT drug_concept_id AS concept_id FROM cdm.drug_exposure WHERE drug_concept_id <> 0
+-- Each way that a drug is coded, whoever is in scope, and the ingredients to which drugs roll up.
+SELECT
+    'drug' AS domain, drug_concept_id AS standard_id, drug_source_concept_id AS source_concept_id,
+    CASE WHEN COALESCE(drug_concept_id, 0) = 0 THEN drug_source_value END AS source_value
+FROM cdm.drug_exposure
 UNION
-SELECT drug_concept_id FROM cdm.drug_era WHERE drug_concept_id <> 0
+SELECT 'drug', drug_concept_id, NULL, NULL FROM cdm.drug_era
 UNION
-SELECT concept_id FROM cdm.concept WHERE concept_class_id = 'Ingredient' AND standard_concept = 'S'
+SELECT 'drug', concept_id, NULL, NULL FROM cdm.concept WHERE concept_class_id = 'Ingredient' AND standard_concept = 'S'

@@ -19,7 +19,7 @@ _LEAST_REPEATS = 10
 
 
 def build_candidates(db: Database, settings: CandidateSettings | None = None) -> dict[str, int]:
-    """Make the work tables `reaction`, `reaction_episode`, `diagnosis`, `treatment` and `lab_kind`.
+    """Make the work tables `reaction`, `reaction_episode`, `diagnosis`, `treatment`, `remedy` and `lab_kind`.
 
     Returns counts of what was kept, merged and set aside.
     """
@@ -30,8 +30,11 @@ def build_candidates(db: Database, settings: CandidateSettings | None = None) ->
         reactions = choose_reactions(db, settings)
         counts = stage_lab_reactions(db, kinds, thresholds, reactions, settings.lab_baseline_days)
         _build_episodes(db, settings)
-        counts |= build_treatments(db, settings)
-        add_concepts(db, db.fetch("candidates/reactions_seen")["reaction_concept_id"].to_pylist())
+        counts |= build_treatments(db, settings, reactions)
+        seen = db.fetch("candidates/reactions_seen")["reaction_concept_id"].to_pylist()
+        add_concepts(db, seen, "condition")
+        if settings.reactions:
+            counts["listed_reactions_not_in_data"] = len({*reactions.values()} - {None, *seen})
     return db.fetch("candidates/episode_counts").to_pylist()[0] | counts
 
 

@@ -9,23 +9,35 @@ import pyarrow as pa
 from dst.adr.candidates.settings import CandidateSettings
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError
-from omop_adapter.terms.concepts import Concept, event_concepts, upload_rows
+from omop_adapter.standard_concepts import ADVERSE_REACTION_TO_DRUG
+from omop_adapter.terms.concepts import Concept, event_concepts, selected_concepts, upload_rows
 from omop_adapter.terms.findings import FindingIndex, nearest_ancestors
 from omop_adapter.terms.lexicon import Entry, builtin_findings, read_entries
 from omop_adapter.terms.matching import concept_ids_for
 
+# Listed, since "History of" and "Family history" also have findings as their values.
+_COMPLAINT_NAMES = (
+    "adverse event",
+    "adverse reaction to drug",
+    "chief complaint",
+    "chief complaint - reported",
+    "complaint",
+    "side effect",
+    "symptom",
+)
+
 
 def choose_reactions(db: Database, settings: CandidateSettings) -> dict[Entry, int | None]:
     """Fill `work.reaction` and `work.reaction_gap`. Returns each finding's id if it is a reaction."""
-    findings = _findings(settings)
+    concepts = event_concepts(db, ["condition", "observation", "mention"]) + _complaints(db)
+    recorded = {concept.concept_id: concept for concept in concepts}
+    findings = _findings(settings, recorded)
     index = FindingIndex(findings)
     ids = dict(zip(findings, concept_ids_for(db, findings), strict=True))
-    concepts = event_concepts(db, ["condition", "observation", "mention"])
-    recorded = {concept.concept_id for concept in concepts}
     matches = index.match_all(db, concepts)
     # A standard id that is named outright may be one that this CDM has under an id of its own.
     extras = set(settings.extra_concept_ids)
-    aliases = {id_: ids[same] for id_ in extras - recorded if (same := index.same_as(Concept(id_)))}
+    aliases = {id_: ids[same] for id_ in extras - recorded.keys() if (same := index.same_as(Concept(id_)))}
     extras = {aliases.get(id_, id_) for id_ in extras}
     chosen = {
         entry: id_
@@ -50,7 +62,18 @@ def choose_reactions(db: Database, settings: CandidateSettings) -> dict[Entry, i
     return {entry: chosen.get(entry) for entry in findings}
 
 
-def _findings(settings: CandidateSettings) -> list[Entry]:
+def _complaints(db: Database) -> list[Concept]:
+    """Fill `work.complaint_concept`, and return the values that such observations have."""
+    db.materialize(
+        "work.complaint_concept",
+        "candidates/complaint_concept_ids",
+        adverse_reaction=ADVERSE_REACTION_TO_DRUG,
+        names=_COMPLAINT_NAMES,
+    )
+    return selected_concepts(db, "candidates/complaint_values")
+
+
+def _findings(settings: CandidateSettings, recorded: dict[int, Concept]) -> list[Entry]:
     """The shipped findings or, given a user's list, those with only the listed ones as reactions."""
     if settings.reactions is None:
         return list(builtin_findings())
@@ -61,7 +84,8 @@ def _findings(settings: CandidateSettings) -> list[Entry]:
     findings = {entry: replace(entry, is_reaction=False) for entry in builtin_findings()}
     own = []
     for entry in listed:
-        same = shipped.same_as(Concept(entry.concept_ids[0] if entry.concept_ids else 0, entry.name))
+        meanings = [Concept(0, entry.name), *(recorded.get(id_, Concept(id_)) for id_ in entry.concept_ids)]
+        same = next(filter(None, map(shipped.same_as, meanings)), None)
         if same is None:
             own.append(entry)
         else:
@@ -75,6 +99,7 @@ def _extended(shipped: Entry, listed: Entry) -> Entry:
         shipped,
         synonyms=listed.synonyms + shipped.synonyms,
         concept_ids=listed.concept_ids + shipped.concept_ids,
+        narrower=listed.narrower + shipped.narrower,
         codes=listed.codes + shipped.codes,
         icd_prefixes=listed.icd_prefixes + shipped.icd_prefixes,
         ancestor_ids=listed.ancestor_ids + shipped.ancestor_ids,

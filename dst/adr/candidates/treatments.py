@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
+from dst.adr.candidates.remedies import stage_remedies
 from dst.adr.candidates.settings import CandidateSettings
 from omop_adapter.database import Database
 from omop_adapter.terms.concepts import event_concepts, upload_ids
@@ -13,10 +14,13 @@ from omop_adapter.terms.lexicon import Entry, builtin_auxiliaries, read_entries
 from omop_adapter.terms.names import name_key
 
 
-def build_treatments(db: Database, settings: CandidateSettings) -> dict[str, int]:
-    """Fill `work.treatment`, and count the exposures that were merged or set aside."""
+def build_treatments(
+    db: Database, settings: CandidateSettings, reactions: dict[Entry, int | None]
+) -> dict[str, int]:
+    """Fill `work.treatment` and `work.remedy`, and count the exposures that were merged or set aside."""
     listed = _auxiliary_entries(settings)
     ids = drug_ids_for(db, listed)
+    stage_remedies(db, ids, reactions)
     auxiliaries = {id_ for entry in listed for id_ in (ids[entry], *entry.concept_ids)}
     electrolytes = {id_ for entry, id_ in ids.items() if entry.drug_class == "Electrolyte"}
     upload_ids(db, "work.auxiliary_ingredient", auxiliaries)
