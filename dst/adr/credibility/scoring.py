@@ -14,6 +14,8 @@ from omop_adapter.progress import step
 
 # With fewer, the first component is whichever part happens to vary, and cases with no support score near 1.
 MIN_CASES_WITH_ARC = 30
+# A component with a larger loading is that one part, not a summary of four.
+MAX_LOADING = 0.95
 
 
 def score_credibility(
@@ -59,7 +61,10 @@ def _fit_index(db: Database) -> CredibilityIndex:
         return equal_weights(len(PARTS))
     covariance = np.zeros((len(PARTS), len(PARTS)))
     covariance[np.triu_indices(len(PARTS))] = upper_triangle
-    return fit_index(covariance)
+    index = fit_index(covariance)
+    if index.loadings is not None and index.loadings.max() > MAX_LOADING:
+        return equal_weights(len(PARTS))
+    return index
 
 
 def _store_index(db: Database, run_id: int, index: CredibilityIndex) -> None:

@@ -132,6 +132,17 @@ def test_reactions_dated_only_to_a_stay_teach_the_network_nothing(duck):
     assert cases.query("temporal == 0")["credibility"].max() == 0.5
 
 
+def test_one_part_alone_is_never_the_index(duck):
+    *_, rash = plant(duck)
+    # With one drug an episode, no disease and no lab trend, only the arc's strength varies.
+    cases = (
+        frame(duck, "work.candidate").query(f"reaction_concept_id == {rash}").drop_duplicates("episode_id")
+    )
+    duck.upload("work.candidate", pa.table(cases))
+    duck.upload("work.diagnosis", duck.read("work.diagnosis").slice(0, 0))
+    assert scored_cases(duck)["credibility"].max() == pytest.approx(0.75)
+
+
 def test_links_can_be_replaced(duck, tmp_path):
     *_, rash = plant(duck)
     links = tmp_path / "links.csv"
