@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from dst.adr.calibration import Null, fit_null
-from dst.adr.causes.averaging import EffectPrior, Effects, learn_prior, log_bayes_factors, mean_effects
+from dst.adr.causes.averaging import COARSE_SIZES, FINE_SIZES, EffectPrior, Effects, Hypotheses
 from dst.adr.causes.same_day import LEAST_REACTION_LOG_ODDS
 from dst.adr.causes.windows import Flags, Floats, Ints
 from dst.adr.diagnostics import reasons_to_withhold
@@ -24,6 +24,9 @@ GREATEST_LOG_BAYES_FACTOR = 30.0
 USUAL_PRIOR, USUAL_PRIOR_PAIRS = 0.02, 50
 LISTED_ODDS_RATIO, UNLISTED_ODDS_RATIO, LEAFLET_PRIOR_PAIRS = 10.0, 0.5, 10
 GREATEST_PRIOR, GREATEST_LISTED_PRIOR = 0.25, 0.6
+GREATEST_WEIGHT = 1.5
+# The same where a drug's indication causes the reaction: worse flares are the more often treated.
+CONFOUNDED_BIAS_SD = 0.2
 SHAPE_ROUNDS = 2
 MOST_PAIRS_TO_LEARN_FROM = 300
 # A pair this probable, if the records favour it, has its effect and its window worked out.
@@ -72,12 +75,20 @@ class Inference:
 def infer(pairs: Pairs, knowledge: Knowledge) -> Inference:
     grid = pairs.shapes.grid
     window = Window.usual(grid, len(pairs))
-    usual = Estimate.within(pairs.tallies, window.cells(grid), pairs.weight)
+    fine, first_day = (
+        Hypotheses(pairs.shapes, FINE_SIZES),
+        pairs.first_day_log_odds >= LEAST_REACTION_LOG_ODDS,
+    )
+    # The tallies hold the other causes fixed, so they overstate what a drug adds once those may adjust.
+    fitted = np.flatnonzero(pairs.share > 0)
+    gains, weight = fine.best_gains(pairs.tallies[fitted], first_day[fitted]), pairs.weight.copy()
+    weight[fitted] *= np.minimum(pairs.margin[fitted] / np.maximum(gains, 1), GREATEST_WEIGHT)
+    usual = Estimate.within(pairs.tallies, window.cells(grid), weight)
     controls = knowledge.control & (usual.expected >= LEAST_CONTROL_EXPECTED)
     calibrated = controls.sum() >= LEAST_CONTROLS
     null = fit_null(usual.log_ratio[controls], usual.standard_error[controls]) if calibrated else UNCALIBRATED
 
-    weighing = _Weighing(pairs, null)
+    weighing = _Weighing(pairs, fine, weight, gains, null)
     effect_prior = weighing.learn_effects()
     log_factor = weighing.log_bayes_factor(effect_prior, slice(None))
     priors = _learn_priors(log_factor, knowledge)
@@ -85,15 +96,13 @@ def infer(pairs: Pairs, knowledge: Knowledge) -> Inference:
 
     detailed = np.flatnonzero((excess_probability >= DETAILED_PROBABILITY) & (log_factor > 0))
     tallies = pairs.tallies[detailed]
-    effects = mean_effects(
-        tallies, np.minimum(pairs.weight[detailed], 1), weighing.first_day[detailed], effect_prior
-    )
+    effects = fine.mean_effects(tallies, np.minimum(weight[detailed], 1), first_day[detailed], effect_prior)
     for bounds, learned in zip(
         window, Window.around(grid, effects.added + effects.scaled, tallies.expected > 0), strict=True
     ):
         bounds[detailed] = learned
     adding = np.isin(np.arange(len(pairs)), detailed[effects.adding_share > 0.5])
-    estimate = Estimate.within(pairs.tallies, window.cells(grid), pairs.weight, adding)
+    estimate = Estimate.within(pairs.tallies, window.cells(grid), weight, adding)
 
     withheld = reasons_to_withhold(pairs, estimate, window, knowledge.unordered)
     log_factor = np.where(withheld == "", log_factor, np.minimum(log_factor, 0))
@@ -112,61 +121,62 @@ def infer(pairs: Pairs, knowledge: Knowledge) -> Inference:
     )
 
 
-def bias_discount(gain: Floats, log_ratio: Floats, null: Null) -> Floats:
+def bias_discount(gain: Floats, log_ratio: Floats, bias_sd: Floats | float) -> Floats:
     """The share of a log likelihood ratio that is left when the estimate may also carry systematic error."""
     precision = 2 * gain / np.maximum(log_ratio, 0.05) ** 2
-    return 1 / (1 + precision * max(null.sd, LEAST_BIAS_SD) ** 2)
+    return 1 / (1 + precision * np.maximum(bias_sd, LEAST_BIAS_SD) ** 2)
 
 
 class _Weighing:
     """Bayes factors that allow for systematic error, for rivals, and for doubt about the first day."""
 
-    def __init__(self, pairs: Pairs, null: Null) -> None:
-        self.pairs = pairs
+    def __init__(self, pairs: Pairs, fine: Hypotheses, weight: Floats, gains: Floats, null: Null) -> None:
+        self.pairs, self.fine, self.coarse = pairs, fine, Hypotheses(pairs.shapes, COARSE_SIZES)
         bias = np.exp(max(null.mean, 0.0))
         self.tallies = replace(
             pairs.tallies,
             expected=pairs.tallies.expected * bias,
-            weighted_expected=pairs.tallies.weighted_expected * bias,
-            weighted_variance=pairs.tallies.weighted_variance * bias,
+            expected_at_baseline=pairs.tallies.expected_at_baseline * bias,
         )
         self.first_day = pairs.first_day_log_odds >= LEAST_REACTION_LOG_ODDS
-        self.weight = pairs.weight.copy()
+        # A symptom on the first day may be what brought the patient in with the disease.
+        log_odds = np.where(
+            pairs.confounded,
+            np.minimum(pairs.first_day_log_odds, LEAST_REACTION_LOG_ODDS),
+            pairs.first_day_log_odds,
+        )
+        self.trust = expit(log_odds) * self.first_day
+
         self.fitted = np.flatnonzero(pairs.share > 0)
         tallies, shapes = self.tallies[self.fitted], pairs.shapes
-        gains = tallies.gains(shapes) * (self.first_day[self.fitted, None] | ~shapes.uses_first_day)
-        cells = shapes.weights[gains.argmax(axis=1)] >= 0.5
+        allowed = self.first_day[self.fitted, None] | ~shapes.uses_first_day
+        cells = shapes.weights[(tallies.gains(shapes) * allowed).argmax(axis=1)] >= 0.5
         log_ratio = np.maximum(
             *(
-                Estimate.within(tallies, cells, self.weight[self.fitted], adding).log_ratio
+                Estimate.within(tallies, cells, weight[self.fitted], adding).log_ratio
                 for adding in (False, True)
             )
         )
-        self.weight[self.fitted] *= bias_discount(
-            gains.max(axis=1) * self.weight[self.fitted], log_ratio, null
-        )
+        bias_sd = np.hypot(null.sd, CONFOUNDED_BIAS_SD * pairs.confounded[self.fitted])
+        self.unbiased_weight, self.weight = np.minimum(weight, 1), weight.copy()
+        self.weight[self.fitted] *= bias_discount(gains * weight[self.fitted], log_ratio, bias_sd)
 
     def learn_effects(self) -> EffectPrior:
         prior, rows = (
-            EffectPrior.default(self.pairs.shapes),
+            self.fine.default_prior,
             self.fitted[:: len(self.fitted) // MOST_PAIRS_TO_LEARN_FROM + 1],
         )
-        for _ in range(SHAPE_ROUNDS if len(rows) else 0):
+        for _ in range(SHAPE_ROUNDS):
             causal = expit(self.log_bayes_factor(prior, rows) + logit(USUAL_PRIOR))
-            prior = learn_prior(
-                self.tallies[rows],
-                np.minimum(self.pairs.weight[rows], 1),
-                self.first_day[rows],
-                causal,
-                prior,
+            prior = self.fine.learn_prior(
+                self.tallies[rows], self.unbiased_weight[rows], self.first_day[rows], causal, prior
             )
         return prior
 
     def log_bayes_factor(self, prior: EffectPrior, rows: Ints | slice) -> Floats:
         """Doubts that no amount of data would settle act on the posterior, which is then read as odds."""
-        with_first_day, without = log_bayes_factors(self.tallies[rows], self.weight[rows], prior)
-        trust = expit(self.pairs.first_day_log_odds[rows]) * self.first_day[rows]
-        share = np.where(self.pairs.share[rows] > 0, self.pairs.share[rows], 1.0)
+        with_first_day, without = self.coarse.log_bayes_factors(self.tallies[rows], self.weight[rows], prior)
+        trust, share = self.trust[rows], np.where(self.pairs.share[rows] > 0, self.pairs.share[rows], 1.0)
         chances = np.array([share * trust, share * (1 - trust), 1 - share])
         log_odds = np.array([with_first_day, without, np.zeros(len(share))], float) + logit(USUAL_PRIOR)
         log_odds = np.clip(log_odds, -2 * GREATEST_LOG_BAYES_FACTOR, 2 * GREATEST_LOG_BAYES_FACTOR)

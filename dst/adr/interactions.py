@@ -35,7 +35,7 @@ def weigh_interactions(
     estimate = Estimate.within(tallies, cells.reshape(-1, shapes.grid.size), np.ones(len(found)))
     margin: Floats = np.array([max(each.margin, 0.0) for _, each in found])
     log_prior = np.log([EXPECTED_PER_REACTION / each.candidates for _, each in found])
-    evidence = margin * bias_discount(margin, estimate.log_ratio - max(null.mean, 0.0), null)
+    evidence = margin * bias_discount(margin, estimate.log_ratio - max(null.mean, 0.0), null.sd)
     probability = expit(evidence - AVERAGING_COST + log_prior)
     eligible = (probability >= LEAST_SIGNAL_PROBABILITY) & (estimate.observed >= LEAST_SIGNAL_CASES)
     drugs = np.array([records.key(each.cause) for _, each in found], np.int64).reshape(-1, 2)

@@ -1,6 +1,6 @@
 """Every reaction's findings as one table of drug-reaction pairs, and estimates within a window of each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from dst.adr.causes.findings import Findings
 from dst.adr.causes.records import Records
-from dst.adr.causes.tallies import Tallies
+from dst.adr.causes.tallies import TINY, Tallies
 from dst.adr.causes.timeline import Kind
 from dst.adr.causes.windows import NEVER, Flags, Floats, Grid, Ints, Shapes
 
@@ -29,27 +29,24 @@ class Pairs:
     expected_before: Floats
     first_day_log_odds: Floats
     is_remedy: Flags
+    margin: Floats
     weight: Floats
+    confounded: Flags
     share: Floats
     harmed: Floats
 
     @classmethod
     def gather(cls, records: Records, findings: list[Findings]) -> Self:
-        def joined(name: str) -> np.ndarray:
-            return np.concatenate([getattr(each, name) for each in findings])
-
+        arrays = {field.name for field in fields(cls)} & {field.name for field in fields(Findings)} - {
+            "reaction_id",
+            "tallies",
+        }
         return cls(
             shapes=records.windows[Kind.DRUG].shapes,
-            drug_id=records.drug_ids[joined("drugs")],
+            drug_id=np.concatenate([records.drug_ids[each.drugs] for each in findings]),
             reaction_id=np.concatenate([np.full(len(each.drugs), each.reaction_id) for each in findings]),
             tallies=Tallies.joined([each.tallies for each in findings]),
-            observed_before=joined("observed_before"),
-            expected_before=joined("expected_before"),
-            first_day_log_odds=joined("first_day_log_odds"),
-            is_remedy=joined("is_remedy"),
-            weight=joined("weight"),
-            share=joined("share"),
-            harmed=joined("harmed"),
+            **{name: np.concatenate([getattr(each, name) for each in findings]) for name in arrays},
         )
 
     def __len__(self) -> int:
@@ -88,13 +85,14 @@ class Window(NamedTuple):
     @classmethod
     def around(cls, grid: Grid, effect: Floats, seen: Flags) -> Self:
         """The window in which effects by cell are substantial, among the cells that patients reached."""
+        after_stop = effect[:, grid.first_day_off == 0].max(axis=1) < WINDOW_LEVEL * effect.max(axis=1)
         effect = effect * seen
         inside = effect >= WINDOW_LEVEL * effect.max(axis=1, keepdims=True)
         return cls(
             np.where(inside, grid.first_day, NEVER).min(axis=1),
             np.where(inside, grid.last_day, 0).max(axis=1),
             np.where(inside, grid.last_day_off, 0).max(axis=1),
-            np.where(inside, grid.first_day_off, 1).min(axis=1).clip(max=1),
+            after_stop.astype(int),
         )
 
     def cells(self, grid: Grid) -> Flags:
@@ -114,17 +112,15 @@ class Estimate(NamedTuple):
     @classmethod
     def within(cls, tallies: Tallies, cells: Flags, weight: Floats, adding: Flags | bool = False) -> Self:
         """For a drug that adds a hazard, the ratio is averaged over days, so that a flare cannot swamp it."""
-        observed, expected, weighted, time, variance = (
-            (each * cells).sum(axis=1)
-            for each in (
-                tallies.observed,
-                tallies.expected,
-                tallies.weighted,
-                tallies.weighted_expected,
-                tallies.weighted_variance,
-            )
+        by_cell = (
+            tallies.observed,
+            tallies.expected,
+            tallies.weighted(1),
+            tallies.weighted(2),
+            tallies.expected_at_baseline,
         )
-        to_poisson = (time + 1e-9) / (variance + 1e-9)
+        observed, expected, weighted, squares, time = ((each * cells).sum(axis=1) for each in by_cell)
+        to_poisson = (weighted + TINY) / (squares + TINY)
         count, mean = np.where(adding, [weighted * to_poisson, time * to_poisson], [observed, expected])
         trials = np.maximum(tallies.episodes_of_patients, np.maximum(count, mean))
         inside, outside = count + 0.5, trials - count + 0.5

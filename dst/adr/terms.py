@@ -121,6 +121,9 @@ def _background(records: Records, findings: list[Findings]) -> Iterator[Columns]
             shapes = records.windows[term.cause.kind].shapes
             cause_id, partner_id = records.key(term.cause)
             added = shapes.weights[term.shape] * size * share
+            if term.cause.kind is Kind.STAY:
+                # A stay's first day only gathers the episodes that are dated to the stay; it causes none.
+                added = added * (shapes.grid.first_day > 0)
             yield {
                 "reaction_concept_id": each.reaction_id,
                 "kind": term.cause.kind.value,

@@ -2,136 +2,149 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import logsumexp
 
-from dst.adr.causes.tallies import Tallies
+from dst.adr.causes.tallies import INVERSE_RATES, Tallies
 from dst.adr.causes.windows import Flags, Floats, Shapes
 
-FORMS = ("adds", "scales")
-# Peak excess over the rate without the drug. A smaller one cannot be told from bias.
-COARSE_SIZES = np.geomspace(0.3, 300, 12)
-FINE_SIZES = np.geomspace(0.3, 1000, 64)
+ADDS, SCALES = 0, 1
+# Peak excess over the baseline rate, or over the whole rate. A smaller one cannot be told from bias.
+COARSE_SIZES = np.geomspace(0.3, 400, 12, dtype=np.float32)
+FINE_SIZES = np.geomspace(0.3, 2000, 48, dtype=np.float32)
 USUAL_SIZE, SIZE_SPREAD = 2.5, 1.4
 # Short-lived effects are the stronger: the slope of log size on log duration.
 SIZE_SLOPE, USUAL_DAYS = -0.3, 30
 # The default prior counts as this many pairs beside those that the records show.
 PRIOR_PAIRS = 10
-CELLS_PER_BATCH = 2_000_000
+VALUES_PER_BATCH = 1_000_000
 
 
 @dataclass(frozen=True)
 class EffectPrior:
-    """What effects tend to look like: weights by form and shape, and a log-normal law of sizes."""
+    """What effects tend to look like: weights by form and shape, and by form a log-normal law of sizes."""
 
-    shapes: Shapes
     weights: Floats
-    log_size: float = float(np.log(USUAL_SIZE))
-    spread: float = SIZE_SPREAD
-
-    @classmethod
-    def default(cls, shapes: Shapes) -> Self:
-        return cls(shapes, np.tile(shapes.prior / len(FORMS), (len(FORMS), 1)))
-
-    def standard_sizes(self, sizes: Floats) -> Floats:
-        """By shape and size, the log size as it would be for an effect of the usual duration."""
-        grid = self.shapes.grid
-        days = np.minimum(grid.last_day + 1, 2 * grid.lag_edges[-1]) - grid.first_day
-        while_taken = self.shapes.weights @ (days * (grid.last_day_off == 0))
-        duration = np.where(while_taken > 0, np.minimum(while_taken, 6 * USUAL_DAYS), USUAL_DAYS)
-        return np.log(sizes) - SIZE_SLOPE * np.log(duration / USUAL_DAYS)[:, None]
-
-    def log_weights(self, sizes: Floats) -> Floats:
-        """By form, shape and size."""
-        density = -0.5 * ((self.standard_sizes(sizes) - self.log_size) / self.spread) ** 2
-        return np.log(self.weights)[..., None] + density - logsumexp(density, axis=1, keepdims=True)
+    log_size: Floats
+    spread: Floats
 
 
 class Effects(NamedTuple):
-    """Posterior means by pair and cell, given that the drug is a cause, and the share that adds."""
+    """Posterior means by pair and cell, given that the drug is a cause, and the chance that it adds."""
 
     added: Floats
     scaled: Floats
     adding_share: Floats
 
 
-def log_bayes_factors(tallies: Tallies, weight: Floats, prior: EffectPrior) -> tuple[Floats, Floats]:
-    """Cause against no cause: with every shape allowed, and with risk from the second day only."""
-    later = ~prior.shapes.uses_first_day
-    by_shape = np.concatenate(
-        [
-            np.log(np.exp(joint - peak[:, None, :, None]).sum(axis=(1, 3))) + peak
-            for _, joint, _ in _log_joint(tallies, weight, prior, COARSE_SIZES)
-            for peak in [joint.max(axis=(1, 3))]
-        ]
-    )
-    return logsumexp(by_shape, axis=1), logsumexp(by_shape[:, later], axis=1) - np.log(
-        prior.weights[:, later].sum()
-    )
+class Hypotheses:
+    """Every form, shape and size of effect, on axes in that order."""
 
-
-def mean_effects(tallies: Tallies, weight: Floats, first_day: Flags, prior: EffectPrior) -> Effects:
-    parts = [Effects(*np.zeros((2, 0, prior.shapes.grid.size)), np.zeros(0))]
-    for _, posterior, to_poisson in _posteriors(tallies, weight, first_day, prior):
-        added, scaled = np.moveaxis((posterior @ FINE_SIZES * to_poisson) @ prior.shapes.weights, 1, 0)
-        parts.append(Effects(added, scaled, posterior[:, 0].sum(axis=(1, 2))))
-    return Effects(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def learn_prior(
-    tallies: Tallies, weight: Floats, first_day: Flags, causal: Floats, prior: EffectPrior
-) -> EffectPrior:
-    """One step of empirical Bayes from pairs that are causal with the given probabilities."""
-    default = EffectPrior.default(prior.shapes)
-    seen = np.zeros((*prior.weights.shape, len(FINE_SIZES)))
-    for rows, posterior, _ in _posteriors(tallies, weight, first_day, prior):
-        seen += np.tensordot(causal[rows], posterior, axes=1)
-    pairs = seen.sum() + PRIOR_PAIRS
-    forms, shapes = (
-        seen.sum(axis=axes) + PRIOR_PAIRS * default.weights.sum(axis=axes[0]) for axes in ((1, 2), (0, 2))
-    )
-    sizes = prior.standard_sizes(FINE_SIZES)
-    mean = ((seen * sizes).sum() + PRIOR_PAIRS * default.log_size) / pairs
-    default_squares = default.spread**2 + (default.log_size - mean) ** 2
-    variance = ((seen * (sizes - mean) ** 2).sum() + PRIOR_PAIRS * default_squares) / pairs
-    return EffectPrior(
-        prior.shapes, np.outer(forms, shapes) / pairs**2, float(mean), float(np.sqrt(variance))
-    )
-
-
-def _posteriors(
-    tallies: Tallies, weight: Floats, first_day: Flags, prior: EffectPrior
-) -> Iterator[tuple[slice, Floats, Floats]]:
-    for rows, joint, to_poisson in _log_joint(tallies, weight, prior, FINE_SIZES):
-        barred = ~first_day[rows, None] & prior.shapes.uses_first_day
-        joint -= np.where(barred, np.float32(np.inf), np.float32(0))[:, None, :, None]
-        posterior = np.exp(joint - joint.max(axis=(1, 2, 3), keepdims=True))
-        yield rows, posterior / posterior.sum(axis=(1, 2, 3), keepdims=True), to_poisson
-
-
-def _log_joint(
-    tallies: Tallies, weight: Floats, prior: EffectPrior, sizes: Floats
-) -> Iterator[tuple[slice, Floats, Floats]]:
-    """In batches of pairs: log prior plus weighted log likelihood ratio, by pair, form, shape and size."""
-    shapes, sizes = prior.shapes, sizes.astype(np.float32)
-    log_prior = prior.log_weights(sizes).astype(np.float32)
-    log_ratios = np.log1p(shapes.weights.T[..., None] * sizes, dtype=np.float32).reshape(shapes.grid.size, -1)
-    batch = max(CELLS_PER_BATCH // log_prior.size, 1)
-    for start in range(0, len(tallies), batch):
-        rows = slice(start, start + batch)
-        counts, expectations, to_poisson = (
-            np.stack(part, axis=1).astype(np.float32)
-            for part in zip(*tallies[rows].forms(shapes), strict=True)
+    def __init__(self, shapes: Shapes, sizes: Floats) -> None:
+        self.shapes, self.sizes = shapes, sizes
+        self.default_prior = EffectPrior(
+            np.tile(shapes.prior / 2, (2, 1)), np.full(2, np.log(USUAL_SIZE)), np.full(2, SIZE_SPREAD)
         )
-        weights = shapes.weights.T.astype(np.float32)
-        trials = tallies.episodes_of_patients[rows].astype(np.float32)[:, None, None]
-        trials = np.maximum(trials, to_poisson * (counts @ (weights > 0)))
-        joint = (counts.reshape(-1, shapes.grid.size) @ log_ratios).reshape(-1, *log_prior.shape)
-        joint *= to_poisson[..., None]
-        joint -= trials[..., None] * np.log1p(
-            (to_poisson * (expectations @ weights) / trials)[..., None] * sizes
+        self._weights = shapes.weights.T.astype(np.float32)
+        excess = (self._weights[..., None] * sizes).reshape(shapes.grid.size, 1, -1)
+        self._log_ratios = np.log1p(excess * INVERSE_RATES[:, None])
+
+        grid = shapes.grid
+        days = np.minimum(grid.last_day + 1, 2 * grid.lag_edges[-1]) - grid.first_day
+        while_taken = shapes.weights @ (days * (grid.last_day_off == 0))
+        duration = np.where(while_taken > 0, np.minimum(while_taken, 6 * USUAL_DAYS), USUAL_DAYS)
+        # The log sizes as they would be for an effect of the usual duration.
+        self._standard_sizes = np.log(sizes) - SIZE_SLOPE * np.log(duration / USUAL_DAYS)[:, None]
+
+    def best_gains(self, tallies: Tallies, first_day: Flags) -> Floats:
+        """The greatest log likelihood ratio of any allowed hypothesis."""
+        by_shape = [ratios.max(axis=(1, 3)) for _, ratios in self._log_likelihood_ratios(tallies)]
+        gains = np.concatenate([np.zeros((0, len(self.shapes.prior))), *by_shape])
+        return np.where(self._barred(first_day), 0, gains).max(axis=1)
+
+    def log_bayes_factors(
+        self, tallies: Tallies, weight: Floats, prior: EffectPrior
+    ) -> tuple[Floats, Floats]:
+        """Cause against no cause: with every shape allowed, and with risk from the second day only."""
+        later = ~self.shapes.uses_first_day
+        factors = np.zeros((2, len(tallies)))
+        for rows, joint in self._log_joint(tallies, weight, prior):
+            for factor, part in zip(factors, (joint, joint[:, :, later]), strict=True):
+                flat = part.reshape(len(part), -1)
+                peak = flat.max(axis=1)
+                factor[rows] = peak + np.log(_exp(flat - peak[:, None]).sum(axis=1))
+        return factors[0], factors[1] - np.log(prior.weights[:, later].sum())
+
+    def mean_effects(self, tallies: Tallies, weight: Floats, first_day: Flags, prior: EffectPrior) -> Effects:
+        means, adding_share = np.zeros((len(tallies), 2, self.shapes.grid.size)), np.zeros(len(tallies))
+        for rows, posterior in self._posteriors(tallies, weight, first_day, prior):
+            means[rows] = posterior @ self.sizes @ self.shapes.weights
+            adding_share[rows] = posterior[:, ADDS].sum(axis=(1, 2))
+        return Effects(means[:, ADDS], means[:, SCALES], adding_share)
+
+    def learn_prior(
+        self, tallies: Tallies, weight: Floats, first_day: Flags, causal: Floats, prior: EffectPrior
+    ) -> EffectPrior:
+        """One step of empirical Bayes from pairs that are causal with the given probabilities."""
+        default = self.default_prior
+        seen = np.zeros((*prior.weights.shape, len(self.sizes)))
+        for rows, posterior in self._posteriors(tallies, weight, first_day, prior):
+            seen += np.tensordot(causal[rows], posterior, axes=1)
+        forms = seen.sum(axis=(1, 2)) + PRIOR_PAIRS / 2
+        shapes = seen.sum(axis=(0, 2)) + PRIOR_PAIRS * self.shapes.prior
+        mean = ((seen * self._standard_sizes).sum(axis=(1, 2)) + PRIOR_PAIRS / 2 * default.log_size) / forms
+        squares = (seen * (self._standard_sizes - mean[:, None, None]) ** 2).sum(axis=(1, 2))
+        squares += PRIOR_PAIRS / 2 * (default.spread**2 + (default.log_size - mean) ** 2)
+        return EffectPrior(
+            np.outer(forms / forms.sum(), shapes / shapes.sum()), mean, np.sqrt(squares / forms)
         )
-        joint *= weight[rows, None, None, None].astype(np.float32)
-        yield rows, joint + log_prior, to_poisson
+
+    def _barred(self, first_day: Flags) -> Flags:
+        return ~first_day[:, None] & self.shapes.uses_first_day
+
+    def _posteriors(
+        self, tallies: Tallies, weight: Floats, first_day: Flags, prior: EffectPrior
+    ) -> Iterator[tuple[slice, Floats]]:
+        for rows, joint in self._log_joint(tallies, weight, prior):
+            joint -= np.where(self._barred(first_day[rows]), np.float32(np.inf), np.float32(0))[
+                :, None, :, None
+            ]
+            posterior = _exp(joint - joint.max(axis=(1, 2, 3), keepdims=True))
+            yield rows, posterior / posterior.sum(axis=(1, 2, 3), keepdims=True)
+
+    def _log_joint(
+        self, tallies: Tallies, weight: Floats, prior: EffectPrior
+    ) -> Iterator[tuple[slice, Floats]]:
+        density = (
+            -0.5 * ((self._standard_sizes - prior.log_size[:, None, None]) / prior.spread[:, None, None]) ** 2
+        )
+        log_prior = np.log(prior.weights)[..., None] + density - logsumexp(density, axis=2, keepdims=True)
+        for rows, ratios in self._log_likelihood_ratios(tallies):
+            ratios *= weight[rows, None, None, None].astype(np.float32)
+            ratios += log_prior.astype(np.float32)
+            yield rows, ratios
+
+    def _log_likelihood_ratios(self, tallies: Tallies) -> Iterator[tuple[slice, Floats]]:
+        """In batches of pairs. A pair's patients are pooled, as if each spent the same share of time at risk."""
+        hypotheses = self._log_ratios.shape[-1]
+        batch = max(VALUES_PER_BATCH // hypotheses, 1)
+        for start in range(0, len(tallies), batch):
+            part = tallies[start : start + batch]
+            adding = csr_array(part.by_rate.reshape(len(part), -1)) @ self._log_ratios.reshape(-1, hypotheses)
+            scaling = part.observed @ self._log_ratios[:, -1]
+            ratios = np.stack([adding, scaling], axis=1).reshape(len(part), 2, -1, len(self.sizes))
+            trials = part.episodes_of_patients.astype(np.float32)[:, None, None, None]
+            exposure = (
+                np.stack([part.expected_at_baseline, part.expected], axis=1).astype(np.float32)
+                @ self._weights
+            )
+            ratios -= trials * np.log1p(exposure[..., None] / trials * self.sizes)
+            yield slice(start, start + batch), ratios
+
+
+def _exp(values: Floats) -> Floats:
+    """Results too small to matter are kept off the slow subnormal range."""
+    return np.exp(np.maximum(values, -50))

@@ -15,7 +15,7 @@ from dst.adr.causes.windows import BEFORE_EDGES, Flags, Floats, Ints
 
 MAX_SWAPS = 4
 LEAST_EXPECTED = 0.5
-GREATEST_WEIGHT = 1.5
+LEAST_CONFOUNDING_SHARE = 0.1
 INSEPARABLE_OVERLAP = 0.9
 INSEPARABLE_SHARE = 0.15
 
@@ -42,8 +42,12 @@ class Findings:
     """Episodes in each span before the first dose, and those that the whole fit predicts there."""
     first_day_log_odds: Floats
     is_remedy: Flags
+    margin: Floats
+    """For a drug in the fit, the log likelihood that it adds once the other causes have adjusted; else NaN."""
     weight: Floats
-    """How much of the tallies' evidence is left once the other causes have been allowed to adjust."""
+    """How much its evidence counts, given its companions and the bunching of its episodes in patients."""
+    confounded: Flags
+    """Whether a disease that the drug is often started with causes the reaction."""
     share: Floats
     """The chance that an excess in the drug's windows is its own, not a rival's."""
     harmed: Floats
@@ -113,6 +117,8 @@ def _all_drugs(records: Records, reaction: Reaction, expectation: Expectation) -
         expected_before=tallies.expected[informative] @ before,
         first_day_log_odds=reaction.first_day_log_odds[drugs],
         is_remedy=reaction.is_remedy[drugs],
+        margin=np.full(len(drugs), np.nan),
+        confounded=np.zeros(len(drugs), bool),
         weight=np.ones(len(drugs)),
         share=np.zeros(len(drugs)),
         harmed=np.full(len(drugs), np.inf),
@@ -120,11 +126,15 @@ def _all_drugs(records: Records, reaction: Reaction, expectation: Expectation) -
     # A cause in the fit has already taken up part of what its companions could have explained.
     for cause in expectation.fit.causes:
         for companion, (_, overlap) in records.companions[cause].items():
-            if companion.kind is Kind.DRUG and companion not in expectation.fit.causes:
-                rows = drugs == companion.number
-                findings.weight[rows] = np.minimum(findings.weight[rows], 1 - overlap)
-                if overlap >= INSEPARABLE_OVERLAP:
-                    findings.rivals.setdefault(companion.number, set()).add(cause)
+            rows = (drugs == companion.number) & (companion.kind is Kind.DRUG)
+            if (
+                cause.kind is Kind.DISEASE
+                and records.companions[companion][cause].share >= LEAST_CONFOUNDING_SHARE
+            ):
+                findings.confounded[rows] = True
+            findings.weight[rows] = np.minimum(findings.weight[rows], 1 - overlap)
+            if overlap >= INSEPARABLE_OVERLAP and rows.any():
+                findings.rivals.setdefault(companion.number, set()).add(cause)
     return findings
 
 
@@ -150,10 +160,10 @@ def _record(
         return
     row = np.searchsorted(findings.drugs, cause.number)
     if share > findings.share[row]:
-        (promised,) = search.best_terms(Kind.DRUG, np.array([cause.number]), tally).values()
-        findings.tallies.put(row, tally)
-        findings.weight[row] = np.clip(margin / max(promised, 1.0), 0, GREATEST_WEIGHT) / dispersion
-        findings.share[row], findings.harmed[row], findings.rivals[cause.number] = share, harmed, rivals
+        findings.tallies.put(int(row), tally)
+        findings.margin[row], findings.weight[row] = max(margin, 0.0), 1 / dispersion
+        findings.share[row], findings.harmed[row] = share, harmed
+        findings.rivals.setdefault(cause.number, set()).update(rivals)
 
 
 def _clustering(model: Fit, cause: Cause) -> tuple[float, float]:

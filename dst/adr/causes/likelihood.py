@@ -48,6 +48,7 @@ class Design:
         self.series = series
         background = sorted(term for term in terms if term.cause.kind.is_background)
         self.terms = background + sorted(set(terms) - set(background))
+        self.numbers = {term: number for number, term in enumerate(self.terms)}
         self.columns = [series.column(term) for term in self.terms]
         self.backgrounds, count = len(background), len(self.terms)
         self.values = np.array([each.at_episodes for each in self.columns]).reshape(count, series.size)
@@ -133,26 +134,39 @@ class Fit:
         return {term: size for term, size in self.sizes.items() if term.cause == cause}
 
     def zeroed(self, terms: Collection[Term]) -> Floats:
-        kept = np.array([term not in terms for term in self.design.terms], bool)
+        kept = np.ones(len(self.design.terms))
+        kept[[self.design.numbers[term] for term in terms]] = 0
         return self.parameters * kept[self.design.term_of_parameter]
+
+    def wald(self, cause: Cause) -> float:
+        """What dropping a cause would cost, by the quadratic approximation."""
+        return self._quadratic_loss(self.sizes_of(cause)).refitted
 
     def losses(self, ample: float) -> dict[Term, Loss]:
         """What dropping each term would cost. Above `ample`, the quadratic approximation is enough."""
-        free = np.flatnonzero(self.parameters > 0)
-        information, sizes = self.information[np.ix_(free, free)], self.parameters[free]
-        covariance, term_of = np.linalg.inv(information), self.design.term_of_parameter[free]
-        losses = dict.fromkeys(self.design.terms, Loss(0.0, 0.0))
-        for number in np.unique(term_of):
-            own, term = np.flatnonzero(term_of == number), self.design.terms[number]
-            size = sizes[own]
-            refitted = size @ np.linalg.solve(covariance[own][:, own], size) / 2
-            fixed = exact = size @ information[own][:, own] @ size / 2
-            if refitted < ample:
+        losses = {term: self._quadratic_loss([term]) for term in self.sizes}
+        for term, (refitted, fixed) in losses.items():
+            if 0 < refitted < ample:
                 exact = self.log_likelihood - self.design.log_likelihood(
                     self.design.rates(self.zeroed([term]))
                 )
-            losses[term] = Loss(refitted * exact / fixed, exact)
+                losses[term] = Loss(refitted * exact / fixed, exact)
         return losses
+
+    @cached_property
+    def _covariance(self) -> Floats:
+        free = np.ix_(self.parameters > 0, self.parameters > 0)
+        covariance = np.zeros_like(self.information)
+        covariance[free] = np.linalg.inv(self.information[free])
+        return covariance
+
+    def _quadratic_loss(self, terms: Collection[Term]) -> Loss:
+        own = np.flatnonzero(self.parameters != self.zeroed(terms))
+        block, size = (own[:, None], own), self.parameters[own]
+        return Loss(
+            size @ np.linalg.solve(self._covariance[block], size) / 2,
+            size @ self.information[block] @ size / 2,
+        )
 
 
 def fit(series: CaseSeries, start: Mapping[Term, Size]) -> Fit:

@@ -83,12 +83,11 @@ class Records:
     def reactions(self) -> Iterator[Reaction]:
         for concept_id in self.reaction_ids.tolist():
             rows = self._episodes["reaction_concept_id"] == concept_id
-            person = self._axis.persons(self._episodes["person_id"][rows])
-            day, exact = self._episodes["day"][rows], self._episodes["exact"][rows]
+            episodes = {name: column[rows] for name, column in self._episodes.items()}
             concepts = self._reactions["concept_id"][self._reactions["reaction_concept_id"] == concept_id]
             yield Reaction(
                 concept_id,
-                CaseSeries(self._axis, self.windows, person, day, exact),
+                CaseSeries(self._axis, self.windows, episodes),
                 *self._first_days(concept_id),
                 np.isin(self.disease_ids, [concept_id, *concepts]),
             )
@@ -110,7 +109,7 @@ class Records:
         return np.where(remedies, TREATMENT, log_odds), remedies
 
     def _following_episodes(self, db: Database) -> Flags:
-        """The diseases that may be recorded because of an episode, and so explain only those of later days."""
+        """Diseases that may be recorded because of an episode, and so explain only those of later days."""
         recoded = columns_of(db.read("work.recoded_disease"))
         whole = np.r_[self._reactions["concept_id"], recoded["concept_id"][recoded["first_too"]]]
         return np.isin(self.disease_ids, whole) | (self.windows[Kind.DISEASE].keys[:, 1] == 1)

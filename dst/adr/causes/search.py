@@ -27,8 +27,10 @@ DECISIVE_LEAD = 7.0
 RIVAL_TERM_COST = 0.5
 # A background cause is contested only if drugs account for the rest of its onsets.
 MOST_UNSHARED = 0.7
-# A disease is there by the time it is diagnosed, so an effect that begins only later is less likely its own.
-DELAYED_DISEASE_COST = 1.5
+# A disease is there by the time it is diagnosed. So a passing effect that begins only later is less likely
+# its own, and one that never passes is more likely so, by these log odds.
+DISEASE_SHAPE_LOG_ODDS = 1.5
+LEAST_DISCOUNT = 0.1
 TRENDS = (Kind.STAY, Kind.AGE, Kind.CALENDAR, Kind.SEASON)
 MAIN_KINDS = tuple(kind for kind in Kind if kind is not Kind.INTERACTION)
 
@@ -52,12 +54,18 @@ class Search:
         }
         diseases = self.candidates[Kind.DISEASE]
         self.candidates[Kind.DISEASE] = diseases[~reaction.is_itself[diseases]]
+        remedies = records.drug_ids[reaction.is_remedy]
+        for kind in (Kind.DRUG, Kind.INTERACTION, Kind.UNRECORDED):
+            numbers = self.candidates[kind]
+            self.candidates[kind] = numbers[
+                ~np.isin(self.series.pieces[kind].keys[numbers], remedies).any(axis=1)
+            ]
         # The more candidates of a kind, the larger the best of them is by chance.
         self.costs = {
             kind: TERM_COST + np.log(max(len(numbers) / 50, 1)) for kind, numbers in self.candidates.items()
         }
         self.costs[Kind.INTERACTION] += TERM_COST
-        self.costs[Kind.UNRECORDED] = PROMISE
+        self.costs[Kind.UNRECORDED] = TERM_COST - 1
 
     def select(self) -> Expectation:
         best = self._grow(Expectation(fit(self.series, {})), MAIN_KINDS)
@@ -69,12 +77,15 @@ class Search:
         explanations, banned = [Explanation([cause], best, 0.0)], {cause}
         company = self.records.companions[cause].values()
         unshared = 1 - max([sum(each.overlap for each in company), *(each.share for each in company)])
-        if cause.kind.is_background and unshared > MOST_UNSHARED:
+        if cause.kind.is_background and (
+            unshared > MOST_UNSHARED or unshared * best.wald(cause) > DECISIVE_LEAD
+        ):
             return explanations, np.inf
         reduced = self.drop(best, cause)
         margin = best.log_likelihood - reduced.log_likelihood
+        discount = self._discount(cause, best.causes)
         if margin * unshared > 3 * DECISIVE_LEAD:
-            return explanations, margin
+            return explanations, margin * discount
         promising = self._promises(Expectation(reduced), self._neighbours(cause, reduced))
         for _ in range(MAX_RIVALS):
             proposals = {term: gain for term, gain in promising.items() if term.cause not in banned}
@@ -82,16 +93,20 @@ class Search:
                 break
             rival = self._extended(reduced, proposals, cost_share=min(0.3 * margin / TERM_COST, 1.0))
             newcomers = [each for each in rival.causes if each not in best.causes]
-            lead = self._standing(best) - self._standing(rival)
+            lead = best.log_likelihood - rival.log_likelihood
             if not newcomers:
-                return explanations, min(
-                    margin, lead + RIVAL_TERM_COST * (len(best.sizes) - len(reduced.sizes))
-                )
+                reshaped = lead + RIVAL_TERM_COST * (len(rival.sizes) - len(reduced.sizes))
+                return explanations, min(margin, reshaped) * discount
+            lead = (
+                min(lead, lead * self._discount(cause, newcomers))
+                + self._log_prior(best)
+                - self._log_prior(rival)
+            )
             if lead > DECISIVE_LEAD:
                 break
             explanations.append(Explanation(newcomers, rival, -lead))
             banned.update(newcomers)
-        return explanations, margin
+        return explanations, margin * discount
 
     def drop(self, model: Fit, cause: Cause) -> Fit:
         return fit(self.series, {term: size for term, size in model.sizes.items() if term.cause != cause})
@@ -121,17 +136,32 @@ class Search:
             for number, shape, gain in zip(numbers, best, gains[np.arange(len(best)), best], strict=True)
         }
 
-    def _standing(self, model: Fit) -> float:
-        """A model's score against its rivals."""
-        return model.log_likelihood - sum(RIVAL_TERM_COST + self._lateness(term) for term in model.sizes)
+    def _discount(self, cause: Cause, others: Collection[Cause]) -> float:
+        """The share of a drug's lead that counts against a disease that it nearly always comes with.
+
+        Their records are then the same, and the lead only shows that drugs are allowed more shapes.
+        """
+        company = self.records.companions[cause]
+        overlap = max(
+            (company[each].overlap for each in others if each in company and each.kind.is_background),
+            default=0,
+        )
+        return float(np.clip(2 * (1 - overlap), LEAST_DISCOUNT, 1))
+
+    def _log_prior(self, model: Fit) -> float:
+        """A model's standing against its rivals before the episodes are looked at."""
+        return sum(self._shape_log_odds(term) - RIVAL_TERM_COST for term in model.sizes)
 
     def _cost(self, term: Term) -> float:
-        return self.costs[term.cause.kind] + self._lateness(term)
+        return self.costs[term.cause.kind] - min(self._shape_log_odds(term), 0)
 
-    def _lateness(self, term: Term) -> float:
-        if term.cause.kind not in (Kind.DISEASE, Kind.UNRECORDED):
+    def _shape_log_odds(self, term: Term) -> float:
+        if term.cause.kind is not Kind.DISEASE:
             return 0.0
-        return DELAYED_DISEASE_COST * self.series.pieces[term.cause.kind].shapes.is_delayed[term.shape]
+        shapes = self.series.pieces[Kind.DISEASE].shapes
+        return DISEASE_SHAPE_LOG_ODDS * (
+            int(shapes.is_lasting[term.shape]) - int(shapes.is_delayed[term.shape])
+        )
 
     def _grow(self, best: Expectation, kinds: Collection[Kind]) -> Expectation:
         """Terms only ever raise the rate, so a cause that stops promising is not scanned again."""

@@ -36,7 +36,7 @@ class Hits(NamedTuple):
 class Pieces:
     """The windows of one kind of cause in a case series, and the episodes that fall in them."""
 
-    def __init__(self, windows: Windows, series: "CaseSeries", needs_order: bool) -> None:
+    def __init__(self, windows: Windows, series: "CaseSeries", first_day_counts: Flags) -> None:
         self.shapes, self.keys, self._windows = windows.shapes, windows.keys, windows
         onsets = np.flatnonzero(series.local_person[windows.person] >= 0)
         cause, self._person = windows.cause[onsets], series.local_person[windows.person[onsets]]
@@ -55,8 +55,7 @@ class Pieces:
         onset, episode = onset[inside], episode[inside]
         cells = windows.cells_at(onsets[onset], position[inside])
         lag = self.shapes.grid.first_day[cells]
-        # A drug started on admission may have come before or after an event dated to the stay.
-        kept = series.exact[episode] | (lag != 0) | (not needs_order)
+        kept = (lag != 0) | first_day_counts[episode]
         self._episode, self._cells = episode[kept], cells[kept]
         self._hit_bounds = np.searchsorted(onset[kept], self._onset_bounds)
         self.episodes = np.bincount(cause[onset[kept & (lag >= 0)]], minlength=len(self.keys))
@@ -123,17 +122,23 @@ class Column:
 class CaseSeries:
     """Patients are numbered afresh, and episodes are in order along the axis."""
 
-    def __init__(
-        self, axis: Axis, windows: dict[Kind, Windows], person: Ints, day: Ints, exact: Flags
-    ) -> None:
-        self.positions, self.exact, self.size = axis.position(person, day), exact, len(person)
+    def __init__(self, axis: Axis, windows: dict[Kind, Windows], episodes: dict[str, np.ndarray]) -> None:
+        """`episodes` has the columns of `adr/episode_days`."""
+        person = axis.persons(episodes["person_id"])
+        self.positions, self.size = axis.position(person, episodes["day"]), len(person)
         patients, self.person, self.counts = np.unique(person, return_inverse=True, return_counts=True)
         self.local_person = np.full(len(axis.starts), -1)
         self.local_person[patients] = np.arange(len(patients))
         self.starts, self.ends = axis.starts[patients].astype(float), axis.ends[patients].astype(float)
         self.days = self.ends - self.starts
         self.first_episodes = np.cumsum(self.counts) - self.counts
-        self.pieces = {kind: Pieces(each, self, kind is Kind.DRUG) for kind, each in windows.items()}
+        # A drug may have followed an episode that is not exact. The day of admission is not time in hospital,
+        # as its episodes may be the reason for the stay; it only takes those that are dated to the stay.
+        first_days = {Kind.DRUG: episodes["exact"], Kind.STAY: episodes["stay_dated"]}
+        always = np.ones(self.size, bool)
+        self.pieces = {
+            kind: Pieces(each, self, first_days.get(kind, always)) for kind, each in windows.items()
+        }
         self._columns: dict[Term, Column] = {}
 
     def column(self, term: Term) -> Column:

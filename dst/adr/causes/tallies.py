@@ -8,23 +8,27 @@ import numpy as np
 from scipy.special import xlogy
 
 from dst.adr.causes.likelihood import Fit
+from dst.adr.causes.series import Hits
 from dst.adr.causes.timeline import Cause, Kind
 from dst.adr.causes.windows import Flags, Floats, Ints, Shapes
+
+# Episodes are sorted by the rate that the other causes give them, each shared between the two nearest levels.
+INVERSE_RATES = np.array([0, 1 / 81, 1 / 27, 1 / 9, 1 / 3, 1], np.float32)
+TINY = 1e-9
 
 
 @dataclass(frozen=True)
 class Tallies:
-    """One row a cause, one column a cell.
+    """By cause and cell.
 
     A cause that scales the rate shows in the plain count. One that adds to it shows best where the
-    rate is low, so for that form each episode is weighted by one over its rate.
+    rate is otherwise low, so for that form an episode counts by one over its rate.
     """
 
-    observed: Floats
+    by_rate: Floats
+    """Episodes, with a last axis that follows INVERSE_RATES."""
     expected: Floats
-    weighted: Floats
-    weighted_expected: Floats
-    weighted_variance: Floats
+    expected_at_baseline: Floats
     episodes_of_patients: Floats
     """All episodes of the patients who have the cause: those that could have fallen in its windows."""
 
@@ -32,7 +36,7 @@ class Tallies:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     def __len__(self) -> int:
-        return len(self.observed)
+        return len(self.expected)
 
     def put(self, row: int, other: Self) -> None:
         for field in fields(self):
@@ -40,34 +44,37 @@ class Tallies:
 
     @classmethod
     def empty(cls, cells: int) -> Self:
-        return cls(*np.zeros((5, 0, cells)), np.zeros(0))
+        return cls(
+            np.zeros((0, cells, len(INVERSE_RATES))), np.zeros((0, cells)), np.zeros((0, cells)), np.zeros(0)
+        )
 
     @classmethod
     def joined(cls, parts: Collection[Self]) -> Self:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
-    def forms(self, shapes: Shapes) -> list[tuple[Floats, Floats, Floats]]:
-        """For adding, then scaling: counts and expectations by cell, and by shape what makes them Poisson."""
-        variance = self.weighted_variance @ shapes.squares.T
-        to_poisson = (self.weighted_expected @ shapes.squares.T + 1e-9) / (variance + 1e-9)
-        return [
-            (self.weighted, self.weighted_expected, to_poisson),
-            (self.observed, self.expected, np.ones_like(to_poisson)),
-        ]
+    @property
+    def observed(self) -> Floats:
+        return self.weighted(0).round()
+
+    def weighted(self, power: int) -> Floats:
+        """The sum over episodes of one over their rate, to a power."""
+        return self.by_rate @ INVERSE_RATES**power
 
     def gains(self, shapes: Shapes) -> Floats:
         """Roughly how much each shape would raise the log likelihood, in the better form."""
+        weights, squares = shapes.weights.T, shapes.squares.T
         gains = []
-        for counts, expectations, to_poisson in self.forms(shapes):
-            expected = expectations @ shapes.weights.T + 1e-9
-            unit = to_poisson * expected / (expectations @ shapes.squares.T + 1e-9)
+        for power, expectations in enumerate((self.expected, self.expected_at_baseline)):
+            counts = self.weighted(power) @ weights
+            # The unit in which the weighted count varies like a plain one.
+            unit = (counts + TINY) / (self.weighted(2 * power) @ squares + TINY)
             gains += [
-                excess_gain(unit * (counts @ shapes.weights.T), unit * expected, self.episodes_of_patients)
+                _excess_gain(unit * counts, unit * (expectations @ weights) + TINY, self.episodes_of_patients)
             ]
         return np.maximum(*gains)
 
 
-def excess_gain(observed: Floats, expected: Floats, trials: Floats) -> Floats:
+def _excess_gain(observed: Floats, expected: Floats, trials: Floats) -> Floats:
     """The binomial log likelihood ratio of an excess; 0 for a deficit."""
     observed = np.maximum(observed, expected)
     trials = np.maximum(trials[:, None], observed) + 0.5
@@ -101,37 +108,27 @@ class Expectation:
         if len(added):
             rate *= 1 + along_axis(scaled, len(background))
             rate += along_axis(added, len(background))
-        knots_per_patient = np.diff(np.flatnonzero(order < patients), append=len(order) - 1)
-        time = np.repeat(self._frailty, knots_per_patient) * np.diff(self._knots)
-        # Two integrals ride as one complex number, to be summed and interpolated in one pass.
-        areas = np.zeros(len(order), complex)
-        areas.real[1:], areas.imag[1:] = time * rate, time / rate
-        self._integrals = np.cumsum(areas)
+        rate *= np.repeat(self._frailty, np.diff(np.flatnonzero(order < patients), append=len(order) - 1))
+        self._integral = np.append(0.0, np.cumsum(rate * np.diff(self._knots)))
 
     def tallies(self, kind: Kind, numbers: Ints) -> Tallies:
         """Tallies of causes under the whole fit."""
         pieces = self.series.pieces[kind]
-        runs, hits = pieces.runs(numbers), pieces.hits(numbers)
-        width = pieces.shapes.grid.size + 1
-        slots, hit_slots = (runs.place * width + runs.cells)[:-1], hits.place * width + hits.cells
+        runs, cells = pieces.runs(numbers), pieces.shapes.grid.size
+        slots = (runs.place * (cells + 1) + runs.cells)[:-1]
 
-        def by_cell(slots: Ints, values: Floats) -> Floats:
-            sums = np.bincount(slots, values, len(numbers) * width).reshape(len(numbers), width)
-            return np.maximum(sums[:, :-1], 0.0)
+        def by_cell(values: Floats) -> Floats:
+            sums = np.bincount(slots, values, len(numbers) * (cells + 1)).reshape(len(numbers), cells + 1)
+            return np.maximum(sums[:, :cells], 0.0)
 
-        time = by_cell(slots, np.diff(runs.edges) * self._frailty[runs.person[:-1]])
-        expected, variance = time.copy(), time.copy()
-        if self.fit.sizes:
-            integrals = np.diff(np.interp(runs.edges, self._knots, self._integrals))
-            expected, variance = by_cell(slots, integrals.real), by_cell(slots, integrals.imag)
-        return Tallies(
-            observed=by_cell(hit_slots, np.ones(len(hit_slots))),
-            expected=expected,
-            weighted=by_cell(hit_slots, 1 / self.fit.rates.at_episodes[hits.episode]),
-            weighted_expected=time,
-            weighted_variance=variance,
-            episodes_of_patients=pieces.episodes_of_patients[numbers],
+        at_baseline = by_cell(np.diff(runs.edges) * self._frailty[runs.person[:-1]])
+        expected = (
+            by_cell(np.diff(np.interp(runs.edges, self._knots, self._integral)))
+            if self.fit.sizes
+            else at_baseline.copy()
         )
+        by_rate = _by_rate(pieces.hits(numbers), self.fit.rates.at_episodes, len(numbers), cells)
+        return Tallies(by_rate, expected, at_baseline, pieces.episodes_of_patients[numbers])
 
     def without(self, cause: Cause, whole: Tallies | None = None) -> Tallies:
         """A cause's tallies under the fit without it, from those under the whole fit."""
@@ -140,17 +137,19 @@ class Expectation:
         added, scaled = np.array(list(sizes.values())).T @ [self.series.weights(term) for term in sizes]
         rest = self.fit.design.rates(self.fit.zeroed(sizes))
         hits = self.series.pieces[cause.kind].hits(np.array([cause.number]))
-        time = whole.weighted_expected
-        expected = np.maximum((whole.expected - added * time) / (1 + scaled), time)
+        at_baseline = whole.expected_at_baseline
+        expected = np.maximum((whole.expected - added * at_baseline) / (1 + scaled), at_baseline)
         # Without the cause, its patients' episodes would be put down to greater frailty.
         exposed = sum(self.series.column(term).totals for term in sizes) * self._frailty
-        frailer = np.average(self.fit.rates.per_patient / rest.per_patient, weights=exposed + 1e-12)
-        return Tallies(
-            observed=whole.observed,
-            expected=expected * frailer,
-            weighted=np.bincount(hits.cells, 1 / rest.at_episodes[hits.episode], len(added))[None],
-            weighted_expected=time * frailer,
-            weighted_variance=frailer
-            * np.minimum(whole.weighted_variance * whole.expected / (expected + 1e-12), time),
-            episodes_of_patients=whole.episodes_of_patients,
-        )
+        frailer = np.average(self.fit.rates.per_patient / rest.per_patient, weights=exposed + TINY)
+        by_rate = _by_rate(hits, rest.at_episodes, 1, len(added))
+        return Tallies(by_rate, expected * frailer, at_baseline * frailer, whole.episodes_of_patients)
+
+
+def _by_rate(hits: Hits, rates: Floats, causes: int, cells: int) -> Floats:
+    levels = len(INVERSE_RATES)
+    level = np.interp(1 / rates, INVERSE_RATES, np.arange(levels))[hits.episode]
+    lower = np.minimum(level.astype(int), levels - 2)
+    slots, size = (hits.place * cells + hits.cells) * levels + lower, causes * cells * levels
+    counts = np.bincount(slots, 1 + lower - level, size) + np.bincount(slots + 1, level - lower, size)
+    return counts.reshape(causes, cells, levels).astype(np.float32)

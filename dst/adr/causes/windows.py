@@ -79,8 +79,12 @@ class Shapes:
 
     @cached_property
     def is_delayed(self) -> Flags:
-        """Whether a shape is still faint on the second day, and was not there before."""
-        return self.weights[:, self.grid.first_day <= 1].max(axis=1) < 0.25
+        """Whether a shape is still faint on the second day, and passes."""
+        return (self.weights[:, self.grid.first_day <= 1].max(axis=1) < 0.25) & ~self.is_lasting
+
+    @cached_property
+    def is_lasting(self) -> Flags:
+        return self.weights[:, self.grid.last_day == NEVER].max(axis=1) > 0.5
 
     @cached_property
     def squares(self) -> Floats:
@@ -112,11 +116,14 @@ def disease_shapes() -> Shapes:
 
 
 def stay_shapes() -> Shapes:
-    """The first shape is the whole stay."""
-    grid = Grid((0, 1, 2, 4, 8, 15), (0, 7, 30))
+    """The day of admission alone, the days in hospital after it, and the time after discharge."""
+    grid = Grid((0, 1, 2, 4, 8, 15), (0, 7, 30, 120))
     during = grid.last_day_off == 0
-    shapes = [grid.box(first, end) * during for first in (0, 1, 4) for end in (NEVER, 1, 2, 4, 8, 15)]
-    shapes += [~during * (grid.last_day_off <= days) * 1.0 for days in (7, 30)]
+    shapes = [
+        grid.box(0, 1),
+        *(grid.box(first, end) * during for first in (1, 4) for end in (NEVER, 2, 4, 8, 15)),
+    ]
+    shapes += [~during * (grid.last_day_off <= days) * 1.0 for days in grid.stop_edges[1:]]
     return _library(grid, ((shape, 1.0) for shape in shapes))
 
 

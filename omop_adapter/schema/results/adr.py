@@ -133,7 +133,7 @@ class AdrModel(RunTable, table=True):
     kind: str = Field(description="drug, interaction, disease, unrecorded, stay, age, calendar or season.")
     cause_id: int = Field(description="The ingredient or disease; 0 for the kinds that have neither.")
     partner_id: int = Field(
-        description="An interaction's second drug; the drug that marks an unrecorded flare; 1 for a recoded disease."
+        description="A second drug, a drug that marks an unrecorded flare, or 1 for recodes."
     )
     first_day: int = Field(description="First day of the window, counted from the cause's start.")
     last_day: int | None = Field(description="Its last day; NULL for no limit.")
