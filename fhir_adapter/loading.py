@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from fhir_adapter import vocabulary
+from fhir_adapter.memory import bounded_memory
 from fhir_adapter.projection import project
 from fhir_adapter.sources import separate_sources
 from fhir_adapter.staging import stage
@@ -28,22 +29,26 @@ def load_fhir(
     files = list(sources)
     if not files:
         return
-    load_id = stage(db, files, ledger, source_name or None, validate)
-    moved_parts = _settle_versions(db, load_id, check_sources=not source_name)
-    vocabulary.map_new_codes(db)
-    vocabulary.name_from_prescriptions(db)
-    db.materialize("work.fhir_scope", "fhir/versions/affected_patients", load_id=load_id, moved=moved_parts)
-    project(db)
-    db.insert("results.rejected_record", "fhir/set_aside", load_id=load_id, run_id=ledger.run_id)
-    db.execute("fhir/versions/purge")
+    with bounded_memory(db):
+        load_id = stage(db, files, ledger, source_name or None, validate)
+        moved_parts = _settle_versions(db, load_id, check_sources=not source_name)
+        vocabulary.map_new_codes(db)
+        vocabulary.name_from_prescriptions(db)
+        db.materialize(
+            "work.fhir_scope", "fhir/versions/affected_patients", load_id=load_id, moved=moved_parts
+        )
+        project(db)
+        db.insert("results.rejected_record", "fhir/set_aside", load_id=load_id, run_id=ledger.run_id)
+        db.execute("fhir/versions/purge")
 
 
 def remap(db: Database) -> None:
     """Map everything loaded from FHIR again, under the vocabulary that the CDM now holds."""
     if db.count("results.fhir_coding"):
-        vocabulary.map_all_codes(db)
-        db.materialize("work.fhir_scope", "fhir/versions/all_patients")
-        project(db)
+        with bounded_memory(db):
+            vocabulary.map_all_codes(db)
+            db.materialize("work.fhir_scope", "fhir/versions/all_patients")
+            project(db)
 
 
 def _settle_versions(db: Database, load_id: int, check_sources: bool) -> list[int]:
