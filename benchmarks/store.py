@@ -3,8 +3,8 @@
     python -m benchmarks.store [--visits 100000] [--no-postgres]
 
 ehrdata builds one statistic of the measurements; Sequela builds its whole default store, with every domain
-and seven statistics of each lab. ehrdata's time and memory grow with visits x labs x bins, so it runs on a
-sample and the part beyond its start-up is scaled.
+and seven statistics of each lab. ehrdata's time and memory grow with visits x labs x bins, so beyond
+--peer-visits, and always with bins, it runs on a sample and the part beyond its start-up is scaled.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from __future__ import annotations
 import argparse
 import math
 import shutil
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -26,6 +27,7 @@ from omop_adapter.files.sources import walk
 from omop_adapter.installation import install
 from omop_adapter.ledger import LoadLedger
 from omop_adapter.loading import is_omop, load_omop
+from omop_adapter.store import read_anndata
 from tests import postgres
 
 SYNTHEA = Path(__file__).resolve().parents[2] / "shared/data/omop-synthea27nj/Synthea27NjParquet_5.4.zip"
@@ -49,6 +51,26 @@ if bins:
         num_intervals=bins,
     )
 """
+ROUND_TRIP = """
+import sys, ehrapy, ehrdata
+store = ehrdata.io.read_h5ed(sys.argv[1])
+ehrapy.pp.qc_metrics(store)
+ehrdata.io.write_h5ed(store, sys.argv[2])
+"""
+
+
+def ehrapy_python() -> Path:
+    interpreter = shutil.which("python3.12") or sys.executable
+    return peer_python("ehrapy", "ehrapy==0.15.*", "ehrdata==0.4.*", python=interpreter)
+
+
+def survives_ehrapy(folder: Path) -> bool:
+    """Whether our h5ad has the same values after ehrapy has opened it and written it again."""
+    database, ours, theirs = (folder / name for name in ("small.duckdb", "ours.h5ad", "theirs.h5ad"))
+    make_hospital(database, 1)
+    sequela("store", "--db", database, "--no-analyses", "--export", ours)
+    measure(ehrapy_python(), "-W", "ignore", "-c", ROUND_TRIP, ours, theirs)
+    return read_anndata(ours).to_df().equals(read_anndata(theirs).to_df())
 
 
 def make_hospital(target: str | Path, copies: int) -> None:
@@ -70,9 +92,7 @@ def _copies(rows: pa.Table, table: str, count: int) -> Iterator[pa.Table]:
 
 
 def ehrdata_cost(folder: Path, bins: int, sample_copies: int, copies: int) -> Cost:
-    python = peer_python(
-        "ehrapy", "ehrapy==0.15.*", "ehrdata==0.4.*", python=shutil.which("python3.12") or ""
-    )
+    python = ehrapy_python()
     sample = folder / f"sample_{bins}.duckdb"
     make_hospital(sample, sample_copies)
     start, whole = (measure(python, "-W", "ignore", "-c", EHRDATA, sample, str(each)) for each in (0, bins))
@@ -92,7 +112,7 @@ def compared(work: str, ours: Cost, name: str, other: Cost) -> list[object]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--visits", type=int, default=100_000)
-    parser.add_argument("--peer-visits", type=int, default=25_000, help="ehrdata's sample without time bins")
+    parser.add_argument("--peer-visits", type=int, default=100_000, help="ehrdata's sample without time bins")
     parser.add_argument("--no-postgres", action="store_true")
     options = parser.parse_args()
     copies = math.ceil(options.visits / VISITS_PER_COPY)
@@ -117,6 +137,7 @@ def main() -> None:
                 ehrdata_cost(folder, DAILY_BINS, 1, copies),
             ),
         ]
+        same = survives_ehrapy(folder)
     if not options.no_postgres:
         with postgres.running_server() as server:
             url = server.new_database()
@@ -125,6 +146,7 @@ def main() -> None:
             rows.append([*compared("store", plain, "Sequela on PostgreSQL", on_server)[:5], "", "", ""])
     header = ("Work", "Seconds", "Beside", "Its seconds", "Ratio", "MB", "Its MB", "Ratio")
     show(f"Feature store, {copies * VISITS_PER_COPY:,} visits", header, rows)
+    print(f"Our h5ad, opened and written again by ehrapy: {'equal' if same else 'DIFFERENT'}")
 
 
 if __name__ == "__main__":

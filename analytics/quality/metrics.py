@@ -6,8 +6,7 @@ import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
+from analytics.distribution import FENCE, sufficient_statistics
 from omop_adapter.runs import read_rows
 from omop_adapter.store import StoredMatrix
 
@@ -15,15 +14,13 @@ if TYPE_CHECKING:
     import pandas as pd
     from anndata import AnnData
 
-# Tukey's fence in interquartile ranges, a hair wider so that a value exactly on it is never an outlier.
-_FENCE = 1.5 + 1e-9
 _SIGNIFICANT_DIGITS = 9
 
 
 def stored_metrics(matrix: StoredMatrix) -> list[dict[str, Any]]:
     """Rows for `feature_quality`, computed in the database."""
     rows = matrix.db.fetch(
-        "quality/feature_statistics", row_count=matrix.row_count, fence=_FENCE, **matrix.parameters
+        "quality/feature_statistics", row_count=matrix.row_count, fence=FENCE, **matrix.parameters
     )
     statistics = {row["feature_id"]: row for row in rows.to_pylist()}
     return [
@@ -45,26 +42,6 @@ def quality_metrics(adata: AnnData) -> pd.DataFrame:
         column = by_column[:, position].toarray() if issparse(by_column) else by_column[:, position]
         rows.append(finish(sufficient_statistics(column), adata.n_obs, absent == "zero"))
     return pd.DataFrame(rows, index=adata.var_names)
-
-
-def sufficient_statistics(column: np.ndarray) -> dict[str, float]:
-    """What `sql/quality/feature_statistics.sql` returns for one feature."""
-    values = column[np.isfinite(column)].astype(float)
-    if not len(values):
-        return {"observed": 0, "nonzero": 0}
-    lower, median, upper = np.quantile(values, [0.25, 0.5, 0.75])
-    return {
-        "observed": len(values),
-        "nonzero": np.count_nonzero(values),
-        "total": values.sum(),
-        "squared_deviations": np.square(values - values.mean()).sum(),
-        "minimum": values.min(),
-        "lower_quartile": lower,
-        "median": median,
-        "upper_quartile": upper,
-        "maximum": values.max(),
-        "outliers": np.count_nonzero(np.maximum(lower - values, values - upper) > _FENCE * (upper - lower)),
-    }
 
 
 def finish(statistics: Mapping[str, float], row_count: int, is_count: bool) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -20,6 +21,10 @@ from omop_adapter.store.rows import choose_matrices, stage_cohort, stage_facts, 
 from omop_adapter.store.settings import StoreSettings, Window
 from omop_adapter.units import Unit, stage_units
 
+_MEGABYTES_PER_THREAD = 140
+_EVENTS_PER_MEGABYTE = 4_500
+_AMPLE_MEGABYTES = 2_000
+
 
 def build_store(db: Database, run_id: int, settings: StoreSettings | None = None) -> list[dict[str, Any]]:
     """Write the store of a run from the work tables of `build_events`, and return its rows of `store`."""
@@ -33,7 +38,8 @@ def build_store(db: Database, run_id: int, settings: StoreSettings | None = None
     keys: set[FeatureKey] = set()
     summaries = []
     for per in matrices:
-        cells = _build_matrix(db, run_id, per, settings, units, groups)
+        with db.memory_limited(_megabytes_for(events_read)):
+            cells = _build_matrix(db, run_id, per, settings, units, groups)
         keys |= cells.keys()
         summaries.append(
             {
@@ -53,6 +59,12 @@ def build_store(db: Database, run_id: int, settings: StoreSettings | None = None
     _write_features(db, run_id, keys)
     db.append("results.all_store", pa.Table.from_pylist(summaries, Store.arrow_schema()))
     return summaries
+
+
+def _megabytes_for(events: int) -> int:
+    """Enough for each thread's joins and sorts. Work tables, which are read only once or twice, can spill."""
+    for_threads = _MEGABYTES_PER_THREAD * max(os.cpu_count() or 1, 2)
+    return max(for_threads, min(events // _EVENTS_PER_MEGABYTE, _AMPLE_MEGABYTES))
 
 
 def _build_matrix(

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 FORMATS = (".h5ad", ".zarr", ".parquet")
+# Parquet describes every column of every row group, so small groups would bloat a wide file.
+_LEAST_ROW_GROUP = 2_048
 _SLOTS = ("X", "obs", "var", "uns", "obsm", "varm", "obsp", "varp", "layers", "raw")
 
 
@@ -75,7 +77,7 @@ def _write_parquet(matrix: StoredMatrix, path: Path, **selection: Any) -> None:
     ]
     schema, top = pa.schema([*rows.schema, *fields]), 0
     with pq.ParquetWriter(path, schema, compression="zstd") as writer:
-        for block in matrix.blocks(features):
+        for block in matrix.blocks(features, least_rows=_LEAST_ROW_GROUP):
             values = [pa.array(column, from_pandas=True) for column in block.T]
             writer.write_table(pa.table([*rows.slice(top, len(block)).columns, *values], schema=schema))
             top += len(block)

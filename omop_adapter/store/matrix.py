@@ -83,13 +83,13 @@ class StoredMatrix:
         return rows if self.per == "visit" else rows.drop_columns("visit_occurrence_id")
 
     def blocks(
-        self, features: Sequence[FeatureRow], row_ids: np.ndarray | None = None
+        self, features: Sequence[FeatureRow], row_ids: np.ndarray | None = None, least_rows: int = 1
     ) -> Iterator[np.ndarray]:
         """Consecutive rows, or the given ones, as dense arrays of bounded size. NaN is unmeasured."""
         total = self.row_count if row_ids is None else len(row_ids)
-        height = max(_BLOCK_CELLS // max(len(features), 1), 1)
+        height = max(_BLOCK_CELLS // max(len(features), 1), least_rows)
         absent = np.array([0.0 if feature["absent_means"] == "zero" else np.nan for feature in features])
-        batches = self._cells(features, row_ids)
+        batches = self.cells(features, row_ids)
         rows, columns, values = np.empty(0, int), np.empty(0, int), np.empty(0)
         for top in range(0, total, height):
             block = np.tile(absent, (min(height, total - top), 1))
@@ -102,8 +102,8 @@ class StoredMatrix:
                 rows, columns, values = batch
             yield block
 
-    def _cells(
-        self, features: Sequence[FeatureRow], row_ids: np.ndarray | None
+    def cells(
+        self, features: Sequence[FeatureRow], row_ids: np.ndarray | None = None
     ) -> Iterator[list[np.ndarray]]:
         """Batches of (row, column, value) in order of row. Chosen rows are numbered as they were given."""
         columns = {
@@ -158,15 +158,32 @@ def _values(matrix: StoredMatrix, features: Sequence[FeatureRow], sparse: bool |
             f"{shape[0]:,} rows by {shape[1]:,} features would take {size / 2**30:.0f} GB, and the limit "
             f"is {_MOST_BYTES // 2**30}. Choose domains, statistics or min_rows, or export to Parquet."
         )
-    if sparse:
-        from scipy.sparse import csr_matrix, vstack
+    return _sparse(matrix, features) if sparse else _dense(matrix, features)
 
-        return vstack([csr_matrix((0, shape[1])), *map(csr_matrix, matrix.blocks(features))], format="csr")
-    values, top = np.empty(shape), 0
+
+def _dense(matrix: StoredMatrix, features: Sequence[FeatureRow]) -> np.ndarray:
+    values, top = np.empty((matrix.row_count, len(features))), 0
     for block in matrix.blocks(features):
         values[top : top + len(block)] = block
         top += len(block)
     return values
+
+
+def _sparse(matrix: StoredMatrix, features: Sequence[FeatureRow]) -> Any:
+    """Only counts and flags leave their zeros out. Every other cell is stored, be it zero or NaN."""
+    from scipy.sparse import csr_matrix, hstack
+
+    is_count = np.array([feature["absent_means"] == "zero" for feature in features], bool)
+    counted, measured = np.flatnonzero(is_count), np.flatnonzero(~is_count)
+    no_cells = [np.empty(0, int), np.empty(0, int), np.empty(0)]
+    batches = matrix.cells([features[column] for column in counted.tolist()])
+    rows, columns, values = map(np.concatenate, zip(no_cells, *batches, strict=True))
+    counts = csr_matrix((values, (rows, columns)), shape=(matrix.row_count, len(counted)))
+    full = _dense(matrix, [features[column] for column in measured.tolist()])
+    columns = np.tile(np.arange(len(measured), dtype=np.int32), len(full))
+    row_starts = np.arange(len(full) + 1) * len(measured)
+    both = hstack([counts, csr_matrix((full.ravel(), columns, row_starts), shape=full.shape)], format="csr")
+    return both[:, np.argsort(np.concatenate([counted, measured]))].sorted_indices()
 
 
 def _row_frame(matrix: StoredMatrix) -> pd.DataFrame:

@@ -233,3 +233,24 @@ def test_an_empty_cdm_is_too_little_data(db):
     Hospital().load(db)
     with pytest.raises(TooLittleData, match="no persons"):
         built(db)
+
+
+def test_a_store_of_visits_without_any_is_empty(db):
+    Hospital(1).load(db)
+    assert frame(db, per="visit").shape == (0, 0)
+
+
+def test_a_mention_in_a_note_is_not_pooled_with_the_coded_condition(duck):
+    hospital = with_visits(2)
+    hospital.condition(1, NAUSEA, 100)
+    add_rows(duck, "cdm.note", "note_id person_id note_date", (1, 1, day(100)), (2, 1, day(200)))
+    columns = "mention_id note_id person_id concept_id domain affirmed"
+    add_rows(
+        duck,
+        "results.mention",
+        columns,
+        (1, 1, 1, NAUSEA, "Condition", False),
+        (2, 2, 1, NAUSEA, "Condition", True),
+    )
+    hospital.load(duck)
+    assert frame(duck)[["Nausea", "Nausea (in notes)"]].to_numpy().tolist() == [[1, 0], [0, 1]]

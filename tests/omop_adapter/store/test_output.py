@@ -35,6 +35,8 @@ def test_anndata_holds_the_tables_cells_dense_or_sparse(db, monkeypatch):
     assert np.isnan(expected[:, ~is_count]).any()
     assert_array_equal(adata.X, np.where(is_count, np.nan_to_num(expected), expected))
     assert_array_equal(sparse.X.toarray(), adata.X)
+    assert (adata.X[:, ~is_count] == 0).any()
+    assert (sparse.X.getnnz(axis=0)[~is_count] == adata.n_obs).all()
 
 
 def test_features_can_be_chosen_when_reading(duck, run_id):
@@ -46,6 +48,12 @@ def test_features_can_be_chosen_when_reading(duck, run_id):
         read_store(duck, run_id, per="person")
     with pytest.raises(InputError, match="There is no store"):
         read_store(duck)
+
+
+@pytest.mark.parametrize("statistic", ["count", "mean", "died"])
+def test_a_sparse_matrix_may_hold_one_kind_of_feature_or_none(duck, run_id, statistic):
+    dense, sparse = (read_store(duck, run_id, statistics=statistic, sparse=each) for each in (False, True))
+    assert_array_equal(sparse.X.toarray(), dense.X)
 
 
 def test_a_matrix_too_large_for_memory_is_refused(duck, run_id, monkeypatch):
