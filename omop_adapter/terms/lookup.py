@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from omop_adapter.database import Database
-from omop_adapter.terms.concepts import Code, Concept, event_concepts
+from omop_adapter.terms.concepts import Concept, event_concepts
 from omop_adapter.terms.drug_names import DrugNameReader, bare_name
 from omop_adapter.terms.findings import FindingIndex
 from omop_adapter.terms.ingredients import (
@@ -31,7 +31,7 @@ def find_reactions(db: Database, references: Iterable[Reference]) -> dict[Refere
     index = FindingIndex(builtin_findings())
     ids = dict(zip(builtin_findings(), concept_ids_for(db, builtin_findings()), strict=True))
     coded = _Recorded(event_concepts(db, ["condition", "observation"]))
-    found = {}
+    found: dict[Reference, list[int]] = {}
     for reference in set(references):
         recorded = coded.find(reference)
         if isinstance(reference, int):
@@ -81,7 +81,7 @@ def _by_bare_name(db: Database) -> dict[str, set[int]]:
 
 def _drug_entries(db: Database, references: list[Reference]) -> dict[Reference, set[Entry]]:
     reader = DrugNameReader(vocabulary_ingredients(db).values())
-    by_key: dict[Reference, Entry] = {
+    by_key: dict[object, Entry] = {
         key: entry for entry in lexicon_drugs() for key in (*entry.concept_ids, *entry.codes)
     }
     return {
@@ -96,7 +96,7 @@ class _Recorded:
     """The concepts in the records, by id, name and code."""
 
     def __init__(self, concepts: Iterable[Concept]) -> None:
-        self._by_key: dict[str | int | Code, set[Concept]] = defaultdict(set)
+        self._by_key: dict[object, set[Concept]] = defaultdict(set)
         for concept in concepts:
             name = name_key(concept.wording)
             for key in (concept.concept_id, name, concept.own_code, *concept.source_codes):

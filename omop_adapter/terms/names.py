@@ -29,6 +29,7 @@ def stems(name: str) -> tuple[str, ...]:
     return tuple(_stem(word) for word in _WORD.findall(text) if word not in _EMPTY_WORDS)
 
 
+@lru_cache(maxsize=200_000)
 def name_key(name: str, ignoring: frozenset[str] = frozenset()) -> str:
     """Equal for "Oedema, peripheral" and "Peripheral edema (disorder)". `ignoring` holds stems."""
     return " ".join(sorted(stem for stem in stems(name) if stem not in ignoring))
