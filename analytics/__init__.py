@@ -1,6 +1,1 @@
-"""Analyses of the feature store."""
-
-from analytics.quality import assess_quality, quality_metrics
-from analytics.strata import find_strata
-
-__all__ = ["assess_quality", "find_strata", "quality_metrics"]
+"""Analyses of the feature store: `pp`, `tl` and `pl` on AnnData, and the steps that run in the database."""

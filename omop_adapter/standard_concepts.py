@@ -10,6 +10,8 @@ BILLING_TYPES = (32810, 32821, 32823, 32824, 32844, 32845, 32846, 32853, 32854, 
 
 # Inpatient visit, emergency room and inpatient visit, inpatient hospital, intensive care.
 INPATIENT_VISITS = (9201, 262, 8717, 32037)
+# Outpatient visit and hospital, office, clinic, home and telehealth visits: no stay, however long.
+OUTPATIENT_VISITS = (9202, 8756, 581477, 38004207, 581476, 722455, 5083)
 
 ADVERSE_REACTION_TO_DRUG = 441207
 UTF8_ENCODING = 32678
@@ -31,6 +33,10 @@ NAMES = {
     38003564: "Not Hispanic or Latino",
     262: "Emergency room and inpatient visit",
     8717: "Inpatient hospital",
+    8870: "Hospital emergency room",
+    8883: "Ambulatory surgical center",
+    581385: "Observation room",
+    38004207: "Ambulatory clinic",
     9201: "Inpatient visit",
     9202: "Outpatient visit",
     9203: "Emergency room visit",

@@ -14,9 +14,11 @@ from omop_adapter.errors import DatabaseError, InputError, SequelaError, TooLitt
 
 if TYPE_CHECKING:
     import dst
+    from analytics import pl, pp, tl
+    from analytics.reading import datasets as dt
+    from analytics.reading.tables import read_table, to_frame
     from dst.adr.paper import heart_experiment
     from omop_adapter.notes.annotation import annotate
-    from omop_adapter.store import read_anndata
     from sequela.api import Connection, connect
     from sequela.demonstration import demo
     from sequela.simulator import simulate
@@ -31,9 +33,14 @@ __all__ = [
     "connect",
     "demo",
     "dst",
+    "dt",
     "heart_experiment",
-    "read_anndata",
+    "pl",
+    "pp",
+    "read_table",
     "simulate",
+    "tl",
+    "to_frame",
 ]
 
 # Imported on first use, so that `sequela --help` answers at once.
@@ -43,14 +50,22 @@ _HOMES = {
     "connect": "sequela.api",
     "demo": "sequela.demonstration",
     "heart_experiment": "dst.adr.paper",
-    "read_anndata": "omop_adapter.store",
+    "read_table": "analytics.reading.tables",
     "simulate": "sequela.simulator",
+    "to_frame": "analytics.reading.tables",
+}
+_NAMESPACES = {
+    "dst": "dst",
+    "dt": "analytics.reading.datasets",
+    "pl": "analytics.pl",
+    "pp": "analytics.pp",
+    "tl": "analytics.tl",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name == "dst":
-        return import_module("dst")
+    if name in _NAMESPACES:
+        return import_module(_NAMESPACES[name])
     if name == "__version__":
         return import_module("importlib.metadata").version("sequela")
     if name in _HOMES:

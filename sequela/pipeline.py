@@ -113,7 +113,7 @@ class Pipeline:
 
     def build_store(self, settings: StoreSettings, name: str, analyses: bool, seed: int) -> None:
         from omop_adapter.events import store_coverage
-        from omop_adapter.store import build_store
+        from omop_adapter.store.build import build_store, megabytes_for
 
         built = []
         store_coverage(self.db, self.run_id)
@@ -123,11 +123,13 @@ class Pipeline:
                 " ".join(f"{m['row_count']:,} {m['per']}s by {m['feature_count']:,} features." for m in built)
             )
         if built and analyses:
-            self._analyse_store(seed)
+            with self.db.memory_limited(megabytes_for(built[0]["events_read"])):
+                self._analyse_store(seed)
         self.log.publish("store", name)
 
     def _analyse_store(self, seed: int) -> None:
-        from analytics import assess_quality, find_strata
+        from analytics.quality import assess_quality
+        from analytics.strata import find_strata
         from omop_adapter.events import store_eras
 
         self.check_integrity()

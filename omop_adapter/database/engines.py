@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any, ClassVar
@@ -90,6 +90,8 @@ class DuckDB(Engine):
         "rounded": "ROUND(CAST(a AS DOUBLE), b)",
     }
     _spool_numbers = count()
+    # Each thread needs buffers of its own, which cannot spill.
+    _megabytes_per_thread = 250
 
     def missing_file(self) -> Path | None:
         file = self.url.database
@@ -127,10 +129,16 @@ class DuckDB(Engine):
     @contextmanager
     def memory_limited(self, driver: Any, megabytes: int) -> Iterator[None]:
         # Left alone, DuckDB keeps what it wrote in memory until that is 80% full.
-        [(before,)] = driver.execute("SELECT current_setting('memory_limit')").fetchall()
-        driver.execute(f"SET memory_limit = '{megabytes}MB'")
-        yield
-        driver.execute(f"SET memory_limit = '{before}'")
+        settings = "SELECT current_setting('memory_limit'), current_setting('threads')"
+        [(old_limit, old_threads)] = driver.execute(settings).fetchall()
+        threads = min(old_threads, max(megabytes // self._megabytes_per_thread, 2))
+        driver.execute(f"SET threads = {threads}; SET memory_limit = '{megabytes}MB'")
+        try:
+            yield
+        finally:
+            # A failed transaction takes no statement, and its connection is about to close.
+            with suppress(self.driver_errors()):
+                driver.execute(f"SET memory_limit = '{old_limit}'; SET threads = {old_threads}")
 
     def prepare_view(self, view: exp.Create) -> None:
         # A view finds its neighbours by their bare names. One that named its catalog would break as soon

@@ -25,7 +25,12 @@ def build_events(db: Database, persons: Sequence[int] | None = None) -> None:
     with step("Dating events", total=5) as advance:
         db.upload("work.scope", pa.table({"person_id": pa.array([] if everyone else persons, pa.int64())}))
         db.materialize("work.subject", "events/subjects", everyone=everyone)
-        db.materialize("work.visit", "events/visits", inpatient_visits=standard.INPATIENT_VISITS)
+        db.materialize(
+            "work.visit",
+            "events/visits",
+            inpatient_visits=standard.INPATIENT_VISITS,
+            outpatient_visits=standard.OUTPATIENT_VISITS,
+        )
         advance(1)
         _date_facts(db, everyone)
         advance(2)

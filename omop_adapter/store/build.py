@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -21,7 +20,7 @@ from omop_adapter.store.rows import choose_matrices, stage_cohort, stage_facts, 
 from omop_adapter.store.settings import StoreSettings, Window
 from omop_adapter.units import Unit, stage_units
 
-_MEGABYTES_PER_THREAD = 140
+_LEAST_MEGABYTES = 280
 _EVENTS_PER_MEGABYTE = 4_500
 _AMPLE_MEGABYTES = 2_000
 
@@ -38,7 +37,7 @@ def build_store(db: Database, run_id: int, settings: StoreSettings | None = None
     keys: set[FeatureKey] = set()
     summaries = []
     for per in matrices:
-        with db.memory_limited(_megabytes_for(events_read)):
+        with db.memory_limited(megabytes_for(events_read)):
             cells = _build_matrix(db, run_id, per, settings, units, groups)
         keys |= cells.keys()
         summaries.append(
@@ -61,10 +60,9 @@ def build_store(db: Database, run_id: int, settings: StoreSettings | None = None
     return summaries
 
 
-def _megabytes_for(events: int) -> int:
-    """Enough for each thread's joins and sorts. Work tables, which are read only once or twice, can spill."""
-    for_threads = _MEGABYTES_PER_THREAD * max(os.cpu_count() or 1, 2)
-    return max(for_threads, min(events // _EVENTS_PER_MEGABYTE, _AMPLE_MEGABYTES))
+def megabytes_for(events: int) -> int:
+    """Enough for joins and sorts. Work tables, which are read only once or twice, can spill."""
+    return max(_LEAST_MEGABYTES, min(events // _EVENTS_PER_MEGABYTE, _AMPLE_MEGABYTES))
 
 
 def _build_matrix(

@@ -3,44 +3,39 @@
 from __future__ import annotations
 
 import io
-import textwrap
 import warnings
 from collections.abc import Callable, Sequence
 from functools import wraps
 
 import numpy as np
-from matplotlib import rc_context, ticker
+from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from analytics.pl.canvas import (
+    BLUE,
+    COLOURS,
+    GREY,
+    INK,
+    RED,
+    SAND,
+    label_rows,
+    legend_above,
+    plain_log_axis,
+    rows_height,
+    shorten,
+    styled,
+)
 from sequela.report.queries import Row
 
-# Paul Tol's colours, which stay apart under colour blindness.
-BLUE, RED, SAND, GREY = "#4477aa", "#cc6677", "#ddcc77", "#bbbbbb"
-STRATUM_COLOURS = (
-    BLUE, RED, "#117733", SAND, "#88ccee", "#aa4499", "#44aa99", "#999933", "#332288", "#882255", GREY,
-)  # fmt: skip
-
 WIDTH_INCHES = 9.0
-LABEL_CHARACTERS = 56
-_STYLE = {
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.edgecolor": "#888888",
-    "axes.axisbelow": True,
-    "font.size": 9,
-    "legend.frameon": False,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "sequela",
-    # Concept names are users' text, and may hold dollar signs.
-    "text.parse_math": False,
-}
 
 
 def _svg(draw: Callable[[Axes, Sequence[Row]], None]) -> Callable[[Sequence[Row]], str]:
     @wraps(draw)
+    @styled
     def render(rows: Sequence[Row]) -> str:
-        with rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        with warnings.catch_warnings():
             # The browser draws the text, with its own fonts.
             warnings.filterwarnings("ignore", "Glyph .* missing from font")
             figure = Figure(figsize=(WIDTH_INCHES, 4.2), layout="constrained")
@@ -53,20 +48,8 @@ def _svg(draw: Callable[[Axes, Sequence[Row]], None]) -> Callable[[Sequence[Row]
 
 
 def _label_rows(axes: Axes, labels: Sequence[str], inches_per_row: float = 0.24) -> np.ndarray:
-    """Lay out one labelled row per item, top to bottom, and return their positions."""
-    axes.figure.set_size_inches(WIDTH_INCHES, 0.9 + inches_per_row * len(labels))  # type: ignore[union-attr]
-    positions = np.arange(len(labels))
-    axes.set_yticks(
-        positions, [textwrap.shorten(label, LABEL_CHARACTERS, placeholder="…") for label in labels]
-    )
-    axes.set_ylim(len(labels) - 0.4, -0.6)
-    axes.tick_params(axis="y", length=0)
-    axes.grid(axis="x", color="#eeeeee")
-    return positions
-
-
-def _legend_above(axes: Axes) -> None:
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, borderaxespad=0.1)
+    axes.figure.set_size_inches(WIDTH_INCHES, rows_height(len(labels), inches_per_row))  # type: ignore[union-attr]
+    return label_rows(axes, labels)
 
 
 @_svg
@@ -83,20 +66,20 @@ def coverage(axes: Axes, rows: Sequence[Row]) -> None:
         )
     axes.set(xlim=(0, 1), xlabel="Share of events")
     axes.xaxis.set_major_formatter(ticker.PercentFormatter(1))
-    _legend_above(axes)
+    legend_above(axes)
 
 
 @_svg
 def common_events(axes: Axes, rows: Sequence[Row]) -> None:
     positions = _label_rows(axes, [row["name"] for row in rows])
-    for domain, colour in zip(("condition", "drug", "procedure", "mention"), STRATUM_COLOURS, strict=False):
+    for domain, colour in zip(("condition", "drug", "procedure", "mention"), COLOURS, strict=False):
         if chosen := [place for place, row in enumerate(rows) if row["domain"] == domain]:
             axes.barh(
                 positions[chosen], [rows[place]["share"] for place in chosen], color=colour, label=domain
             )
     axes.set_xlabel("Share of rows that have it")
     axes.xaxis.set_major_formatter(ticker.PercentFormatter(1))
-    _legend_above(axes)
+    legend_above(axes)
 
 
 @_svg
@@ -118,12 +101,12 @@ def strata(axes: Axes, rows: Sequence[Row]) -> None:
 
 
 def stratum_colour(stratum_id: int) -> str:
-    return STRATUM_COLOURS[(stratum_id - 1) % len(STRATUM_COLOURS)]
+    return COLOURS[(stratum_id - 1) % len(COLOURS)]
 
 
 @_svg
 def rate_ratios(axes: Axes, rows: Sequence[Row]) -> None:
-    names = ((textwrap.shorten(row["drug_name"], 26, placeholder="…"), row["reaction_name"]) for row in rows)
+    names = ((shorten(row["drug_name"], 26), row["reaction_name"]) for row in rows)
     positions = _label_rows(axes, [" → ".join(pair) for pair in names])
     for is_signal, label, colour in ((True, "signal", RED), (False, "not a signal", "#888888")):
         if chosen := [place for place, row in enumerate(rows) if row["is_signal"] == is_signal]:
@@ -132,13 +115,12 @@ def rate_ratios(axes: Axes, rows: Sequence[Row]) -> None:
             )
             axes.hlines(positions[chosen], lower, upper, color=colour)
             axes.plot(estimate, positions[chosen], "o", color=colour, markersize=5, label=label)
-    axes.axvline(1, color="#444444", linewidth=0.8)
+    axes.axvline(1, color=INK, linewidth=0.8)
     axes.set(xscale="log", xlabel="Rate ratio with its 95% interval; 1 is no effect")
     low, high = axes.get_xlim()
     axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high / low < 1000 else (1,)))
-    axes.xaxis.set_major_formatter(lambda value, _: f"{value:,g}")
-    axes.xaxis.set_minor_locator(ticker.NullLocator())
-    _legend_above(axes)
+    plain_log_axis(axes.xaxis)
+    legend_above(axes)
 
 
 @_svg
@@ -155,4 +137,4 @@ def causes(axes: Axes, rows: Sequence[Row]) -> None:
         left += widths
     axes.set_xlabel("Episodes, shared out by the probability of each cause")
     axes.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
-    _legend_above(axes)
+    legend_above(axes)

@@ -33,7 +33,9 @@ SELECT
         visit_concept_id IN :inpatient_visits
         OR visit_concept_id IN (
             SELECT descendant_concept_id FROM cdm.concept_ancestor WHERE ancestor_concept_id IN :inpatient_visits
-        ),
+        )
+        -- Many sites code an admission by the door it came through, such as the emergency room.
+        OR (end_date >= start_date + 2 AND NOT coalesce(visit_concept_id, 0) IN :outpatient_visits),
         FALSE
     ) AS inpatient
 FROM ranked

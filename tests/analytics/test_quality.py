@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from anndata import AnnData
 
-from analytics import assess_quality, quality_metrics
+from analytics.quality import assess_quality, quality_metrics
 from omop_adapter.store import read_store
 from tests.omop_adapter.store.hospitals import (
     CREATININE,

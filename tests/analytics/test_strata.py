@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score, pairwise_distances, silhouette_samples
 
-from analytics import assess_quality, find_strata
-from analytics.strata import find
+from analytics.quality import assess_quality
+from analytics.strata import find, find_strata
 from analytics.strata.clustering import choose_clustering, nearest, silhouettes
 from analytics.strata.embedding import Embedding
 from analytics.strata.labels import label_strata

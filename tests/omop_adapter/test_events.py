@@ -100,6 +100,20 @@ def test_events_get_only_their_own_patients_visits(db):
     ]
 
 
+def test_two_nights_in_hospital_are_a_stay_whatever_the_door(db):
+    visits = (1, 9201, 0), (2, 9203, 1), (3, 9203, 2), (4, 9202, 9)
+    add_rows(
+        db, "cdm.visit_occurrence", VISIT, *((n, 1, kind, day(0), day(nights)) for n, kind, nights in visits)
+    )
+    build_events(db)
+    assert rows_of(db, "work.visit", "visit_occurrence_id inpatient") == [
+        (1, True),
+        (2, False),
+        (3, True),
+        (4, False),
+    ]
+
+
 def test_duplicate_lookups_add_no_events(db):
     add_rows(db, "cdm.person", "person_id year_of_birth", (1, 1971))
     add_rows(db, "cdm.visit_occurrence", VISIT, (10, 1, 9202, day(0), day(0)), (10, 1, 9203, day(0), day(0)))
