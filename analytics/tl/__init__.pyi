@@ -1,0 +1,9 @@
+from .communities import dendrogram as dendrogram
+from .communities import leiden as leiden
+from .embeddings import diffmap as diffmap
+from .embeddings import draw_graph as draw_graph
+from .embeddings import tsne as tsne
+from .embeddings import umap as umap
+from .ranking import filter_rank_features_groups as filter_rank_features_groups
+from .ranking import rank_features_groups as rank_features_groups
+from .ranking import rank_features_groups_df as rank_features_groups_df

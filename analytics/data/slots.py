@@ -1,0 +1,121 @@
+"""Where scanpy keeps representations, graphs and groups, and how to read them back."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_matrix
+
+from analytics.data.checks import require_complete, require_result, unknown_name
+from analytics.data.columns import column, numeric_matrix
+from analytics.data.matrices import dense
+from omop_adapter.errors import InputError
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+MOST_DIRECT_FEATURES = 50
+_MOST_GROUPS = 1_000
+_MADE_BY = {
+    "X_pca": "sq.pp.pca",
+    "X_famd": "sq.tl.famd",
+    "X_umap": "sq.tl.umap",
+    "X_tsne": "sq.tl.tsne",
+    "X_diffmap": "sq.tl.diffmap",
+    "X_draw_graph_fa": "sq.tl.draw_graph",
+    "leiden": "sq.tl.leiden",
+    "dpt_pseudotime": "sq.tl.dpt",
+}
+
+
+def require_between(parameter: str, value: float, least: float, most: float = np.inf) -> None:
+    if not least <= value <= most:
+        allowed = f"at least {least:,}" if most == np.inf else f"from {least:,} to {most:,}"
+        raise InputError(f"{parameter} must be {allowed} here, not {value!r}.")
+
+
+def coordinates(adata: AnnData, basis: str) -> np.ndarray:
+    """An embedding in `obsm`, named with or without its "X_"."""
+    key = basis if basis in adata.obsm or basis.startswith("X_") else f"X_{basis}"
+    if key not in adata.obsm and key not in _MADE_BY:
+        raise unknown_name("embedding", basis, adata.obsm)
+    return dense(require_result(adata.obsm, key, _MADE_BY.get(key, "")))
+
+
+def representation_name(adata: AnnData, use_rep: str | None, n_pcs: int | None) -> str:
+    """scanpy's choice: the features if they are few, and otherwise their principal components."""
+    if use_rep is not None:
+        return use_rep
+    is_narrow = adata.n_vars <= MOST_DIRECT_FEATURES and not (n_pcs and "X_pca" in adata.obsm)
+    return "X" if n_pcs == 0 or is_narrow else "X_pca"
+
+
+def representation(adata: AnnData, name: str, n_pcs: int | None = None) -> np.ndarray:
+    """The complete, dense points named "X" or by a key of `obsm`. Do not write to them."""
+    if name == "X":
+        return dense(numeric_matrix(adata, complete=True))
+    points = coordinates(adata, name)
+    if n_pcs:
+        require_between("n_pcs", n_pcs, 1, points.shape[1])
+        points = points[:, :n_pcs]
+    require_complete(points, [f"{name}[{at}]" for at in range(points.shape[1])])
+    return points if points.dtype.kind == "f" else points.astype(float)
+
+
+def graph_settings(adata: AnnData, neighbors_key: str | None = None) -> dict[str, Any]:
+    return require_result(adata.uns, neighbors_key or "neighbors", "sq.pp.neighbors")
+
+
+def graph_points(adata: AnnData, neighbors_key: str | None = None) -> tuple[str, int | None]:
+    """The name of the representation that a graph was built on, and how many of its columns."""
+    params = graph_settings(adata, neighbors_key).get("params", {})
+    return representation_name(adata, params.get("use_rep"), params.get("n_pcs")), params.get("n_pcs")
+
+
+def neighbor_graph(
+    adata: AnnData, neighbors_key: str | None = None, obsp: str | None = None, kind: str = "connectivities"
+) -> csr_matrix:
+    key = obsp or graph_settings(adata, neighbors_key).get(f"{kind}_key", kind)
+    graph = csr_matrix(require_result(adata.obsp, key, "sq.pp.neighbors"))
+    if not graph.nnz:
+        raise InputError("No row has a neighbour among these rows. Run sq.pp.neighbors on them again.")
+    return graph
+
+
+def named_column(adata: AnnData, name: str, layer: str | None = None) -> pd.Series:
+    """A feature or a column of `obs`; if an earlier step should have made it, the error says which."""
+    if name in _MADE_BY and name not in adata.var_names:
+        require_result(adata.obs, name, _MADE_BY[name])
+    return column(adata, name, layer)
+
+
+def row_groups(adata: AnnData, groupby: str, least: int = 1) -> pd.Categorical:
+    """Each row's group, with text for names and no empty group. A row without a value is in none."""
+    groups = pd.Categorical(named_column(adata, groupby)).remove_unused_categories()
+    if not least <= len(groups.categories) <= _MOST_GROUPS:
+        raise InputError(
+            f"{groupby!r} has {len(groups.categories):,} different values, and {least} to {_MOST_GROUPS:,} groups "
+            "are needed. Choose another column, or divide a numeric one with pandas.qcut."
+        )
+    return groups.rename_categories([group_name(each) for each in groups.categories])
+
+
+def group_name(value: object) -> str:
+    return f"{value:.15g}" if isinstance(value, float | np.floating) else str(value)
+
+
+def group_codes(groups: pd.Categorical, names: Any) -> list[int]:
+    """The codes of one group or several."""
+    wanted = [group_name(name) for name in ([names] if np.isscalar(names) else names)]
+    for name in wanted:
+        if name not in groups.categories:
+            raise unknown_name("group", name, groups.categories)
+    return groups.categories.get_indexer(list(dict.fromkeys(wanted))).tolist()
+
+
+def indicator(codes: np.ndarray, count: int) -> csr_matrix:
+    """The matrix that adds up rows by their code. A negative code is left out."""
+    rows = np.flatnonzero(codes >= 0)
+    return csr_matrix((np.ones(len(rows)), (codes[rows], rows)), (count, len(codes)))

@@ -1,0 +1,1 @@
+"""The numerical work behind embeddings and graphs, on plain arrays."""

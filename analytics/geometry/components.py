@@ -1,0 +1,121 @@
+"""Principal axes of a matrix that is read in blocks of rows, be it dense, sparse or on disk."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from analytics.data import require_complete
+from analytics.data.columnwise import row_blocks
+from omop_adapter.errors import InputError
+
+# Each call reads the matrix again, as blocks of float64 that the caller may change.
+Blocks = Callable[[], Iterable[Any]]
+
+_MOST_COVARIANCE_COLUMNS = 4_000
+_MOST_DIRECT_COLUMNS = 600
+_SPARSE_BLOCK_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Components:
+    mean: np.ndarray
+    axes: np.ndarray
+    variance: np.ndarray
+    total_variance: float
+
+
+def blocks_of(values: Any, positions: np.ndarray | None = None) -> Blocks:
+    """The matrix, or the columns at `positions`, in blocks. Sparse blocks stay sparse."""
+    values = values.tocsr() if issparse(values) else values
+    tall = [slice(top, top + _SPARSE_BLOCK_ROWS) for top in range(0, values.shape[0], _SPARSE_BLOCK_ROWS)]
+
+    def read() -> Iterator[Any]:
+        for rows in tall if issparse(values) else row_blocks(values):
+            block = values[rows] if positions is None else values[rows][:, positions]
+            yield block.astype(float) if issparse(block) else np.array(block, float)
+
+    return read
+
+
+def fit_components(blocks: Blocks, names: Any, count: int, centre: bool = True, seed: int = 0) -> Components:
+    """The `count` directions of most variance, each signed so that its largest loading is positive."""
+    rows, sums = 0, np.zeros(len(names))
+    for block in blocks():
+        require_complete(block, names)
+        rows, sums = rows + block.shape[0], sums + np.ravel(block.sum(axis=0))
+    mean = sums / rows * centre
+
+    if len(names) <= _MOST_COVARIANCE_COLUMNS:
+        scatter = _scatter(blocks, mean)
+        total = float(np.trace(scatter))
+    else:
+        scatter, total = _implicit_scatter(blocks, mean)
+    if total <= 1e-20 * rows * (mean @ mean):
+        raise InputError("Every feature is constant, so there are no components. Choose features that vary.")
+    strengths, axes = _leading_eigenvectors(scatter, count, seed)
+    axes *= np.sign(axes[np.abs(axes).round(9).argmax(axis=0), np.arange(count)])
+    return Components(mean, axes, strengths.clip(0) / (rows - 1), total / (rows - 1))
+
+
+def project(
+    blocks: Blocks, rows: int, mean: np.ndarray, axes: np.ndarray, dtype: Any = "float32"
+) -> np.ndarray:
+    scores, top = np.empty((rows, axes.shape[1]), dtype), 0
+    for block in blocks():
+        scores[top : top + block.shape[0]] = block @ axes - mean @ axes
+        top += block.shape[0]
+    return scores
+
+
+def _scatter(blocks: Blocks, mean: np.ndarray) -> np.ndarray:
+    """The sums of products of deviations from the mean."""
+    scatter, uncentred = np.zeros((len(mean), len(mean))), 0
+    for block in blocks():
+        if issparse(block):
+            products = (block.T @ block).tocoo()
+            scatter[products.row, products.col] += products.data
+            uncentred += block.shape[0]
+        else:
+            block -= mean
+            scatter += block.T @ block
+    if uncentred:
+        scatter -= np.outer(uncentred * mean, mean)
+    return scatter
+
+
+def _implicit_scatter(blocks: Blocks, mean: np.ndarray) -> tuple[Any, float]:
+    """The scatter matrix as an operator that makes one pass over the data for each product, and its trace."""
+    from scipy.sparse.linalg import LinearOperator
+
+    def times(vector: np.ndarray) -> np.ndarray:
+        product = np.zeros(len(mean))
+        for block in blocks():
+            scores = block @ vector - mean @ vector
+            product += block.T @ scores - mean * scores.sum()
+        return product
+
+    trace = sum(
+        block.power(2).sum() - block.shape[0] * (mean @ mean)
+        if issparse(block)
+        else np.square(block - mean).sum()
+        for block in blocks()
+    )
+    return LinearOperator((len(mean), len(mean)), times, dtype=float), float(trace)
+
+
+def _leading_eigenvectors(scatter: Any, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    size = scatter.shape[0]
+    if isinstance(scatter, np.ndarray) and size <= max(_MOST_DIRECT_COLUMNS, 4 * count):
+        strengths, axes = np.linalg.eigh(scatter)
+    else:
+        from scipy.sparse.linalg import eigsh
+
+        start = np.random.default_rng(seed).normal(size=size)
+        strengths, axes = eigsh(scatter, count, which="LA", v0=start, tol=1e-9)
+    order = np.argsort(-strengths, kind="stable")[:count]
+    return strengths[order], axes[:, order]

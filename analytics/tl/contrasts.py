@@ -1,0 +1,230 @@
+"""Tests of each group against the other rows, for many features at once.
+
+Every test comes from sums by group: of the values for t, of their ranks for Wilcoxon, and of indicators for
+categories. A missing value is left out, and a sparse matrix stays sparse.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+from scipy.sparse import csc_array, csr_array, issparse
+
+from analytics.data import dense
+from analytics.data.slots import indicator
+
+# The exponent of each statistic in Cressie and Read's family.
+DIVERGENCES = {
+    "g-test": 0.0,
+    "chi-square": 1.0,
+    "freeman-tukey": -0.5,
+    "mod-log-likelihood": -1.0,
+    "neyman": -2.0,
+    "cressie-read": 2 / 3,
+}
+
+
+class Design:
+    """The group of each row, and its patient if patients have several rows."""
+
+    def __init__(self, codes: np.ndarray, count: int, patients: np.ndarray | None) -> None:
+        self.by_group = csr_array(indicator(codes, count))
+        self.is_clustered = patients is not None
+        if patients is not None:
+            # A cell is the rows of one patient in one group.
+            cell_of_row, cells = pd.factorize(patients.astype(np.int64) * count + codes)
+            self.by_cell = csr_array(indicator(cell_of_row, len(cells)))
+            self.cells_by_group = csr_array(indicator(cells % count, count))
+            self.patient_of_cell = cells // count
+            self.cells_by_patient = csr_array(indicator(self.patient_of_cell, patients.max() + 1))
+
+
+@dataclass(frozen=True)
+class Side:
+    """The measured values on one side of a contrast. Each array is groups by features."""
+
+    count: np.ndarray
+    mean: np.ndarray
+    deviance: np.ndarray
+    nonzero: np.ndarray
+    patients: np.ndarray
+
+    @property
+    def variance(self) -> np.ndarray:
+        return self.deviance / (self.count - 1)
+
+
+@dataclass(frozen=True)
+class Contrast:
+    group: Side
+    rest: Side
+    # How many times repeated visits multiply the variance of the difference in means; at least 1.
+    design_effect: np.ndarray
+
+    @property
+    def difference(self) -> np.ndarray:
+        return self.group.mean - self.rest.mean
+
+    @property
+    def standardized_difference(self) -> np.ndarray:
+        return self.difference / np.sqrt((self.group.variance + self.rest.variance) / 2)
+
+
+@dataclass(frozen=True)
+class Test:
+    statistic: np.ndarray
+    p: np.ndarray
+    # A signed normal deviate, which orders features where p is too small for a float.
+    z: np.ndarray
+
+
+def contrast(values: Any, design: Design, observed: np.ndarray | None = None) -> Contrast:
+    """Summarise each group and the rest. A sparse matrix has no NaN, and is measured where `observed`."""
+    nonzero = dense(design.by_group @ (abs(values) > 0).astype(np.float32))
+    shift = np.zeros(values.shape[1])
+    if not issparse(values):
+        is_missing = np.isnan(values)
+        observed = (~is_missing).astype(float) if is_missing.any() else None
+        # Measuring from a value of the column keeps the squares precise, and a constant column exactly zero.
+        shift = np.nan_to_num(values[is_missing.argmin(axis=0), np.arange(values.shape[1])])
+        values = values - shift
+        values[is_missing] = 0
+    observed = np.ones((values.shape[0], 1)) if observed is None else observed
+    count = np.broadcast_to(design.by_group @ observed, nonzero.shape)
+    totals = [count, dense(design.by_group @ values), dense(design.by_group @ (values * values)), nonzero]
+    others = [each.sum(axis=0) - each for each in totals]
+    patients = _patient_counts(observed, design) if design.is_clustered else (totals[0], others[0])
+    group, rest = (
+        Side(n, sums / n + shift, _deviance(n, sums, squares), present, heads)
+        for (n, sums, squares, present), heads in zip((totals, others), patients, strict=True)
+    )
+    if not design.is_clustered:
+        return Contrast(group, rest, np.ones(count.shape))
+    independent = group.deviance / group.count**2 + rest.deviance / rest.count**2
+    clustered = _clustered_variance(values, observed, design, group, rest, shift)
+    return Contrast(group, rest, np.where(independent > 0, np.fmax(clustered / independent, 1), 1))
+
+
+def _deviance(count: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    deviance = squares - sums**2 / count
+    return np.where(deviance > 1e-12 * squares, deviance, 0)
+
+
+def _patient_counts(observed: np.ndarray, design: Design) -> tuple[np.ndarray, np.ndarray]:
+    in_cell = design.by_cell @ observed
+    in_patient = design.cells_by_patient @ in_cell
+    is_only_here = (in_cell > 0) & (in_cell == in_patient[design.patient_of_cell])
+    inside, only_inside = (design.cells_by_group @ each.astype(float) for each in (in_cell > 0, is_only_here))
+    return inside, (in_patient > 0).sum(axis=0) - only_inside
+
+
+def _clustered_variance(
+    values: Any, observed: np.ndarray, design: Design, group: Side, rest: Side, shift: np.ndarray
+) -> np.ndarray:
+    """The sandwich variance of each difference in means: the sum of squares of the patients' shares in it.
+
+    A patient's share is a weighted sum of four totals: of values and of rows, in the group and overall.
+    Expanding its square needs only sums of their products, so residuals are never formed.
+    """
+    in_cell = [design.by_cell @ values, design.by_cell @ observed]
+    in_patient = [design.cells_by_patient @ each for each in in_cell]
+    of_owner = [each[design.patient_of_cell] for each in in_patient]
+    inside, outside = group.mean - shift, rest.mean - shift
+    cell_weights = [1 / group.count + 1 / rest.count, -inside / group.count - outside / rest.count]
+    patient_weights = [-1 / rest.count, outside / rest.count]
+    variance = np.zeros(group.count.shape)
+    for one, other in np.ndindex(2, 2):
+        mixed = dense(design.cells_by_group @ (in_cell[one] * of_owner[other]))
+        variance += 2 * cell_weights[one] * patient_weights[other] * mixed
+        if one <= other:
+            times = 1 if one == other else 2
+            within = dense(design.cells_by_group @ (in_cell[one] * in_cell[other]))
+            overall = (in_patient[one] * in_patient[other]).sum(axis=0)
+            variance += times * cell_weights[one] * cell_weights[other] * within
+            variance += times * patient_weights[one] * patient_weights[other] * overall
+    return variance
+
+
+def welch(found: Contrast, overestimate: bool = False) -> Test:
+    """Welch's t. To `overestimate` the variance is to take the rest to be as few as the group."""
+    group, rest = found.group, found.rest
+    rest_count = group.count if overestimate else rest.count
+    own, other = group.variance / group.count, rest.variance / rest_count
+    t = found.difference / np.sqrt((own + other) * found.design_effect)
+    freedom = (own + other) ** 2 / (
+        own**2 / (group.patients - 1) + other**2 / (np.minimum(rest.patients, rest_count) - 1)
+    )
+    freedom = np.where(own + other > 0, freedom, 1)
+    p = 2 * special.stdtr(freedom, -np.abs(t))
+    # Wallace's approximation, for where p underflows.
+    z = np.where(p > 0, -special.ndtri(p / 2), np.sqrt(freedom * np.log1p(t**2 / freedom)))
+    return Test(t, p, np.sign(t) * z)
+
+
+def rank_sum(ranks: Contrast, tie_correct: bool) -> Test:
+    """Wilcoxon's rank-sum test by the normal approximation, from the contrast of `ranked` values."""
+    group, rest = ranks.group, ranks.rest
+    total = group.count + rest.count
+    balance = group.count * rest.count / total
+    deviance = group.deviance + rest.deviance + balance * ranks.difference**2
+    variance = deviance / (total - 1) if tie_correct else total * (total + 1) / 12
+    z = ranks.difference * np.sqrt(balance / (variance * ranks.design_effect))
+    return Test(z, 2 * special.ndtr(-np.abs(z)), z)
+
+
+def ranked(values: Any) -> Any:
+    """Each column's mid-ranks, less that of zero so that a sparse matrix stays sparse."""
+    if not issparse(values):
+        ranks = np.array(values.T, order="C")
+        for cells in ranks:
+            measured = ~np.isnan(cells)
+            cells[measured] = _mid_ranks(cells[measured], 0)
+        return ranks.T
+    ranks = csc_array(values, copy=True)
+    ranks.eliminate_zeros()
+    for cells in np.split(ranks.data, ranks.indptr[1:-1]):
+        cells[:] = _mid_ranks(cells, ranks.shape[0] - len(cells))
+    return ranks.tocsr()
+
+
+def _mid_ranks(cells: np.ndarray, unstored_zeros: int) -> np.ndarray:
+    _, levels, counts = np.unique(np.append(cells, 0), return_inverse=True, return_counts=True)
+    counts[levels[-1]] += unstored_zeros - 1
+    ranks = np.cumsum(counts) - (counts - 1) / 2
+    return (ranks - ranks[levels[-1]])[levels[:-1]]
+
+
+def independence(table: np.ndarray, design_effect: np.ndarray, exponent: float) -> Test:
+    """Test tables of sides by levels by anything further, with Yates's correction where they are 2 by 2.
+
+    The statistic is divided by the design effect, which is Rao and Scott's first-order correction.
+    """
+    by_level = table.sum(axis=0)
+    expected = table.sum(axis=1, keepdims=True) * by_level / by_level.sum(axis=0)
+    freedom = (by_level > 0).sum(axis=0) - 1
+    table = table + (expected - table).clip(-0.5, 0.5) * (freedom == 1)
+    if exponent == 0:
+        terms = 2 * special.xlogy(table, table / expected)
+    elif exponent == -1:
+        terms = 2 * special.xlogy(expected, expected / table)
+    else:
+        terms = 2 * (table ** (exponent + 1) / expected**exponent - table) / (exponent * (exponent + 1))
+    statistic = np.where(expected > 0, terms, 0).sum(axis=(0, 1)).clip(0) / design_effect
+    statistic = np.where(freedom > 0, statistic, np.nan)
+    p = special.chdtrc(freedom, statistic)
+    return Test(statistic, p, np.where(p > 0, -special.ndtri(p / 2), np.sqrt(statistic - freedom + 1)))
+
+
+def adjusted(p: np.ndarray, method: str) -> np.ndarray:
+    """Bonferroni's or Benjamini and Hochberg's correction. NaN is no test, and does not count."""
+    order = np.argsort(p)[: np.isfinite(p).sum()]
+    scaled = p[order] * len(order)
+    if method == "benjamini-hochberg":
+        scaled = np.minimum.accumulate((scaled / np.arange(1, len(order) + 1))[::-1])[::-1]
+    corrected = np.full(len(p), np.nan)
+    corrected[order] = scaled.clip(max=1)
+    return corrected

@@ -1,0 +1,266 @@
+"""The features that set each group apart."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from copy import deepcopy
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+
+from analytics.data import (
+    CATEGORICAL,
+    feature_types,
+    patient_groups,
+    record_step,
+    require_among,
+    require_result,
+    unknown_name,
+    var_positions,
+    working_copy,
+)
+from analytics.data.checks import listed
+from analytics.data.columns import PATIENT_KEY, as_floats, as_names, coded_matrix, require_flat
+from analytics.data.features import SOURCE_KEY, inferred_type
+from analytics.data.matrices import in_memory
+from analytics.data.slots import group_codes, group_name, require_between, row_groups
+from analytics.tl.comparison import FIELDS, Methods, Results, compare
+from analytics.tl.contrasts import DIVERGENCES, Design, adjusted
+from omop_adapter.errors import InputError
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+_KEY = "rank_features_groups"
+_COLUMNS = ("names", *FIELDS[:2], "pvals_adj", *FIELDS[2:])
+# Names, values, which are categorical, and which are text.
+_Part = tuple[pd.Index, Any, np.ndarray, np.ndarray]
+
+
+def rank_features_groups(
+    adata: AnnData,
+    groupby: str,
+    *,
+    groups: str | Iterable[str] = "all",
+    reference: str = "rest",
+    n_features: int | None = None,
+    rankby_abs: bool = True,
+    pts: bool = False,
+    num_cols_method: str | None = None,
+    cat_cols_method: str = "g-test",
+    correction_method: str = "benjamini-hochberg",
+    tie_correct: bool = True,
+    layer: str | None = None,
+    field_to_rank: str = "layer",
+    columns_to_rank: Mapping[str, Iterable[str]] | str = "all",
+    patient_key: str | None = None,
+    key_added: str | None = _KEY,
+    copy: bool = False,
+) -> AnnData | None:
+    """Test each feature for each group against the other rows, or against the group `reference`.
+
+    Numbers get Welch's "t-test", "t-test_overestim_var" or "wilcoxon"; categories get `cat_cols_method`.
+    Missing values are left out, and repeated visits of a patient widen the errors. p is corrected within each
+    group. The strongest evidence comes first or, if not `rankby_abs`, the most raised feature.
+    `field_to_rank` is "layer", "obs" or "layer_and_obs", and `columns_to_rank` may list "var_names" and
+    "obs_names".
+
+    Writes `uns[key_added]` as scanpy does. `rank_features_groups_df` reads it as a table.
+    """
+    methods = Methods(num_cols_method or "t-test", cat_cols_method, tie_correct)
+    require_among("num_cols_method", methods.numeric, ("t-test", "t-test_overestim_var", "wilcoxon"))
+    require_among("cat_cols_method", cat_cols_method, DIVERGENCES)
+    require_among("correction_method", correction_method, ("benjamini-hochberg", "bonferroni"))
+    require_among("field_to_rank", field_to_rank, ("layer", "obs", "layer_and_obs"))
+    require_between("n_features", 1 if n_features is None else n_features, 1)
+    adata = working_copy(adata, copy)
+    labels, patients = row_groups(adata, groupby, least=2), patient_groups(adata, patient_key)
+    is_all = isinstance(groups, str) and groups == "all"
+    baseline = None if reference == "rest" else group_codes(labels, reference)[0]
+    chosen = [
+        code for code in group_codes(labels, labels.categories if is_all else groups) if code != baseline
+    ]
+    parts = list(_parts(adata, field_to_rank, columns_to_rank, layer, [groupby, patient_key or PATIENT_KEY]))
+    if not chosen or not parts:
+        raise InputError("There is nothing to compare. Choose a group besides the reference, and a feature.")
+
+    found = [_against(part, labels.codes, chosen, baseline, patients, methods) for part in parts]
+    results = {field: np.hstack([each[field] for each in found]) for field in FIELDS}
+    results["pvals_adj"] = np.array([adjusted(p, correction_method) for p in results["pvals"]])
+    names = np.concatenate([part[0].to_numpy(object) for part in parts])
+    results["names"] = np.broadcast_to(names, results["z"].shape)
+    strength = np.abs(results["z"]) if rankby_abs else results["z"]
+    order = np.argsort(-strength.round(9), axis=1, kind="stable")[:, :n_features]
+
+    params = {
+        "groupby": groupby,
+        "reference": group_name(reference),
+        "method": methods.numeric,
+        "categorical_method": cat_cols_method,
+        "corr_method": correction_method,
+        "tie_correct": tie_correct,
+        "clustered_by_patient": patients is not None,
+        "use_raw": False,
+        "layer": layer,
+    }
+    titles = list(labels.categories[chosen])
+    ranking: dict[str, Any] = {"params": params}
+    for field in _COLUMNS:
+        ranking[field] = np.rec.fromarrays(
+            np.take_along_axis(results[field], order, 1),
+            dtype=[(title, results[field].dtype) for title in titles],
+        )
+    if pts:
+        ranking["pts"] = pd.DataFrame(results["shares"].T, names, titles)
+        ranking["pts_rest"] = pd.DataFrame(results["shares_reference"].T, names, titles)
+    adata.uns[key_added or _KEY] = ranking
+    record_step(adata, _KEY, **params, groups=titles, key_added=key_added)
+    return adata if copy else None
+
+
+def _parts(
+    adata: AnnData, field: str, columns: Any, layer: str | None, left_out: list[str]
+) -> Iterator[_Part]:
+    columns = {} if columns == "all" else columns
+    if not isinstance(columns, Mapping) or set(columns) - {"var_names", "obs_names"}:
+        raise InputError("columns_to_rank must be 'all', or a dict with 'var_names', 'obs_names' or both.")
+    if field != "obs":
+        values, labels = coded_matrix(adata, layer)
+        require_flat(values)
+        sources = adata.var.get(SOURCE_KEY, adata.var_names)
+        at = var_positions(adata, columns.get("var_names"))
+        at = at[~(adata.var_names.isin(left_out) | np.asarray(sources.isin(left_out)))[at]]
+        is_text = np.isin(at, list(labels))
+        is_category = (feature_types(adata, layer) == CATEGORICAL).to_numpy()[at] | is_text
+        values = in_memory(values)
+        values = values.tocsr() if issparse(values) else values
+        if len(at):
+            is_whole = np.array_equal(at, np.arange(adata.n_vars))
+            yield adata.var_names[at], values if is_whole else values[:, at], is_category, is_text
+    if field != "layer":
+        names = [
+            name for name in as_names(columns.get("obs_names", adata.obs.columns)) if name not in left_out
+        ]
+        if unknown := [name for name in names if name not in adata.obs]:
+            raise unknown_name("obs column", unknown[0], adata.obs)
+        if names:
+            yield _obs_part(adata.obs[names])
+
+
+def _obs_part(table: pd.DataFrame) -> _Part:
+    if len(dates := table.select_dtypes(["datetime", "datetimetz", "timedelta"]).columns):
+        raise InputError(
+            f"{listed(dates)} holds times. Turn them into numbers, or choose with columns_to_rank."
+        )
+    is_text = np.array([not pd.api.types.is_numeric_dtype(dtype) for dtype in table.dtypes])
+    table = table.astype(dict.fromkeys(table.columns[is_text], "category"))
+    values = np.column_stack([as_floats(table[name]) for name in table])
+    return (
+        table.columns,
+        values,
+        np.array([inferred_type(table[name]) == CATEGORICAL for name in table]),
+        is_text,
+    )
+
+
+def _against(
+    part: _Part,
+    codes: np.ndarray,
+    chosen: list[int],
+    baseline: int | None,
+    patients: np.ndarray | None,
+    methods: Methods,
+) -> Results:
+    names, values, is_category, is_text = part
+    infinite = values.indices[np.isinf(values.data)] if issparse(values) else np.isinf(values).any(axis=0)
+    if len(names[infinite]):
+        raise InputError(f"There are infinite values in {listed(names[infinite].unique())}. Set them to NaN.")
+
+    def among(rows: np.ndarray, sides: np.ndarray) -> Results:
+        design = Design(sides[rows], int(sides.max()) + 1, None if patients is None else patients[rows])
+        return compare(values if rows.all() else values[rows], is_category, is_text, design, methods)
+
+    if baseline is None:
+        return {field: numbers[chosen] for field, numbers in among(codes >= 0, codes).items()}
+    pairs = [among(np.isin(codes, [code, baseline]), (codes == baseline).astype(int)) for code in chosen]
+    return {field: np.array([pair[field][0] for pair in pairs]) for field in FIELDS}
+
+
+def filter_rank_features_groups(
+    adata: AnnData,
+    *,
+    key: str = _KEY,
+    groupby: str | None = None,
+    key_added: str = f"{_KEY}_filtered",
+    min_in_group_fraction: float = 0.25,
+    min_fold_change: float = 1,
+    max_out_group_fraction: float = 0.5,
+    min_effect_size: float = 0.2,
+    max_pval_adj: float = 0.05,
+) -> None:
+    """Keep the ranked features that mark their group.
+
+    Each needs a corrected p of at most `max_pval_adj`, and an effect of `min_effect_size` either way. A feature
+    that is zero in some rows and never negative, as flags and counts are, must also be present in
+    `min_in_group_fraction` of the group and at most `max_out_group_fraction` of the others, with a log2 ratio
+    of means of `min_fold_change`. Those rules would drop every lab value, so measurements are spared them.
+
+    Writes a copy of the ranking to `uns[key_added]`, with "" for the names of the others.
+    """
+    ranking = deepcopy(require_result(adata.uns, key, f"sq.tl.{_KEY}"))
+    if groupby not in (None, ranking["params"]["groupby"]):
+        raise InputError(
+            f"The ranking is by {ranking['params']['groupby']!r}. Run sq.tl.{_KEY} by {groupby!r}."
+        )
+    for group in ranking["names"].dtype.names:
+        row = {field: ranking[field][group] for field in _COLUMNS}
+        is_presence = ~np.isnan(row["logfoldchanges"]) & (
+            np.minimum(row["shares"], row["shares_reference"]) < 1
+        )
+        is_marker = (
+            (row["shares"] >= min_in_group_fraction)
+            & (row["shares_reference"] <= max_out_group_fraction)
+            & (row["logfoldchanges"] >= min_fold_change)
+        )
+        is_clear = (row["pvals_adj"] <= max_pval_adj) & (np.abs(row["effect_sizes"]) >= min_effect_size)
+        row["names"][~(is_clear & (is_marker | ~is_presence))] = ""
+    working_copy(adata, False).uns[key_added] = ranking
+    record_step(
+        adata,
+        f"filter_{_KEY}",
+        min_in_group_fraction=min_in_group_fraction,
+        min_fold_change=min_fold_change,
+        max_out_group_fraction=max_out_group_fraction,
+        min_effect_size=min_effect_size,
+        max_pval_adj=max_pval_adj,
+    )
+
+
+def rank_features_groups_df(
+    adata: AnnData,
+    group: str | Iterable[str] | None = None,
+    *,
+    key: str = _KEY,
+    pval_cutoff: float | None = None,
+    log2fc_min: float | None = None,
+    log2fc_max: float | None = None,
+) -> pd.DataFrame:
+    """The ranking of one group, several or all, with a row for each group and feature, best first."""
+    ranking = require_result(adata.uns, key, f"sq.tl.{_KEY}")
+    ranked = pd.Categorical([], ranking["names"].dtype.names)
+    titles = ranked.categories if group is None else ranked.categories[group_codes(ranked, group)]
+    fields = [field for field in _COLUMNS if field in ranking]
+    table = pd.concat(
+        pd.DataFrame({"group": title, **{field: ranking[field][title] for field in fields}})
+        for title in titles
+    )
+    is_kept = table["names"].fillna("") != ""
+    if pval_cutoff is not None:
+        is_kept &= table["pvals_adj"] < pval_cutoff
+    if log2fc_min is not None:
+        is_kept &= table["logfoldchanges"] > log2fc_min
+    if log2fc_max is not None:
+        is_kept &= table["logfoldchanges"] < log2fc_max
+    return table[is_kept].reset_index(drop=True)
