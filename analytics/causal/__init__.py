@@ -1,0 +1,1 @@
+"""The calculations behind causal effects. The functions for users are in `analytics.tl`."""

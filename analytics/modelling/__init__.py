@@ -1,0 +1,1 @@
+"""What regression, survival and causal models share: formulas, checked rows, fitting and resampling."""

@@ -1,0 +1,1 @@
+"""The calculations behind survival analyses. The functions for users are in `analytics.tl`."""
