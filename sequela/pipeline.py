@@ -87,7 +87,7 @@ class Pipeline:
             run_ids = pa.repeat(self.run_id, found.num_rows)
             self.db.append("results.all_integrity_finding", found.append_column("run_id", run_ids))
             self.summary.integrity = found.to_pylist()
-            outcome(f"{found.num_rows} kinds of broken key or missing value.")
+            outcome(f"Kinds of broken key or missing value: {found.num_rows}.")
         self.log.publish("integrity")
 
     def read_notes(self, terms: Sequence[Path], medcat: StrPath | bool | None) -> None:

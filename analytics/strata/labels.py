@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from analytics.strata.profiles import by_effect, take_turns
+from analytics.strata.profiles import TYPICAL_SHARE, by_effect, is_test_done, take_turns
 from omop_adapter.store.settings import EVENT_DOMAINS
 
 Contrast = Mapping[str, Any]
@@ -16,7 +16,6 @@ _MOST_PHRASES = 3
 _NAME_WIDTH = 40
 _MEDIUM_EFFECT = 0.5
 _LARGE_EFFECT = 0.8
-_TYPICAL_SHARE = 1 / 3
 _COMPARATIVES = {"age": ("older", "younger"), "length_of_stay": ("longer stay", "shorter stay")}
 # These may describe a stratum, but a label made of them would read as if they defined it.
 _UNSAID = ("race", "ethnicity", "days_observed")
@@ -68,7 +67,7 @@ def _is_typical(feature: Contrast) -> bool:
         share, effect = feature["inside"] * feature["measured_share"], feature["effect_size"]
     else:
         share, effect = feature["measured_share"], abs(feature["effect_size"])
-    return share >= _TYPICAL_SHARE and effect >= _MEDIUM_EFFECT
+    return share >= TYPICAL_SHARE and effect >= _MEDIUM_EFFECT
 
 
 def _has_few_events(contrasts: Sequence[Contrast]) -> bool:
@@ -91,10 +90,10 @@ def _phrase(feature: Contrast, name: str) -> str:
     if feature["measure"] == "mean":
         more, less = _COMPARATIVES.get(feature["statistic"], (f"higher {name}", f"lower {name}"))
         return more if is_more else less
-    if feature["domain"] == "measurement" and not feature["value_concept_id"]:
+    if is_test_done(feature):
         name += " measured"
     if is_more:
-        return name if feature["inside"] >= _TYPICAL_SHARE else f"some {name}"
+        return name if feature["inside"] >= TYPICAL_SHARE else f"some {name}"
     return f"{'less often' if feature['inside'] > 0.1 else 'rarely' if feature['inside'] else 'no'} {name}"
 
 

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+TYPICAL_SHARE = 1 / 3
+
 _MOST_FEATURES = 8
 _SMALL_EFFECT = 0.2
 # A feature is compared only if this many rows on each side have a value.
@@ -72,5 +74,20 @@ def take_turns(ranked: Sequence[Mapping[str, Any]], at_a_time: int) -> list[Mapp
 
 def distinguishing_features(contrasts: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
     """A short and varied list of the largest effects, as rows for `stratum_feature`."""
-    chosen = by_effect(take_turns(by_effect(contrasts), at_a_time=3)[:_MOST_FEATURES])
-    return [{**feature, "rank": rank} for rank, feature in enumerate(chosen, start=1)]
+    # The mean of a test that few of a stratum's rows have says little about the stratum.
+    telling = [each for each in contrasts if each["measured_share"] >= TYPICAL_SHARE]
+    chosen = by_effect(take_turns(by_effect(telling), at_a_time=3)[:_MOST_FEATURES])
+    return [{**feature, "name": _shown_name(feature), "rank": rank} for rank, feature in enumerate(chosen, 1)]
+
+
+def is_test_done(feature: Mapping[str, Any]) -> bool:
+    """Whether the feature says that a test was done, whatever its result."""
+    return (
+        feature["domain"] == "measurement"
+        and feature["measure"] == "share"
+        and not feature["value_concept_id"]
+    )
+
+
+def _shown_name(feature: Mapping[str, Any]) -> str:
+    return f"{feature['concept_name']} measured" if is_test_done(feature) else feature["name"]

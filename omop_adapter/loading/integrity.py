@@ -59,7 +59,8 @@ def _checks(db: Database, rules: TableRules) -> Iterator[pa.Table]:
     if start := "note_date" if rules.name == "note" else rules.date:
         end = start.replace("_start_", "_end_")
         yield db.fetch("load/check_dates", target=target, start_date=Name(start), end_date=Name(end))
-    if rules.concept:
+    # Without any vocabulary every row would be counted, which says nothing about the rows.
+    if rules.concept and db.scalar("load/has_rows", target=Name("cdm.concept")):
         yield db.fetch("load/check_concepts", target=target, concept=Name(rules.concept))
 
 

@@ -21,6 +21,7 @@ from analytics.pl.canvas import (
     SAND,
     label_rows,
     legend_above,
+    legend_beside,
     plain_log_axis,
     rows_height,
     shorten,
@@ -87,16 +88,18 @@ def strata(axes: Axes, rows: Sequence[Row]) -> None:
     ids, x, y = (np.array([row[column] for row in rows]) for column in ("stratum_id", "x", "y"))
     # Many visits are exactly alike, and would hide each other without a little jitter.
     x, y = (x, y) + np.random.default_rng(0).normal(0, 0.012, (2, len(ids))) * [[np.ptp(x)], [np.ptp(y) or 1]]
-    axes.scatter(x, y, s=9, c=[stratum_colour(each) for each in ids], alpha=0.6, linewidths=0)
     for stratum in np.unique(ids):
-        centre = float(np.median(x[ids == stratum])), float(np.median(y[ids == stratum]))
-        ring = {
-            "boxstyle": "circle",
-            "facecolor": "white",
-            "edgecolor": stratum_colour(stratum),
-            "linewidth": 2,
-        }
-        axes.annotate(str(stratum), centre, ha="center", va="center", weight="bold", bbox=ring)
+        chosen = ids == stratum
+        axes.scatter(
+            x[chosen],
+            y[chosen],
+            s=9,
+            color=stratum_colour(stratum),
+            alpha=0.7,
+            linewidths=0,
+            label=str(stratum),
+        )
+    legend_beside(axes, title="Stratum", markerscale=2.5)
     axes.set(xticks=[], yticks=[], xlabel="Direction in which strata differ most", ylabel="Next direction")
 
 
