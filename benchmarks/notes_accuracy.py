@@ -163,11 +163,9 @@ def main() -> None:
     for name, terms in (("built-in lexicon", lexicon), ("with HPO and SYMP", wider)):
         recall.append((name, *psytar_recall(arguments.data, terms)))
         found = consent_mentions(arguments.data, terms)
-        for is_odd, half in found.groupby(found["text_index"] % 2):
-            counts = half["text_index"].nunique(), len(half), half["affirmed"].sum()
-            alarms.append((name, HALVES[is_odd], *counts))
+        alarms.append((name, found["text_index"].nunique(), len(found), found["affirmed"].sum()))
     show("PsyTAR adverse reactions", ["Terms", "Labelled", "Found", "Found and affirmed"], recall)
-    show("MTSamples consent sentences", ["Terms", "Half", "Notes", "Mentions", "Affirmed"], alarms)
+    show("MTSamples consent sentences", ["Terms", "Notes", "Mentions", "Affirmed"], alarms)
 
 
 if __name__ == "__main__":

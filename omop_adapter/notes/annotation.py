@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from omop_adapter.errors import InputError
-from omop_adapter.notes.annotator import Annotator
+from omop_adapter.notes.annotator import MAX_TEXT_CHARACTERS, Annotator
 from omop_adapter.notes.dictionary import Dictionary
 from omop_adapter.notes.glossary import Concept, Glossary
 from omop_adapter.notes.rules import FLAGS
@@ -61,6 +61,8 @@ def _as_array(texts: str | Iterable[str | None]) -> pa.Array:
     for index, text in enumerate([texts] if isinstance(texts, str) else texts):
         if not isinstance(text, str) and pd.isna(text) is not True:
             raise InputError(f"Text {index} is of type {type(text).__name__}, not a string")
+        if isinstance(text, str) and len(text) > MAX_TEXT_CHARACTERS:
+            raise InputError(f"Text {index} is longer than {MAX_TEXT_CHARACTERS:,} characters; split it")
         # UTF-8 has no place for a lone surrogate; one "?" in its stead keeps the offsets right.
         encoded.append(text.encode(errors="replace") if isinstance(text, str) else b"")
     return pa.array(encoded, pa.large_binary()).view(pa.large_string())

@@ -18,6 +18,8 @@ from omop_adapter.notes.wording import describe_wording
 
 # Large enough to hide the cost of each NumPy call, small enough to keep memory flat.
 BATCH_BYTES = 4 << 20
+# A text is never split, so its size sets the memory needed. Callers keep longer ones away.
+MAX_TEXT_CHARACTERS = 10_000_000
 
 
 class Annotator:

@@ -179,9 +179,9 @@ _ASCII_BLANKS = "".join(chr(byte) for byte in range(128) if _ASCII_ROLES[byte] =
 @lru_cache(maxsize=1 << 18)
 def _describe(spelling: str) -> tuple[str, int, int, int, int]:
     """The form, size in bytes, shape, following line breaks and hash of a token with its trailing blanks."""
-    token = spelling.rstrip(_ASCII_BLANKS)
-    while token and (_role(token[-1]) == _BLANK or (len(token) > 1 and token[-1] in _HYPHENS)):
-        token = token[:-1]
+    blanks = _ASCII_BLANKS if spelling.isascii() else "".join(c for c in set(spelling) if _role(c) == _BLANK)
+    token = spelling.rstrip(blanks)
+    token = token.rstrip(_HYPHENS) or token
     # Blanks that open a text make an empty token, which stands for a line break.
     line_breaks = len(_LINE_BREAK.findall(spelling, len(token))) if token else 1
     form, shape = form_of(token), _shape(token)

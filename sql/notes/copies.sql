@@ -4,7 +4,7 @@
 WITH changed_patient AS (
     SELECT person_id FROM work.outdated_note
     UNION
-    SELECT person_id FROM work.page_note WHERE note_text IS NOT NULL
+    SELECT person_id FROM work.page_note WHERE unread
 ),
 note AS (
     SELECT

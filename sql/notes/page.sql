@@ -14,7 +14,7 @@ WITH keyed AS (
         ON w.table_name = 'note' AND w.row_id = n.note_id AND w.schema_name IS DISTINCT FROM :results_schema
     WHERE n.person_id BETWEEN :first AND :last
         AND n.note_id IS NOT NULL
-        AND n.note_text <> ''
+        AND LENGTH(n.note_text) BETWEEN 1 AND :max_characters
         AND w.row_id IS NULL
         AND n.note_source_value IS DISTINCT FROM :marker
 ),

@@ -1,11 +1,14 @@
--- Runs of patients who together have about :page_notes notes: the last patient of each, and its notes.
+-- Runs of patients whose notes come to about :page_bytes: the last patient of each, and its number of notes.
 WITH patient AS (
-    SELECT person_id, COUNT(*) AS notes, SUM(COUNT(*)) OVER (ORDER BY person_id) AS notes_so_far
+    SELECT
+        person_id,
+        COUNT(*) AS notes,
+        SUM(SUM(:row_bytes + COALESCE(BIT_LENGTH(note_text), 0) / 8)) OVER (ORDER BY person_id) AS bytes_so_far
     FROM cdm.note
     WHERE person_id IS NOT NULL
     GROUP BY person_id
 )
 SELECT MAX(person_id) AS last_person, CAST(SUM(notes) AS BIGINT) AS notes
 FROM patient
-GROUP BY FLOOR((notes_so_far - 1) / :page_notes)
+GROUP BY FLOOR(bytes_so_far / :page_bytes)
 ORDER BY last_person

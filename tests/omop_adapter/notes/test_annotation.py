@@ -142,6 +142,7 @@ def test_the_lexicon_is_the_default_and_a_combination_is_each_ingredient():
     [
         (["ok", 3], ["rash"], "Text 1 is of type int"),
         (pd.DataFrame({"rash": ["a"]}), ["rash"], "not a table"),
+        (["x" * 10_000_001], ["rash"], "Text 0 is longer than"),
         (["ok"], ["rash", " "], "A term must be"),
         (["ok"], "no-such-file.csv", "no-such-file.csv"),
     ],

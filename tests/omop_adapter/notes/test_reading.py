@@ -77,7 +77,7 @@ def test_any_order_of_arrival_on_any_engine_equals_one_reading(db, duck, add_not
     add_notes(duck, *NOTES)
     read_notes(duck)
 
-    monkeypatch.setattr(reading, "PAGE_NOTES", 10)
+    monkeypatch.setattr(reading, "PAGE_BYTES", 3000)
     shuffled = random.Random(1).sample(NOTES, len(NOTES))
     for part in (shuffled[::3], shuffled[1::3], shuffled[2::3]):
         add_notes(db, *part)

@@ -1,3 +1,0 @@
--- How many of the page's notes must be read.
-SELECT COUNT(note_text) AS notes
-FROM work.page_note
