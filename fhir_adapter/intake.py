@@ -20,13 +20,12 @@ from fhir_adapter.reading.decoding import (
     NotJson,
     ResourceDecoder,
     Unreadable,
-    decode_entry,
     parse,
     validate_r4b,
 )
 from fhir_adapter.reading.documents import JsonFile, open_json
 from fhir_adapter.reading.releases import R5_NOTIFICATION, release_message
-from fhir_adapter.reading.resources import Bundle, DomainResource, Entry, Resource, Response
+from fhir_adapter.reading.resources import BrokenEntry, Bundle, DomainResource, Entry, Resource, Response
 from omop_adapter.errors import InputError
 from omop_adapter.files.sources import Source
 from omop_adapter.ids import stable_id
@@ -128,9 +127,8 @@ class Intake:
         placed: list[_Placed] = []
         deletions: list[tuple[int, Entry]] = []
         links: dict[str, int] = {}
-        for number, raw in enumerate(bundle.entry, entries_before + 1):
+        for number, entry in enumerate(bundle.entry, entries_before + 1):
             try:
-                entry = decode_entry(raw)
                 if entry.request and entry.request.method == "DELETE":
                     deletions.append((number, entry))
                     continue
@@ -151,7 +149,8 @@ class Intake:
 
     def _entry_resource(self, entry: Entry, bundle: Bundle) -> Resource:
         if not entry.resource:
-            raise Unreadable("carries no resource", "Bundle entry")
+            reason = entry.reason if isinstance(entry, BrokenEntry) else "carries no resource"
+            raise Unreadable(reason, "Bundle entry")
         resource = self._decoder.decode(entry.resource)
         if bundle.type == R5_NOTIFICATION:
             raise Unreadable(release_message("R5"), type(resource).__name__)

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from fhir_adapter.reading.releases import other_release, release_message
-from fhir_adapter.reading.resources import MAPPED_TYPES, Bundle, Entry, Resource
+from fhir_adapter.reading.resources import MAPPED_TYPES, BrokenEntry, Bundle, Entry, RawBundle, Resource
 
 UNKNOWN_TYPE = "(unreadable)"
 TOO_DEEP = "is nested deeper than the JSON parser allows (about 1,000 levels)"
@@ -44,7 +44,7 @@ class ResourceDecoder:
         try:
             return self._decode(raw)
         except (ValueError, RecursionError):
-            return self._decode_with_care(raw)
+            return _salvaged_bundle(raw) or self._decode_with_care(raw)
 
     def _learn(self, *types: type[Resource]) -> None:
         self._types |= {resource_type.__name__: resource_type for resource_type in types}
@@ -69,16 +69,22 @@ class ResourceDecoder:
             raise Unreadable(TOO_DEEP, name) from None
 
 
-_decode_entry = msgspec.json.Decoder(Entry).decode
-
-
-def decode_entry(raw: Json) -> Entry:
+def _salvaged_bundle(raw: Json) -> Bundle | None:
+    """A Bundle decoded entry by entry, so that a bad one does not take the others with it."""
     try:
-        return _decode_entry(raw)
-    except ValueError as error:
-        raise Unreadable(f"is a malformed Bundle entry: {error}") from None
-    except RecursionError:
-        raise Unreadable(TOO_DEEP) from None
+        bundle = msgspec.json.decode(raw, type=RawBundle)
+    except (ValueError, RecursionError):
+        return None
+    if not bundle.entry:
+        return None
+    return Bundle(bundle.id, bundle.meta, bundle.type, bundle.timestamp, tuple(map(_entry, bundle.entry)))
+
+
+def _entry(raw: Json) -> Entry:
+    try:
+        return msgspec.json.decode(raw, type=Entry)
+    except (ValueError, RecursionError) as error:
+        return BrokenEntry(reason=f"is a malformed Bundle entry: {error}")
 
 
 def parse(raw: Json, shape: Any = Any) -> Any:

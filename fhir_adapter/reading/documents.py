@@ -12,9 +12,10 @@ from typing import BinaryIO
 
 import msgspec
 
-from fhir_adapter.reading.resources import Bundle
+from fhir_adapter.reading.resources import RawBundle
 from omop_adapter.errors import InputError
 from omop_adapter.files.sources import Source
+from omop_adapter.files.streams import BUFFER_BYTES, naming_failures
 
 MAX_LINE_BYTES = 64 << 20
 MAX_DOCUMENT_BYTES = 256 << 20
@@ -94,7 +95,11 @@ class JsonFile:
 
 @contextmanager
 def open_json(source: Source) -> Iterator[JsonFile]:
-    with source.open() as stream:
+    # A plain file needs no guard against expansion, and the guard would copy every byte twice more.
+    with (
+        naming_failures(source.name),
+        source.path.open("rb", BUFFER_BYTES) if source.path else source.open() as stream,
+    ):
         yield JsonFile(source, stream)
 
 
@@ -120,5 +125,5 @@ def _whole_entries(text: bytes) -> tuple[bytes, int, bytes] | None:
     for found in islice(_BETWEEN_ENTRIES.finditer(text, max(len(text) - _SNIFF_BYTES, 0)), _CUTS_TRIED):
         piece = text[: found.start(1)] + b"]}"
         with suppress(ValueError, RecursionError):
-            return piece, len(msgspec.json.decode(piece, type=Bundle).entry), text[found.end(1) :]
+            return piece, len(msgspec.json.decode(piece, type=RawBundle).entry), text[found.end(1) :]
     return None

@@ -57,6 +57,12 @@ class Entry(Element, frozen=True):
     response: Response | None = None
 
 
+class BrokenEntry(Entry, frozen=True):
+    """Stands in for an entry that could not be decoded."""
+
+    reason: str = ""
+
+
 class Patient(DomainResource, frozen=True):
     identifier: tuple[Identifier, ...] = ()
     extension: tuple[Extension, ...] = ()
@@ -304,6 +310,14 @@ class DiagnosticReport(DomainResource, frozen=True):
 
 
 class Bundle(Resource, frozen=True):
+    type: str | None = None
+    timestamp: str | None = None
+    entry: tuple[Entry, ...] = ()
+
+
+class RawBundle(Resource, frozen=True, tag="Bundle"):
+    """A Bundle whose entries are yet to be decoded."""
+
     type: str | None = None
     timestamp: str | None = None
     entry: tuple[Raw, ...] = ()
