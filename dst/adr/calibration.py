@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 from scipy.special import ndtr
 
 from dst.adr.causes.windows import Floats
@@ -27,8 +26,13 @@ class Null(NamedTuple):
         return np.exp(centre), np.exp(centre - reach), np.exp(centre + reach)
 
 
-def fit_null(log_ratios: Floats, standard_errors: Floats) -> Null:
-    """The maximum-likelihood null of negative controls. Missing and extreme estimates are left out."""
+def fit_null(log_ratios: Floats, standard_errors: Floats, usual_sd: float = np.inf) -> Null:
+    """The most likely null of negative controls. Missing and extreme estimates are left out.
+
+    A finite `usual_sd` is the mean of an exponential prior on the null's standard deviation.
+    """
+    from scipy.optimize import minimize_scalar
+
     usable = np.isfinite(standard_errors) & (np.abs(log_ratios) <= GREATEST_LOG_RATIO)
     estimates, variances = log_ratios[usable], standard_errors[usable] ** 2
 
@@ -37,7 +41,7 @@ def fit_null(log_ratios: Floats, standard_errors: Floats) -> Null:
 
     def deviance(sd: float) -> float:
         spread = variances + sd**2
-        return float((np.log(spread) + (estimates - mean_at(sd)) ** 2 / spread).sum())
+        return float((np.log(spread) + (estimates - mean_at(sd)) ** 2 / spread).sum() + 2 * sd / usual_sd)
 
     sd = float(minimize_scalar(deviance, bounds=(0, GREATEST_LOG_RATIO), method="bounded").x)
     return Null(mean_at(sd), sd)

@@ -8,7 +8,7 @@ from dst.adr.causes.windows import BEFORE_EDGES, Flags, Floats
 from dst.adr.pairs import Estimate, Pairs, Window
 
 LEAST_EPISODES = 3
-LEAST_PATIENTS = 2.5
+LEAST_PATIENTS = 4
 BEFORE_SIGNIFICANCE = 0.001
 LEAST_BEFORE_RATIO = 1.5
 
@@ -16,7 +16,7 @@ REMEDY = "The drug is given for this reaction."
 PRECEDES = "The reaction is as frequent just before the drug starts, so the drug may be given for it."
 UNORDERED = "Most episodes are dated too loosely to say whether the drug came first."
 TOO_FEW = "Too few episodes to estimate."
-FEW_PATIENTS = "The excess rests on fewer than three patients."
+FEW_PATIENTS = "The excess rests on a handful of patients."
 
 
 def reasons_to_withhold(pairs: Pairs, estimate: Estimate, window: Window, unordered: Floats) -> np.ndarray:

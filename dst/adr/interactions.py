@@ -11,9 +11,9 @@ from dst.adr.causes.tallies import Tallies
 from dst.adr.causes.timeline import Kind
 from dst.adr.causes.windows import Floats
 from dst.adr.evidence import discoveries
-from dst.adr.inference import bias_discount
 from dst.adr.pairs import Estimate
 from dst.adr.signals import LEAST_SIGNAL_PROBABILITY
+from dst.adr.weighing import allow_for_bias
 
 # Beforehand, this many interactions are expected among all the pairs of drugs tried for a reaction.
 EXPECTED_PER_REACTION = 0.1
@@ -35,8 +35,10 @@ def weigh_interactions(
     estimate = Estimate.within(tallies, cells.reshape(-1, shapes.grid.size), np.ones(len(found)))
     margin: Floats = np.array([max(each.margin, 0.0) for _, each in found])
     log_prior = np.log([EXPECTED_PER_REACTION / each.candidates for _, each in found])
-    evidence = margin * bias_discount(margin, estimate.log_ratio - max(null.mean, 0.0), null.sd)
-    probability = expit(evidence - AVERAGING_COST + log_prior)
+    log_ratio = estimate.log_ratio - max(null.mean, 0.0)
+    probability = expit(
+        allow_for_bias(margin - AVERAGING_COST, log_ratio, estimate.standard_error, null.sd) + log_prior
+    )
     eligible = (probability >= LEAST_SIGNAL_PROBABILITY) & (estimate.observed >= LEAST_SIGNAL_CASES)
     drugs = np.array([records.key(each.cause) for _, each in found], np.int64).reshape(-1, 2)
     ratio, lower, upper = null.interval(estimate.log_ratio, estimate.standard_error)

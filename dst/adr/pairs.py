@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from dst.adr.causes.findings import Findings
 from dst.adr.causes.records import Records
+from dst.adr.causes.same_day import LEAST_REACTION_LOG_ODDS
 from dst.adr.causes.tallies import TINY, Tallies
 from dst.adr.causes.timeline import Kind
 from dst.adr.causes.windows import NEVER, Flags, Floats, Grid, Ints, Shapes
@@ -31,8 +32,8 @@ class Pairs:
     is_remedy: Flags
     margin: Floats
     weight: Floats
-    confounded: Flags
     share: Floats
+    ceiling: Floats
     harmed: Floats
 
     @classmethod
@@ -51,6 +52,15 @@ class Pairs:
 
     def __len__(self) -> int:
         return len(self.drug_id)
+
+    @property
+    def may_use_first_day(self) -> Flags:
+        return self.first_day_log_odds >= LEAST_REACTION_LOG_ODDS
+
+    @property
+    def own_share(self) -> Floats:
+        """`share`, and 1 for a drug that is in no fit and so has no rivals."""
+        return np.where(self.share > 0, self.share, 1.0)
 
     def keys(self) -> dict[str, Ints]:
         return {"drug_concept_id": self.drug_id, "reaction_concept_id": self.reaction_id}

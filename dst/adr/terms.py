@@ -74,9 +74,10 @@ def _faint_drugs(pairs: Pairs, inference: Inference, verdict: Verdict) -> Column
 
 
 def _detailed_drugs(pairs: Pairs, inference: Inference, verdict: Verdict) -> Iterator[Columns]:
-    effects, estimate = inference.effects, inference.estimate
+    """The rate that rivals do not take is entered in full, and credited by the pair's probability."""
+    effects, estimate, shares = inference.effects, inference.estimate, pairs.own_share
     for row, added, scaled in zip(inference.detailed, effects.added, effects.scaled, strict=True):
-        present = max(inference.excess_probability[row], verdict.probability[row])
+        present = max(shares[row], verdict.probability[row])
         excess = max(estimate.observed[row] - estimate.expected[row], 1.0)
         spread = np.exp(min(Z_95 * np.sqrt(estimate.observed[row]) / excess, 3.0))
         yield {
@@ -120,16 +121,16 @@ def _background(records: Records, findings: list[Findings]) -> Iterator[Columns]
         for term, (size, share) in each.background.items():
             shapes = records.windows[term.cause.kind].shapes
             cause_id, partner_id = records.key(term.cause)
-            added = shapes.weights[term.shape] * size * share
+            weights = shapes.weights[term.shape] * share
             if term.cause.kind is Kind.STAY:
                 # A stay's first day only gathers the episodes that are dated to the stay; it causes none.
-                added = added * (shapes.grid.first_day > 0)
+                weights = weights * (shapes.grid.first_day > 0)
             yield {
                 "reaction_concept_id": each.reaction_id,
                 "kind": term.cause.kind.value,
                 "cause_id": cause_id,
                 "partner_id": partner_id,
-                **_cells(shapes.grid, added, np.zeros_like(added)),
+                **_cells(shapes.grid, size.added * weights, size.scaled * weights),
                 "credited": 1.0,
                 "low": float(share > 0.95),
                 "high": 1 / max(share, 1e-3),

@@ -1,8 +1,10 @@
--- For each episode: its rate without drugs, with bounds; the share of disease; and the leading disease.
+-- For each episode: the background that drugs scale; bounds on all but drugs; the whole rate;
+-- the share of disease; and the leading disease.
 WITH sums AS (
     SELECT
         episode_id,
-        1 + COALESCE(SUM(added) FILTER (WHERE kind NOT IN ('drug', 'interaction')), 0) AS background,
+        1 + COALESCE(SUM(added) FILTER (WHERE kind NOT IN ('drug', 'interaction', 'age', 'calendar')), 0) AS background,
+        1 + COALESCE(SUM(scaled) FILTER (WHERE kind IN ('age', 'calendar')), 0) AS trend,
         1 + COALESCE(SUM(added * low) FILTER (WHERE kind NOT IN ('drug', 'interaction')), 0) AS background_low,
         1 + COALESCE(SUM(added * high) FILTER (WHERE kind NOT IN ('drug', 'interaction')), 0) AS background_high,
         COALESCE(SUM(added) FILTER (WHERE kind IN ('disease', 'unrecorded')), 0) AS disease,
@@ -19,9 +21,11 @@ diseases AS (
     WHERE kind IN ('disease', 'unrecorded')
 )
 SELECT
-    s.episode_id, s.background, s.background_low, s.background_high,
+    s.episode_id, s.background,
+    s.background_low + (s.trend - 1) * s.background AS background_low,
+    s.background_high + (s.trend - 1) * s.background AS background_high,
     s.added + s.scaled * s.background AS total,
-    s.disease / (s.added + s.scaled * s.background) AS probability_disease,
+    s.disease * s.trend / (s.added + s.scaled * s.background) AS probability_disease,
     d.cause_id AS disease_concept_id
 FROM sums AS s
 LEFT JOIN diseases AS d ON d.episode_id = s.episode_id AND d.place = 1

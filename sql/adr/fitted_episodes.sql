@@ -5,6 +5,7 @@ WITH admissions AS (
 )
 SELECT
     e.reaction_concept_id, e.person_id, e.event_date, e.precision = 'stay' AS stay_dated,
+    e.source_table = 'measurement' AS from_lab,
     e.precision = 'day' AND a.person_id IS NULL AS exact
 FROM work.reaction_episode AS e
 JOIN work.period AS p ON p.person_id = e.person_id

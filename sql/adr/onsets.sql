@@ -26,6 +26,10 @@ onsets AS (
     FROM work.visit
     WHERE inpatient
     UNION ALL
+    SELECT 'test', stable_id(lab), 0, person_id, start_date, start_date
+    FROM (SELECT DISTINCT lab, person_id, start_date FROM work.lab_value) AS draws
+    WHERE EXISTS (SELECT 1 FROM work.reaction_episode WHERE source_table = 'measurement')
+    UNION ALL
     SELECT 'age', 0, 0, person_id, birth_date, NULL FROM work.subject WHERE birth_date IS NOT NULL
     UNION ALL
     SELECT 'calendar', 0, 0, person_id, :epoch, NULL FROM work.subject

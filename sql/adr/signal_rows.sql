@@ -9,6 +9,7 @@ rival_names AS (
         r.drug_concept_id, r.reaction_concept_id, r.cause_id,
         CASE r.kind
             WHEN 'stay' THEN 'the hospital stay'
+            WHEN 'test' THEN 'being tested'
             WHEN 'age' THEN 'age'
             WHEN 'calendar' THEN 'a trend over time'
             WHEN 'season' THEN 'the season'

@@ -128,7 +128,7 @@ class Hypotheses:
             yield rows, ratios
 
     def _log_likelihood_ratios(self, tallies: Tallies) -> Iterator[tuple[slice, Floats]]:
-        """In batches of pairs. A pair's patients are pooled, as if each spent the same share of time at risk."""
+        """In batches. A pair's patients are pooled, as if each spent the same share of time at risk."""
         hypotheses = self._log_ratios.shape[-1]
         batch = max(VALUES_PER_BATCH // hypotheses, 1)
         for start in range(0, len(tallies), batch):

@@ -13,10 +13,9 @@ from dst.adr.causes.tallies import Expectation, Tallies
 from dst.adr.causes.timeline import Cause, Kind
 from dst.adr.causes.windows import BEFORE_EDGES, Flags, Floats, Ints
 
-MAX_SWAPS = 4
+MAX_SWAPS = 8
 LEAST_EXPECTED = 0.5
-LEAST_CONFOUNDING_SHARE = 0.1
-INSEPARABLE_OVERLAP = 0.9
+INSEPARABLE_OVERLAP = 0.8
 INSEPARABLE_SHARE = 0.15
 
 
@@ -43,17 +42,17 @@ class Findings:
     first_day_log_odds: Floats
     is_remedy: Flags
     margin: Floats
-    """For a drug in the fit, the log likelihood that it adds once the other causes have adjusted; else NaN."""
+    """For a drug in the fit, the log likelihood that it adds once the others have adjusted; else NaN."""
     weight: Floats
     """How much its evidence counts, given its companions and the bunching of its episodes in patients."""
-    confounded: Flags
-    """Whether a disease that the drug is often started with causes the reaction."""
     share: Floats
     """The chance that an excess in the drug's windows is its own, not a rival's."""
+    ceiling: Floats
+    """The most that chance can be, if the drug is tied to a disease."""
     harmed: Floats
     """For a drug in the fit, the number of patients whose episodes it explains; else infinite."""
     rivals: dict[int, set[Cause]] = field(default_factory=dict)
-    background: dict[Term, tuple[float, float]] = field(default_factory=dict)
+    background: dict[Term, tuple[Size, float]] = field(default_factory=dict)
     """Terms that are not drugs, each with its size and its share."""
     interactions: list[Interaction] = field(default_factory=list)
 
@@ -81,12 +80,23 @@ def examine(records: Records, reaction: Reaction) -> Findings:
             for member in explanation.causes:
                 if member == cause:
                     _record(findings, search, expectation, member, margin, share, rivals)
-                else:
+                elif member not in best.causes:
                     alone = (
                         explanation.fit.log_likelihood - search.drop(explanation.fit, member).log_likelihood
                     )
                     _record(findings, search, Expectation(explanation.fit), member, alone, share, rivals)
+    _inherit_ties(findings)
     return findings
+
+
+def _inherit_ties(findings: Findings) -> None:
+    """A drug that cannot be told from another cannot be told from that one's disease either."""
+    for drug, rivals in findings.rivals.items():
+        for rival in [each for each in rivals if each.kind is Kind.DRUG]:
+            own, other = np.searchsorted(findings.drugs, [drug, rival.number])
+            if findings.ceiling[other] < findings.ceiling[own]:
+                findings.ceiling[own] = findings.ceiling[other]
+                rivals.update(each for each in findings.rivals[rival.number] if each.kind is Kind.DISEASE)
 
 
 def _settle(search: Search, best: Fit) -> tuple[Fit, dict[Cause, tuple[list[Explanation], float]]]:
@@ -96,8 +106,8 @@ def _settle(search: Search, best: Fit) -> tuple[Fit, dict[Cause, tuple[list[Expl
         explanations, _ = contests[open_causes[0]] = search.rivals(best, open_causes[0])
         leader = max((each.fit for each in explanations), key=search.score)
         if swaps < MAX_SWAPS and search.score(leader) > search.score(best) + 1:
-            best, swaps, contests = leader, swaps + 1, {}
-    return best, contests
+            best, swaps = leader, swaps + 1
+    return best, {cause: contests[cause] for cause in best.causes}
 
 
 def _all_drugs(records: Records, reaction: Reaction, expectation: Expectation) -> Findings:
@@ -118,20 +128,15 @@ def _all_drugs(records: Records, reaction: Reaction, expectation: Expectation) -
         first_day_log_odds=reaction.first_day_log_odds[drugs],
         is_remedy=reaction.is_remedy[drugs],
         margin=np.full(len(drugs), np.nan),
-        confounded=np.zeros(len(drugs), bool),
         weight=np.ones(len(drugs)),
         share=np.zeros(len(drugs)),
+        ceiling=np.ones(len(drugs)),
         harmed=np.full(len(drugs), np.inf),
     )
     # A cause in the fit has already taken up part of what its companions could have explained.
     for cause in expectation.fit.causes:
         for companion, (_, overlap) in records.companions[cause].items():
             rows = (drugs == companion.number) & (companion.kind is Kind.DRUG)
-            if (
-                cause.kind is Kind.DISEASE
-                and records.companions[companion][cause].share >= LEAST_CONFOUNDING_SHARE
-            ):
-                findings.confounded[rows] = True
             findings.weight[rows] = np.minimum(findings.weight[rows], 1 - overlap)
             if overlap >= INSEPARABLE_OVERLAP and rows.any():
                 findings.rivals.setdefault(companion.number, set()).add(cause)
@@ -149,8 +154,8 @@ def _record(
 ) -> None:
     """Enter a cause that is in a fit, which it improves by `margin`."""
     sizes = expectation.fit.sizes_of(cause)
-    if cause.kind.is_background:
-        findings.background |= {term: (size.added, share) for term, size in sizes.items()}
+    if not cause.kind.is_drug:
+        findings.background |= {term: (size, share) for term, size in sizes.items()}
         return
     dispersion, harmed = _clustering(expectation.fit, cause)
     tally = expectation.without(cause)
@@ -163,7 +168,12 @@ def _record(
         findings.tallies.put(int(row), tally)
         findings.margin[row], findings.weight[row] = max(margin, 0.0), 1 / dispersion
         findings.share[row], findings.harmed[row] = share, harmed
-        findings.rivals.setdefault(cause.number, set()).update(rivals)
+        company = search.records.companions[cause]
+        tied = {other for other, each in company.items() if each.overlap >= INSEPARABLE_OVERLAP}
+        findings.ceiling[row] = search.structural_share(expectation.fit, cause, tied)
+        findings.rivals.setdefault(cause.number, set()).update(
+            rivals, (each for each in tied if each.kind.is_background)
+        )
 
 
 def _clustering(model: Fit, cause: Cause) -> tuple[float, float]:

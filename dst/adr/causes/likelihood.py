@@ -4,22 +4,21 @@ A patient's rate is frailty * (background * (1 + scaled terms) + added terms), w
 1 plus its own terms. Given the number of the patient's episodes, the frailty cancels.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
-from scipy.optimize import nnls
 
 from dst.adr.causes.series import CaseSeries, Term
 from dst.adr.causes.timeline import Cause
 from dst.adr.causes.windows import Floats
 
 MAX_STEPS = 60
-TOLERANCE = 0.02
+TOLERANCE = 0.05
 RIDGE = 1e-6
+MOST_GROWTH = 1.5
 # Keeps a size finite when every episode falls in its window, at the price of half an episode.
 SHRINKAGE = 0.5
 
@@ -27,13 +26,6 @@ SHRINKAGE = 0.5
 class Size(NamedTuple):
     added: float = 0.0
     scaled: float = 0.0
-
-
-class Loss(NamedTuple):
-    """Log likelihood lost: roughly, if the other terms are refitted, and if they stay as they are."""
-
-    refitted: float
-    fixed: float
 
 
 class Rates(NamedTuple):
@@ -85,25 +77,32 @@ class Design:
     def objective(self, parameters: Floats, rates: Rates) -> float:
         return self.log_likelihood(rates) - SHRINKAGE * np.log1p(self._term_sizes(parameters)).sum()
 
-    def scores(self, parameters: Floats, rates: Rates) -> Floats:
-        """Each episode's gradient of the log likelihood: one row a parameter."""
+    def shares(self, parameters: Floats, rates: Rates) -> Rates:
+        """The rates' relative slopes, with a row for each parameter."""
         background, _, scaled = self.split(parameters)
         others, drugs, count = (
             self.values[: self.backgrounds],
             self.values[self.backgrounds :],
             len(self.terms),
         )
-        of_rate = np.vstack([others * (1 + scaled @ drugs), drugs, drugs * (1 + background @ others)])
+        of_rate = np.empty((len(parameters), self.series.size))
+        np.multiply(others, (1 + scaled @ drugs) / rates.at_episodes, out=of_rate[: self.backgrounds])
+        np.divide(drugs, rates.at_episodes, out=of_rate[self.backgrounds : count])
+        np.multiply(drugs, (1 + background @ others) / rates.at_episodes, out=of_rate[count:])
         of_total = self.totals[self.term_of_parameter]
         flat, patients = of_total.reshape(-1), len(rates.per_patient)
         np.add.at(flat, self._other * patients + self._person, self._shared * scaled[self._drug])
         np.add.at(
             flat, (count + self._drug) * patients + self._person, self._shared * background[self._other]
         )
-        of_rate /= rates.at_episodes
         of_total /= rates.per_patient
-        of_rate -= of_total.take(self.series.person, axis=1)
-        return of_rate
+        return Rates(of_rate, of_total)
+
+    def scores(self, parameters: Floats, rates: Rates) -> Floats:
+        """Each episode's gradient of the log likelihood, with a row for each parameter."""
+        scores, of_total = self.shares(parameters, rates)
+        scores -= of_total.take(self.series.person, axis=1)
+        return scores
 
     def shrinkage_slopes(self, parameters: Floats) -> Floats:
         return SHRINKAGE / (1 + self._term_sizes(parameters)[self.term_of_parameter])
@@ -138,35 +137,55 @@ class Fit:
         kept[[self.design.numbers[term] for term in terms]] = 0
         return self.parameters * kept[self.design.term_of_parameter]
 
-    def wald(self, cause: Cause) -> float:
-        """What dropping a cause would cost, by the quadratic approximation."""
-        return self._quadratic_loss(self.sizes_of(cause)).refitted
-
-    def losses(self, ample: float) -> dict[Term, Loss]:
-        """What dropping each term would cost. Above `ample`, the quadratic approximation is enough."""
-        losses = {term: self._quadratic_loss([term]) for term in self.sizes}
-        for term, (refitted, fixed) in losses.items():
-            if 0 < refitted < ample:
-                exact = self.log_likelihood - self.design.log_likelihood(
-                    self.design.rates(self.zeroed([term]))
-                )
-                losses[term] = Loss(refitted * exact / fixed, exact)
-        return losses
+    @cached_property
+    def _directions(self) -> Floats:
+        """By term, the parameters with all but that term's at zero."""
+        return (self.design.term_of_parameter == np.arange(len(self.design.terms))[:, None]) * self.parameters
 
     @cached_property
-    def _covariance(self) -> Floats:
-        free = np.ix_(self.parameters > 0, self.parameters > 0)
-        covariance = np.zeros_like(self.information)
-        covariance[free] = np.linalg.inv(self.information[free])
-        return covariance
-
-    def _quadratic_loss(self, terms: Collection[Term]) -> Loss:
-        own = np.flatnonzero(self.parameters != self.zeroed(terms))
-        block, size = (own[:, None], own), self.parameters[own]
-        return Loss(
-            size @ np.linalg.solve(self._covariance[block], size) / 2,
-            size @ self.information[block] @ size / 2,
+    def _precision(self) -> Floats:
+        """The information on factors by which each term's size might be multiplied."""
+        return self._directions @ self.information @ self._directions.T + RIDGE * np.eye(
+            len(self._directions)
         )
+
+    def wald(self, cause: Cause) -> float:
+        """The log likelihood that dropping a cause would cost, by the quadratic approximation."""
+        own = [self.design.numbers[term] for term in self.sizes_of(cause)]
+        return np.linalg.inv(np.linalg.inv(self._precision)[np.ix_(own, own)]).sum() / 2
+
+    def weak_terms(self, cost: Callable[[Term], float]) -> list[Term]:
+        """The terms that seem not to earn their cost, in the order in which they should go.
+
+        The quadratic approximation undersells a few episodes at a high rate, so it is scaled to each
+        term's exact loss. A term that would grow much in place of those that go is not judged yet.
+        """
+        terms, covariance = self.design.terms, np.linalg.inv(self._precision)
+        costs, factors, scale = (
+            np.array([cost(term) for term in terms]),
+            np.ones(len(terms)),
+            np.ones(len(terms)),
+        )
+        doubtful = np.flatnonzero((1 / np.diag(covariance) < 4 * costs) & self._directions.any(axis=1))
+        of_rate, of_total = (
+            self._directions[doubtful] @ each for each in self.design.shares(self.parameters, self.rates)
+        )
+        exact = np.log1p(-of_total) @ self.design.series.counts - np.log1p(-of_rate).sum(axis=1)
+        scale[doubtful] = 2 * exact / np.diag(self._precision)[doubtful]
+        weak: list[int] = []
+        while len(weak) < len(terms):
+            surplus = (
+                scale * np.maximum(factors, 0) ** 2 / (2 * np.maximum(np.diag(covariance), RIDGE**2)) - costs
+            )
+            surplus[weak] = surplus[factors > MOST_GROWTH] = np.inf
+            weakest = int(surplus.round(6).argmin())
+            if surplus[weakest] >= 0:
+                break
+            weak.append(weakest)
+            shift = covariance[weakest] / max(covariance[weakest, weakest], RIDGE**2)
+            factors = factors - shift * factors[weakest]
+            covariance = covariance - np.outer(shift, covariance[weakest])
+        return [terms[number] for number in weak]
 
 
 def fit(series: CaseSeries, start: Mapping[Term, Size]) -> Fit:
@@ -198,10 +217,15 @@ def fit(series: CaseSeries, start: Mapping[Term, Size]) -> Fit:
 
 
 def _bounded_step(parameters: Floats, gradient: Floats, information: Floats) -> Floats:
-    """The step to the top of the quadratic approximation, among sizes that are not negative."""
-    scale = np.sqrt(np.diag(information))
-    root = cholesky(information / np.outer(scale, scale), check_finite=False)
-    target = root @ (parameters * scale) + solve_triangular(
-        root, gradient / scale, trans="T", check_finite=False
-    )
-    return nnls(root, target, maxiter=30 * len(scale))[0] / scale - parameters
+    """A Newton step, in which any size that would turn negative stops at zero."""
+    free = (parameters > 0) | (gradient > 0)
+    while True:
+        step = np.where(free, 0.0, -parameters)
+        step[free] = np.linalg.solve(information[free][:, free], (gradient - information @ step)[free])
+        negative = free & (parameters + step < 0)
+        if not negative.any():
+            break
+        # Those that reach zero soonest go first, as the rest may only be making up for them.
+        reach = parameters[negative] / -step[negative]
+        free[np.flatnonzero(negative)[reach <= 2 * reach.min()]] = False
+    return step if step @ gradient > 0 else np.maximum(gradient / np.diag(information), -parameters)

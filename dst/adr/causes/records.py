@@ -123,6 +123,7 @@ class Records:
             Kind.DISEASE: disease_shapes,
             Kind.UNRECORDED: disease_shapes,
             Kind.STAY: windows.stay_shapes(),
+            Kind.TEST: windows.lab_day_shapes(),
             Kind.AGE: windows.age_shapes(),
             Kind.CALENDAR: windows.trend_shapes(sorted({0, *bands.astype(int).tolist()})),
             Kind.SEASON: windows.season_shapes(),

@@ -1,10 +1,11 @@
 """Chooses the terms that explain a reaction, and finds other choices that explain it as well."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from dst.adr.causes.likelihood import Fit, Size, fit
 from dst.adr.causes.records import Reaction, Records
@@ -15,7 +16,7 @@ from dst.adr.causes.timeline import Cause, Kind
 from dst.adr.causes.windows import Flags, Ints
 
 MAX_ROUNDS = 5
-MAX_PROPOSALS = 16
+MAX_PROPOSALS = 24
 MAX_RIVALS = 5
 LEAST_EPISODES = 3
 # Log likelihood that a term must earn, and the least that it must promise for it to be tried.
@@ -30,8 +31,9 @@ MOST_UNSHARED = 0.7
 # A disease is there by the time it is diagnosed. So a passing effect that begins only later is less likely
 # its own, and one that never passes is more likely so, by these log odds.
 DISEASE_SHAPE_LOG_ODDS = 1.5
+LEAST_CONTESTED_MARGIN = 6.0
 LEAST_DISCOUNT = 0.1
-TRENDS = (Kind.STAY, Kind.AGE, Kind.CALENDAR, Kind.SEASON)
+TRENDS = (Kind.AGE, Kind.CALENDAR, Kind.SEASON)
 MAIN_KINDS = tuple(kind for kind in Kind if kind is not Kind.INTERACTION)
 
 
@@ -64,11 +66,15 @@ class Search:
         self.costs = {
             kind: TERM_COST + np.log(max(len(numbers) / 50, 1)) for kind, numbers in self.candidates.items()
         }
+        self.costs[Kind.STAY] = self.costs[Kind.TEST] = RIVAL_TERM_COST
         self.costs[Kind.INTERACTION] += TERM_COST
         self.costs[Kind.UNRECORDED] = TERM_COST - 1
+        self._setting: dict[Term, Size] = {}
 
     def select(self) -> Expectation:
-        best = self._grow(Expectation(fit(self.series, {})), MAIN_KINDS)
+        setting = self._grow(Expectation(fit(self.series, {})), (Kind.STAY, Kind.TEST))
+        self._setting = dict.fromkeys(setting.fit.sizes, Size())
+        best = self._grow(setting, MAIN_KINDS)
         joint = self._grow(best, [Kind.INTERACTION])
         return best if joint is best else self._grow(joint, MAIN_KINDS)
 
@@ -77,26 +83,27 @@ class Search:
         explanations, banned = [Explanation([cause], best, 0.0)], {cause}
         company = self.records.companions[cause].values()
         unshared = 1 - max([sum(each.overlap for each in company), *(each.share for each in company)])
-        if cause.kind.is_background and (
+        if not cause.kind.is_drug and (
             unshared > MOST_UNSHARED or unshared * best.wald(cause) > DECISIVE_LEAD
         ):
             return explanations, np.inf
         reduced = self.drop(best, cause)
         margin = best.log_likelihood - reduced.log_likelihood
-        discount = self._discount(cause, best.causes)
-        if margin * unshared > 3 * DECISIVE_LEAD:
-            return explanations, margin * discount
-        promising = self._promises(Expectation(reduced), self._neighbours(cause, reduced))
+        if margin < LEAST_CONTESTED_MARGIN or margin * unshared > 3 * DECISIVE_LEAD:
+            return explanations, margin
+        promising = self._promises(Expectation(reduced), self._neighbours(cause, best))
         for _ in range(MAX_RIVALS):
             proposals = {term: gain for term, gain in promising.items() if term.cause not in banned}
             if sum(proposals.values()) < (margin - DECISIVE_LEAD) / 3 or not proposals:
                 break
             rival = self._extended(reduced, proposals, cost_share=min(0.3 * margin / TERM_COST, 1.0))
-            newcomers = [each for each in rival.causes if each not in best.causes]
+            newcomers = [
+                each for each in rival.causes if each not in best.causes and each not in reduced.causes
+            ]
             lead = best.log_likelihood - rival.log_likelihood
             if not newcomers:
                 reshaped = lead + RIVAL_TERM_COST * (len(rival.sizes) - len(reduced.sizes))
-                return explanations, min(margin, reshaped) * discount
+                return explanations, min(margin, reshaped)
             lead = (
                 min(lead, lead * self._discount(cause, newcomers))
                 + self._log_prior(best)
@@ -106,10 +113,23 @@ class Search:
                 break
             explanations.append(Explanation(newcomers, rival, -lead))
             banned.update(newcomers)
-        return explanations, margin * discount
+        return explanations, margin
+
+    def structural_share(self, model: Fit, drug: Cause, tied: Collection[Cause]) -> float:
+        """The most that a drug can be granted against diseases whose records are nearly its own.
+
+        The few records that differ are as likely slips of recording, so only the shape of the effect can tell.
+        """
+        if not any(each.kind.is_background for each in tied):
+            return 1.0
+        shapes, sizes = self.series.pieces[Kind.DRUG].shapes, model.sizes_of(drug)
+        main = max(sizes, key=lambda term: self.series.column(term).at_episodes.sum() * sum(sizes[term]))
+        return float(expit(DISEASE_SHAPE_LOG_ODDS * (1 if shapes.is_delayed[main.shape] else -1)))
 
     def drop(self, model: Fit, cause: Cause) -> Fit:
-        return fit(self.series, {term: size for term, size in model.sizes.items() if term.cause != cause})
+        """The fit without a cause. A drug may have crowded out the hospital setting, which then returns."""
+        sizes = self._setting | model.sizes if cause.kind.is_drug else model.sizes
+        return fit(self.series, {term: size for term, size in sizes.items() if term.cause != cause})
 
     def score(self, model: Fit) -> float:
         return model.log_likelihood - sum(map(self._cost, model.sizes))
@@ -173,12 +193,12 @@ class Search:
                 numbers = np.array([each for each in eligible if Cause(kind, each) not in dismissed], int)
                 tallies = best.tallies(kind, numbers)
                 for row, (term, gain) in enumerate(self.best_terms(kind, numbers, tallies).items()):
-                    if gain > self.costs[kind] - (TERM_COST - PROMISE):
+                    if gain > max(self.costs[kind] - (TERM_COST - PROMISE), PROMISE):
                         proposals[term] = gain
                     if term.cause in best.fit.causes:
                         own = best.without(term.cause, tallies[row : row + 1])
                         proposals |= self.best_terms(kind, numbers[row : row + 1], own)
-                    elif gain < PROMISE:
+                    elif gain < PROMISE and kind not in TRENDS:
                         dismissed.add(term.cause)
             proposals = {term: gain for term, gain in proposals.items() if term not in best.fit.sizes}
             if not proposals:
@@ -207,7 +227,11 @@ class Search:
             for kind, group in groupby(sorted(self.records.companions[cause]), key=lambda each: each.kind)
         }
         if cause.kind is Kind.DRUG:
-            neighbours |= {kind: self._eligible(kind, model.sizes) for kind in (Kind.UNRECORDED, *TRENDS)}
+            shapes = self.series.pieces[Kind.DRUG].shapes
+            lasts = any(shapes.is_lasting[term.shape] for term in model.sizes_of(cause))
+            neighbours |= {
+                kind: self._eligible(kind, model.sizes) for kind in (Kind.UNRECORDED, *TRENDS * lasts)
+            }
         return neighbours
 
     def _promises(self, expectation: Expectation, candidates: Mapping[Kind, Ints]) -> dict[Term, float]:
@@ -221,14 +245,22 @@ class Search:
         """Refit with the best proposals, then drop the terms that do not earn their cost."""
         chosen = sorted(proposals, key=lambda term: (-round(proposals[term], 6), term))[:MAX_PROPOSALS]
         grown = fit(self.series, dict.fromkeys(chosen, Size()) | model.sizes)
-        while True:
-            losses = grown.losses(ample=max(self.costs.values()))
-            surplus = {term: loss.refitted - cost_share * self._cost(term) for term, loss in losses.items()}
-            weak = sorted((term for term in surplus if surplus[term] < 0), key=surplus.__getitem__)
-            if not weak:
-                return grown
-            # Of terms that stand in for each other only one may go at a time; the others can all go now.
-            dropped = {weak[0], *(term for term in weak if losses[term].fixed < cost_share * PROMISE)}
-            grown = fit(
-                self.series, {term: size for term, size in grown.sizes.items() if term not in dropped}
-            )
+        return self._pruned(grown, lambda term: cost_share * self._cost(term))
+
+    def _pruned(self, model: Fit, cost: Callable[[Term], float]) -> Fit:
+        """Drop weak terms in batches, halving a batch whose refit shows that it was needed."""
+        needed: set[Term] = set()
+        while weak := model.weak_terms(lambda term: -np.inf if term in needed else cost(term)):
+            while True:
+                smaller = fit(
+                    self.series, {term: size for term, size in model.sizes.items() if term not in weak}
+                )
+                used = [term for term in weak if any(model.sizes[term])]
+                if not used or model.log_likelihood - smaller.log_likelihood <= sum(map(cost, used)):
+                    model = smaller
+                    break
+                if len(used) == 1:
+                    needed.update(used)
+                    break
+                weak = weak[: weak.index(used[len(used) // 2])]
+        return model

@@ -125,7 +125,7 @@ class CaseSeries:
     def __init__(self, axis: Axis, windows: dict[Kind, Windows], episodes: dict[str, np.ndarray]) -> None:
         """`episodes` has the columns of `adr/episode_days`."""
         person = axis.persons(episodes["person_id"])
-        self.positions, self.size = axis.position(person, episodes["day"]), len(person)
+        self.positions, self.size = axis.position(person, episodes["day"][:, None])[:, 0], len(person)
         patients, self.person, self.counts = np.unique(person, return_inverse=True, return_counts=True)
         self.local_person = np.full(len(axis.starts), -1)
         self.local_person[patients] = np.arange(len(patients))
@@ -134,7 +134,12 @@ class CaseSeries:
         self.first_episodes = np.cumsum(self.counts) - self.counts
         # A drug may have followed an episode that is not exact. The day of admission is not time in hospital,
         # as its episodes may be the reason for the stay; it only takes those that are dated to the stay.
-        first_days = {Kind.DRUG: episodes["exact"], Kind.STAY: episodes["stay_dated"]}
+        # Likewise the day of a lab test takes only the episodes that a test reveals.
+        first_days = {
+            Kind.DRUG: episodes["exact"],
+            Kind.STAY: episodes["stay_dated"],
+            Kind.TEST: episodes["from_lab"],
+        }
         always = np.ones(self.size, bool)
         self.pieces = {
             kind: Pieces(each, self, first_days.get(kind, always)) for kind, each in windows.items()

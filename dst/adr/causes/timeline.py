@@ -18,14 +18,19 @@ class Kind(StrEnum):
     DISEASE = "disease"
     UNRECORDED = "unrecorded"
     STAY = "stay"
+    TEST = "test"
     AGE = "age"
     CALENDAR = "calendar"
     SEASON = "season"
 
     @property
+    def is_drug(self) -> bool:
+        return self in (Kind.DRUG, Kind.INTERACTION)
+
+    @property
     def is_background(self) -> bool:
-        """Background causes add to the rate that drugs may then scale."""
-        return self not in (Kind.DRUG, Kind.INTERACTION)
+        """Background causes add to the rate, which drugs and slow trends may then scale."""
+        return not self.is_drug and self not in (Kind.AGE, Kind.CALENDAR)
 
 
 class Cause(NamedTuple):
@@ -58,17 +63,25 @@ class Axis:
         self._period_starts, self._period_lengths = ends - lengths, lengths
         everyone = np.arange(len(self.person_ids))
         self._first_periods = np.searchsorted(person, everyone)
+        self._period_counts = np.bincount(person)
         self.starts = self._period_starts[self._first_periods]
         self.ends = ends[np.searchsorted(person, everyone, side="right") - 1]
 
     def persons(self, person_ids: Ints) -> Ints:
         return np.searchsorted(self.person_ids, person_ids)
 
-    def position(self, person: Ints, day: Ints) -> Ints:
-        key = self._key(person, day)
-        latest = np.searchsorted(self._period_keys, key, side="right") - 1
-        period = np.maximum(latest, self._first_periods[person])
-        elapsed = np.clip(key - self._period_keys[period], 0, self._period_lengths[period])
+    def position(self, person: Ints, days: Ints) -> Ints:
+        """The positions of days, with a row of them for each entry of `person`."""
+        first = self._first_periods[person, None]
+        keys = self._key(person[:, None], days)
+        positions = self._within(first, keys)
+        several = np.flatnonzero(self._period_counts[person] > 1)
+        latest = np.searchsorted(self._period_keys, keys[several], side="right") - 1
+        positions[several] = self._within(np.maximum(latest, first[several]), keys[several])
+        return positions
+
+    def _within(self, period: Ints, keys: Ints) -> Ints:
+        elapsed = np.clip(keys - self._period_keys[period], 0, self._period_lengths[period])
         return self._period_starts[period] + elapsed
 
     @staticmethod
@@ -125,11 +138,14 @@ def _cut(onsets: Ints, axis: Axis, grid: Grid) -> tuple[Ints, Ints, Ints]:
     days.sort(axis=1)
     last = np.minimum(end + 1 + grid.stop_edges[-1], next_start)
     days = np.maximum(np.minimum(days, last), start + grid.lag_edges[0])
-    positions = axis.position(person, days)
+    positions = axis.position(person[:, 0], days)
     kept = np.ones(days.shape, bool)
     kept[:, :-1] = positions[:, 1:] > positions[:, :-1]
     counts = kept.sum(axis=1)
-    cells = grid.cell((days - start)[kept], (days - end)[kept]).astype(np.int16)
+    kept_days = days[kept]
+    cells = grid.cell(kept_days - np.repeat(start, counts), kept_days - np.repeat(end, counts)).astype(
+        np.int16
+    )
     cells[np.cumsum(counts) - 1] = grid.size
     return counts, positions[kept], cells
 

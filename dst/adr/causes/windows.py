@@ -127,6 +127,11 @@ def stay_shapes() -> Shapes:
     return _library(grid, ((shape, 1.0) for shape in shapes))
 
 
+def lab_day_shapes() -> Shapes:
+    grid = Grid((0,))
+    return _library(grid, [(grid.box(0), 1.0)])
+
+
 def interaction_shapes() -> Shapes:
     """From the second day of joint use, as the first may be the treatment of the reaction."""
     grid = Grid((1, 8, 31), (0, 14))

@@ -1,0 +1,115 @@
+"""Bayes factors that allow for systematic error, for rival causes, and for doubt about the first day."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit, logit
+
+from dst.adr.calibration import Null
+from dst.adr.causes.averaging import COARSE_SIZES, EffectPrior, Hypotheses
+from dst.adr.causes.same_day import LEAST_REACTION_LOG_ODDS
+from dst.adr.causes.tallies import TINY, Tallies
+from dst.adr.causes.windows import Flags, Floats, Ints
+from dst.adr.pairs import Estimate, Pairs
+
+USUAL_PRIOR = 0.02
+GREATEST_LOG_BAYES_FACTOR = 30.0
+# Systematic error in a log rate ratio that is allowed for even when the controls show none.
+LEAST_BIAS_SD = 0.1
+# Further error where other causes make up the whole expected rate: worse flares are the more often treated.
+CONFOUNDED_BIAS_SD = 0.3
+# The density of true log rate ratios, against which that of bias is set.
+EFFECT_DENSITY = 0.5
+# On a first day when other causes double the rate, a smaller ratio than this may be the presenting complaint.
+CLEAR_FIRST_DAY_RATIO = 3.0
+SHAPE_ROUNDS = 2
+MOST_PAIRS_TO_LEARN_FROM = 200
+
+
+def allow_for_bias(
+    log_factor: Floats, log_ratio: Floats, standard_error: Floats, bias_sd: Floats | float
+) -> Floats:
+    """Set a cause against chance or bias, given its Bayes factor against chance alone."""
+    spread = np.hypot(np.maximum(bias_sd, LEAST_BIAS_SD), standard_error)
+    against_bias = (np.maximum(log_ratio, 0) / spread) ** 2 / 2 + np.log(
+        EFFECT_DENSITY * spread * np.sqrt(2 * np.pi)
+    )
+    # The estimate's own error is already in `log_factor`, so bias counts only as far as it adds to that.
+    against_chance = (np.maximum(log_ratio, 0) / standard_error) ** 2 / 2
+    return np.minimum(
+        log_factor,
+        np.maximum(against_bias, 0)
+        + np.maximum(log_factor - against_chance, 0) * (standard_error / spread) ** 2,
+    )
+
+
+class Weighing:
+    def __init__(self, pairs: Pairs, weight: Floats, null: Null) -> None:
+        self.pairs, self.weight, self.null = pairs, weight, null
+        self._hypotheses = Hypotheses(pairs.shapes, COARSE_SIZES)
+        grid, tallies = pairs.shapes.grid, pairs.tallies
+        first, opening = grid.first_day == 0, (grid.first_day == 0) | (grid.first_day == 1)
+        presenting = _explained_share(tallies, opening) > 0.5
+        presenting &= tallies.observed @ first < CLEAR_FIRST_DAY_RATIO * (tallies.expected @ first)
+        log_odds = np.minimum(pairs.first_day_log_odds, np.where(presenting, LEAST_REACTION_LOG_ODDS, np.inf))
+        self._trust = expit(log_odds) * pairs.may_use_first_day
+
+    def learn_effects(self, hypotheses: Hypotheses) -> EffectPrior:
+        """What this hospital's effects look like, from the drugs that are in a fit."""
+        fitted = np.flatnonzero(self.pairs.share > 0)
+        rows, prior = fitted[:: len(fitted) // MOST_PAIRS_TO_LEARN_FROM + 1], hypotheses.default_prior
+        tallies, weight = self.pairs.tallies[rows], np.minimum(self.weight[rows], 1)
+        for _ in range(SHAPE_ROUNDS):
+            causal = expit(self.log_bayes_factor(prior, rows) + logit(USUAL_PRIOR))
+            prior = hypotheses.learn_prior(tallies, weight, self.pairs.may_use_first_day[rows], causal, prior)
+        return prior
+
+    def log_bayes_factor(self, prior: EffectPrior, rows: Ints | slice) -> Floats:
+        """Doubts that no amount of data would settle act on the posterior, which is then read as odds."""
+        tallies, weight, bias = self.pairs.tallies[rows], self.weight[rows], np.exp(max(self.null.mean, 0.0))
+        tallies = replace(
+            tallies,
+            expected=tallies.expected * bias,
+            expected_at_baseline=tallies.expected_at_baseline * bias,
+        )
+        shapes = self.pairs.shapes
+        factors = [
+            self._against_bias(factor, tallies, weight, allowed)
+            for factor, allowed in zip(
+                self._hypotheses.log_bayes_factors(tallies, weight, prior),
+                (True, ~shapes.uses_first_day),
+                strict=True,
+            )
+        ]
+        trust, share = self._trust[rows], np.minimum(self.pairs.own_share, self.pairs.ceiling)[rows]
+        chances = np.array([share * trust, share * (1 - trust), 1 - share])
+        log_odds = np.array([*factors, np.zeros(len(share))]) + logit(USUAL_PRIOR)
+        log_odds = np.clip(log_odds, -2 * GREATEST_LOG_BAYES_FACTOR, 2 * GREATEST_LOG_BAYES_FACTOR)
+        causes, does_not = ((chances * expit(side)).sum(axis=0) for side in (log_odds, -log_odds))
+        log_factor = np.log(causes / does_not) - logit(USUAL_PRIOR)
+        return np.clip(log_factor, -GREATEST_LOG_BAYES_FACTOR, GREATEST_LOG_BAYES_FACTOR)
+
+    def _against_bias(
+        self, log_factor: Floats, tallies: Tallies, weight: Floats, allowed: Flags | bool
+    ) -> Floats:
+        """Each favoured pair is judged in its best window."""
+        favoured, shapes = np.flatnonzero(log_factor > 0), self.pairs.shapes
+        tallies, weight = tallies[favoured], weight[favoured]
+        cells = shapes.weights[(tallies.gains(shapes) * allowed).argmax(axis=1)] >= 0.5
+        bias_sd = np.hypot(self.null.sd, CONFOUNDED_BIAS_SD * _explained_share(tallies, cells))
+        estimates = (Estimate.within(tallies, cells, weight, adding) for adding in (False, True))
+        log_factor = log_factor.copy()
+        log_factor[favoured] = np.maximum(
+            *(
+                allow_for_bias(log_factor[favoured], each.log_ratio, each.standard_error, bias_sd)
+                for each in estimates
+            )
+        )
+        return log_factor
+
+
+def _explained_share(tallies: Tallies, cells: Flags) -> Floats:
+    """The share of the expected episodes in some cells that other causes add to the baseline."""
+    return 1 - ((tallies.expected_at_baseline * cells).sum(axis=1) + TINY) / (
+        (tallies.expected * cells).sum(axis=1) + TINY
+    )
