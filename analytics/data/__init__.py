@@ -8,8 +8,8 @@ from analytics.data.checks import (
     require_varying,
     unknown_name,
 )
-from analytics.data.columns import column, frame, numeric_matrix, patient_groups, var_positions
-from analytics.data.features import CATEGORICAL, DATE, NUMERIC, feature_types, text_labels
+from analytics.data.columns import column, feature_types, frame, numeric_matrix, patient_groups, var_positions
+from analytics.data.features import CATEGORICAL, DATE, NUMERIC, text_labels
 from analytics.data.matrices import dense, matrix, set_matrix, working_copy
 from analytics.data.steps import record_step, recorded_steps
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import issparse
 
 from analytics.data.checks import refuse_text, require_complete, unknown_name
-from analytics.data.features import text_labels
-from analytics.data.matrices import dense, matrix
+from analytics.data.columnwise import read_columns
+from analytics.data.features import CATEGORICAL, NUMERIC, TYPE_KEY, inferred_type, text_labels
+from analytics.data.matrices import in_memory, matrix
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -49,10 +49,9 @@ def feature_columns(
         return
     values, labels = matrix(adata, layer), text_labels(adata)
     require_flat(values)
-    if issparse(values) and len(positions) > 1:
-        values = values.tocsc()
-    for at in positions:
-        cells = dense(values[:, at : at + 1]).ravel()
+    is_text = values.dtype.kind in "OUS"
+    columns = (values[:, at] for at in positions) if is_text else read_columns(values, positions)
+    for at, cells in zip(positions, columns, strict=True):
         yield pd.Series(_decoded(cells, labels.get(at)), adata.obs_names, name=adata.var_names[at])
 
 
@@ -60,13 +59,35 @@ def _decoded(cells: np.ndarray, labels: list[str] | None) -> Any:
     if labels is not None:
         return pd.Categorical.from_codes(np.nan_to_num(cells, nan=-1).astype(int), labels)
     if cells.dtype.kind not in "OUS":
-        return cells.astype(float)
+        return cells
     # ehrapy keeps text in an X of objects.
     cells = np.where(pd.isna(cells), np.nan, cells.astype(object))
     try:
         return cells.astype(float)
     except (TypeError, ValueError):
         return pd.Categorical(pd.Series(cells).map(str, na_action="ignore"))
+
+
+def coded_matrix(adata: AnnData, layer: str | None = None) -> tuple[Any, dict[int, list[str]]]:
+    """The matrix as numbers, and the labels of its text features. Only a matrix of objects is copied."""
+    values, labels = matrix(adata, layer), text_labels(adata)
+    if values.dtype.kind not in "OUS":
+        return values, labels
+    if len(values.shape) > 2:
+        return values.astype(float), labels
+    coded = np.empty(values.shape)
+    for at, cells in enumerate(feature_columns(adata, range(adata.n_vars), layer)):
+        coded[:, at] = as_floats(cells)
+        if cells.dtype == "category":
+            labels[at] = list(cells.cat.categories)
+    return coded, labels
+
+
+def as_floats(cells: pd.Series) -> np.ndarray:
+    """Numbers as they are and categories as their codes, with NaN for no value."""
+    if cells.dtype == "category":
+        return np.where(cells.cat.codes < 0, np.nan, cells.cat.codes)
+    return cells.to_numpy(float, na_value=np.nan)
 
 
 def require_flat(values: Any) -> None:
@@ -98,21 +119,36 @@ def numeric_matrix(
 
     Text is refused, and so are missing values if `complete`.
     """
-    positions, values = var_positions(adata, names), matrix(adata, layer)
+    positions, (values, labels) = var_positions(adata, names), coded_matrix(adata, layer)
     require_flat(values)
-    refuse_text(adata.var_names[positions[np.isin(positions, list(text_labels(adata)))]])
-    values = values.to_memory() if hasattr(values, "to_memory") else values
-    values = values if issparse(values) else np.asarray(values)
-    if values.dtype.kind in "OUS":
-        columns = list(feature_columns(adata, positions, layer))
-        refuse_text([each.name for each in columns if each.dtype == "category"])
-        values = np.column_stack(columns)
-    elif names is not None:
+    refuse_text(adata.var_names[positions[np.isin(positions, list(labels))]])
+    values = in_memory(values)
+    if names is not None:
         values = values[:, positions]
     values = values if values.dtype in (np.float32, np.float64) else values.astype(float)
     if complete:
         require_complete(values, adata.var_names[positions])
     return values
+
+
+def feature_types(adata: AnnData, layer: str | None = None) -> pd.Series:
+    """Each feature's type: that in `var["feature_type"]`, or else the one its values suggest."""
+    types = np.array(adata.var.get(TYPE_KEY, [None] * adata.n_vars), object)
+    if len(unknown := np.flatnonzero(pd.isna(types))):
+        values, labels = coded_matrix(adata, layer)
+        for at, cells in zip(unknown, read_columns(values, unknown), strict=True):
+            types[at] = CATEGORICAL if at in labels else inferred_type(pd.Series(cells.ravel()))
+    return pd.Series(types, adata.var_names, name=TYPE_KEY)
+
+
+def numeric_positions(adata: AnnData, names: Names = None, layer: str | None = None) -> np.ndarray:
+    """Where these features are, none of which may be text; for None, all those of numeric type."""
+    positions = var_positions(adata, names)
+    is_text = np.isin(positions, list(coded_matrix(adata, layer)[1]))
+    if names is None:
+        return positions[(feature_types(adata, layer) == NUMERIC).to_numpy() & ~is_text]
+    refuse_text(adata.var_names[positions[is_text]])
+    return positions
 
 
 def patient_groups(adata: AnnData, patient_key: str | None = None) -> np.ndarray | None:

@@ -7,6 +7,7 @@ with its labels, as a JSON list, in `var["categories"]`. Analyses refuse it unti
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 NUMERIC, CATEGORICAL, DATE = "numeric", "categorical", "date"
 TYPE_KEY, LABELS_KEY = "feature_type", "categories"
+MODE_KEY, SOURCE_KEY = "encoding_mode", "unencoded_var_names"
 
 
 def text_labels(adata: AnnData) -> dict[int, list[str]]:
@@ -25,14 +27,19 @@ def text_labels(adata: AnnData) -> dict[int, list[str]]:
     return {at: json.loads(text) for at, text in enumerate(stored) if isinstance(text, str) and text}
 
 
-def feature_types(adata: AnnData, layer: str | None = None) -> pd.Series:
-    """Each feature's type: that in `var["feature_type"]`, or else the one its values suggest."""
-    from analytics.data.columns import feature_columns
+def store_labels(var: pd.DataFrame, labels: Mapping[int, Sequence[object]]) -> None:
+    if labels or LABELS_KEY in var:
+        texts = [json.dumps(list(map(str, labels[at]))) if at in labels else "" for at in range(len(var))]
+        var[LABELS_KEY] = pd.Series(texts, var.index, object)
 
-    types = np.array(adata.var.get(TYPE_KEY, [None] * adata.n_vars), object)
-    unknown = np.flatnonzero(pd.isna(types))
-    types[unknown] = [inferred_type(values) for values in feature_columns(adata, unknown, layer)]
-    return pd.Series(types, adata.var_names, name=TYPE_KEY)
+
+def one_hot_groups(adata: AnnData) -> dict[str, np.ndarray]:
+    """The positions of the indicators that stand for each encoded feature."""
+    if MODE_KEY not in adata.var:
+        return {}
+    positions = np.flatnonzero(adata.var[MODE_KEY] == "one-hot")
+    sources = adata.var[SOURCE_KEY].to_numpy()[positions]
+    return {source: positions[sources == source] for source in pd.unique(sources)}
 
 
 def inferred_type(values: pd.Series) -> str:

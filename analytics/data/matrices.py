@@ -25,6 +25,8 @@ def matrix(adata: AnnData, layer: str | None = None) -> Any:
 
 
 def set_matrix(adata: AnnData, values: Any, layer: str | None = None) -> None:
+    if values is (adata.X if layer is None else adata.layers.get(layer)):
+        return
     if layer is None:
         adata.X = values
     else:
@@ -33,14 +35,20 @@ def set_matrix(adata: AnnData, values: Any, layer: str | None = None) -> None:
 
 def dense(values: Any) -> np.ndarray:
     """Any matrix as an array in memory. An array is not copied."""
+    values = in_memory(values)
+    return values.toarray() if issparse(values) else values
+
+
+def in_memory(values: Any) -> Any:
+    """An array or a sparse matrix, loaded if it was on disk."""
     values = values.to_memory() if hasattr(values, "to_memory") else values
-    return values.toarray() if issparse(values) else np.asarray(values)
+    return values if issparse(values) else np.asarray(values)
 
 
 def working_copy(adata: AnnData, copy: bool) -> AnnData:
     """The object that a step may change: a copy if asked for, and never a view of another's data."""
     if copy:
-        return adata.to_memory(copy=True) if adata.isbacked else adata.copy()
+        return adata.to_memory(copy=True)
     if adata.is_view:
         if adata.isbacked:
             raise InputError("Part of a file cannot be changed in place. Load it first, with .to_memory().")

@@ -1,0 +1,12 @@
+from .cohort_plots import cohort_barplot as cohort_barplot
+from .cohort_plots import cohort_flowchart as cohort_flowchart
+from .cohort_plots import stratified_table_one as stratified_table_one
+from .correlation_plots import variable_correlations as variable_correlations
+from .correlation_plots import variable_dependencies as variable_dependencies
+from .fairness import detect_bias as detect_bias
+from .fairness import metrics_by_group as metrics_by_group
+from .missingness_plots import missing_values_barplot as missing_values_barplot
+from .missingness_plots import missing_values_dendrogram as missing_values_dendrogram
+from .missingness_plots import missing_values_heatmap as missing_values_heatmap
+from .missingness_plots import missing_values_matrix as missing_values_matrix
+from .time_series_plots import timeseries as timeseries

@@ -16,12 +16,12 @@ _ANNOTATIONS = ("obs", "var", "uns", "obsm", "varm", "obsp", "varp")
 
 def open_container(path: Path, mode: Any) -> AnnData:
     require_among("backed", mode, (None, "r", "r+"))
-    if not path.exists():
-        raise InputError(f"{path}: does not exist")
+    if mode is None:
+        from omop_adapter.store import read_anndata
+
+        return read_anndata(path)
     try:
-        if path.suffix.lower() == ".h5ad":
-            return anndata.read_h5ad(path, backed=mode)
-        return _backed_zarr(path, mode) if mode else anndata.read_zarr(path)
+        return _backed_zarr(path, mode) if path.is_dir() else anndata.read_h5ad(path, backed=mode)
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path}: cannot be opened as AnnData ({error})") from None
 

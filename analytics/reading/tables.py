@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -13,8 +12,8 @@ import pandas as pd
 from anndata import AnnData
 
 from analytics.data import CATEGORICAL, DATE, NUMERIC, frame, record_step, require_among, unknown_name
-from analytics.data.columns import PATIENT_KEY, Names, as_names
-from analytics.data.features import LABELS_KEY, TYPE_KEY, inferred_type
+from analytics.data.columns import PATIENT_KEY, Names, as_floats, as_names
+from analytics.data.features import TYPE_KEY, inferred_type, store_labels
 from analytics.reading.containers import open_container
 from analytics.reading.inference import typed_columns
 from analytics.reading.sources import RawTable, from_database, from_file, from_frame
@@ -131,16 +130,13 @@ def _as_obs(values: pd.Series) -> Any:
 def _features(
     columns: dict[str, pd.Series], types: Mapping[str, str], row_count: int
 ) -> tuple[np.ndarray, pd.DataFrame]:
-    values, labels = np.empty((row_count, len(columns))), []
+    values, labels = np.empty((row_count, len(columns))), {}
     for at, cells in enumerate(columns.values()):
-        if is_text := cells.dtype == "category":
-            values[:, at] = np.where(cells.cat.codes < 0, np.nan, cells.cat.codes)
-        else:
-            values[:, at] = cells.to_numpy(float, na_value=np.nan)
-        labels.append(json.dumps(list(map(str, cells.cat.categories))) if is_text else "")
+        values[:, at] = as_floats(cells)
+        if cells.dtype == "category":
+            labels[at] = list(cells.cat.categories)
     kinds = [types.get(name) or inferred_type(cells) for name, cells in columns.items()]
     var = pd.DataFrame(index=pd.Index(list(columns), object))
     var[TYPE_KEY] = pd.Categorical(kinds, pd.Index([NUMERIC, CATEGORICAL], object))
-    if any(labels):
-        var[LABELS_KEY] = pd.Series(labels, var.index, object)
+    store_labels(var, labels)
     return values, var

@@ -1,9 +1,15 @@
+from .cohort_tables import stratified_table_one as stratified_table_one
+from .cohort_tables import table_one as table_one
+from .cohort_tracking import CohortTracker as CohortTracker
 from .communities import dendrogram as dendrogram
 from .communities import leiden as leiden
 from .embeddings import diffmap as diffmap
 from .embeddings import draw_graph as draw_graph
 from .embeddings import tsne as tsne
 from .embeddings import umap as umap
+from .fairness import metrics_by_group as metrics_by_group
+from .fairness import mitigate_thresholds as mitigate_thresholds
 from .ranking import filter_rank_features_groups as filter_rank_features_groups
 from .ranking import rank_features_groups as rank_features_groups
 from .ranking import rank_features_groups_df as rank_features_groups_df
+from .risk import predict_risk as predict_risk

@@ -1,0 +1,162 @@
+"""Table one, finished from sufficient statistics that may come from memory or from SQL."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+_COLUMNS = [
+    "variable", "level", "group", "size", "missing", "count", "percent", "mean", "sd",
+    "lower_quartile", "median", "upper_quartile", "test", "p_value", "smd",
+]  # fmt: skip
+_LEAST_EXPECTED = 5
+
+
+@dataclass(frozen=True)
+class Moments:
+    """A number in one group. The variance is divided by count - 1; what is undefined is NaN or None."""
+
+    count: int
+    mean: float = np.nan
+    variance: float = np.nan
+    lower_quartile: float = np.nan
+    median: float = np.nan
+    upper_quartile: float = np.nan
+
+    def __post_init__(self) -> None:
+        vars(self).update({name: np.nan for name, value in vars(self).items() if value is None})
+
+    @classmethod
+    def of(cls, cells: np.ndarray) -> Moments:
+        values = np.sort(cells[np.isfinite(cells)])
+        if not len(values):
+            return cls(0)
+        variance = values.var(ddof=1) if len(values) > 1 else np.nan
+        return cls(len(values), values.mean(), variance, *np.quantile(values, [0.25, 0.5, 0.75]))
+
+
+Summary = Moments | Mapping[Any, int]
+
+
+def finish_table_one(
+    sizes: Mapping[Any, int], summaries: Mapping[str, Mapping[Any, Summary]]
+) -> pd.DataFrame:
+    """One row for each variable, level and group, from each group's size and its moments or level counts.
+
+    Percentages are of the rows that have a value. `p_value` compares all groups, and `smd` is the largest
+    absolute standardised difference between two of them.
+    """
+    rows = []
+    for variable, by_group in summaries.items():
+        is_number = any(isinstance(each, Moments) for each in by_group.values())
+        found: list[Any] = [by_group.get(group, Moments(0) if is_number else {}) for group in sizes]
+        describe = _number_rows if is_number else _category_rows
+        rows += [{"variable": variable, **row} for row in describe(sizes, found)]
+    return pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_COLUMNS[6:12], float))
+
+
+def _number_rows(sizes: Mapping[Any, int], groups: list[Moments]) -> list[dict[str, Any]]:
+    spread = [each for each in groups if each.count > 1]
+    gaps = [
+        abs(one.mean - other.mean) / np.sqrt(pooled)
+        for one, other in combinations(spread, 2)
+        if (pooled := (one.variance + other.variance) / 2) > 0
+    ]
+    test, p_value = _welch(spread)
+    shared = {"level": "", "test": test, "p_value": p_value, "smd": max(gaps, default=np.nan)}
+    return [
+        vars(each)
+        | shared
+        | {"group": str(group), "size": size, "missing": size - each.count, "sd": each.variance**0.5}
+        for (group, size), each in zip(sizes.items(), groups, strict=True)
+    ]
+
+
+def _welch(groups: list[Moments]) -> tuple[str, float]:
+    """Welch's analysis of variance, which for two groups is his t-test."""
+    count, mean, variance = (
+        np.array([[each.count, each.mean, each.variance] for each in groups]).reshape(-1, 3).T
+    )
+    k = len(groups)
+    if k == 2 and variance.any():
+        first, second = zip(mean, np.sqrt(variance), count, strict=True)
+        return "Welch's t-test", stats.ttest_ind_from_stats(*first, *second, equal_var=False).pvalue
+    if k < 3 or not variance.all():
+        return "", np.nan
+    weight = count / variance
+    between = weight @ np.square(mean - np.average(mean, weights=weight)) / (k - 1)
+    unevenness = (np.square(1 - weight / weight.sum()) / (count - 1)).sum() / (k**2 - 1)
+    return "Welch's ANOVA", stats.f.sf(between / (1 + 2 * (k - 2) * unevenness), k - 1, 1 / (3 * unevenness))
+
+
+def _category_rows(sizes: Mapping[Any, int], groups: list[Mapping[Any, int]]) -> list[dict[str, Any]]:
+    levels = list(dict.fromkeys(level for each in groups for level in each)) or [""]
+    counts = np.array([[each.get(level, 0) for each in groups] for level in levels])
+    totals = counts.sum(axis=0)
+    shares = counts / np.where(totals > 0, totals, np.nan)
+    test, p_value = _independence(counts[counts.any(axis=1)][:, totals > 0])
+    rows = []
+    for level, level_counts, level_shares in zip(levels, counts, shares, strict=True):
+        gaps = [
+            abs(one - other) / np.sqrt(pooled)
+            for one, other in combinations(level_shares, 2)
+            if (pooled := (one * (1 - one) + other * (1 - other)) / 2) > 0
+        ]
+        shared = {"level": str(level), "test": test, "p_value": p_value, "smd": max(gaps, default=np.nan)}
+        for (group, size), total, count, share in zip(
+            sizes.items(), totals, level_counts, level_shares, strict=True
+        ):
+            rows.append(
+                shared
+                | {
+                    "group": str(group),
+                    "size": size,
+                    "missing": size - total,
+                    "count": count,
+                    "percent": 100 * share,
+                }
+            )
+    return rows
+
+
+def _independence(counts: np.ndarray) -> tuple[str, float]:
+    if min(counts.shape) < 2:
+        return "", np.nan
+    result = stats.chi2_contingency(counts)
+    if result.expected_freq.min() >= _LEAST_EXPECTED:
+        return "Chi-squared", result.pvalue
+    if counts.shape == (2, 2):
+        return "Fisher's exact", stats.fisher_exact(counts).pvalue
+    return "Chi-squared (small counts)", result.pvalue
+
+
+def format_table_one(table: pd.DataFrame, nonnormal: Collection[str] = ()) -> pd.DataFrame:
+    """The table as papers print it, with a column of text for each group. `nonnormal` get quartiles."""
+    lines = {("n", ""): {row.group: f"{row.size:,}" for row in table.itertuples()}}
+    missing = table.drop_duplicates(["variable", "group"]).groupby("variable")["missing"].sum()
+    is_compared, last_variable = table["group"].nunique() > 1, None
+    for row in table.to_dict("records"):
+        if row["level"]:
+            form, text = "n (%)", "{count:,} ({percent:.1f})"
+        elif row["variable"] in nonnormal:
+            form, text = "median [Q1, Q3]", "{median:.4g} [{lower_quartile:.4g}, {upper_quartile:.4g}]"
+        else:
+            digits = 1 - int(np.floor(np.log10(row["sd"]))) if 0 < row["sd"] < 1 else 1
+            form, text = "mean (SD)", f"{{mean:,.{digits}f}} ({{sd:,.{digits}f}})"
+        line = lines.setdefault((f"{row['variable']}, {form}", row["level"]), {})
+        line[row["group"]] = text.format(**row).replace("nan", "-")
+        if row["variable"] != last_variable:
+            line["Missing"], last_variable = f"{missing[row['variable']]:,}", row["variable"]
+            line["P-Value"] = (
+                "<0.001" if row["p_value"] < 0.001 else f"{row['p_value']:.3f}".replace("nan", "")
+            )
+        line["SMD"] = f"{row['smd']:.2f}".replace("nan", "")
+    columns = ["Missing", *table["group"].unique(), *["P-Value", "SMD"] * is_compared]
+    index = pd.MultiIndex.from_tuples(lines, names=["variable", "level"])
+    return pd.DataFrame(list(lines.values()), index, columns).fillna("")

@@ -1,0 +1,34 @@
+"""The statistics of one column, from which its quality metrics are finished."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+# Tukey's fence in interquartile ranges, a hair wider so that a value exactly on it is never an outlier.
+FENCE = 1.5 + 1e-9
+
+
+def sufficient_statistics(column: np.ndarray) -> dict[str, float]:
+    """What `sql/quality/feature_statistics.sql` returns for one feature."""
+    values = np.sort(column[np.isfinite(column)].astype(float))
+    if not len(values):
+        return {"observed": 0, "nonzero": 0}
+    lower, median, upper = sorted_quantiles(values, [0.25, 0.5, 0.75])
+    return {
+        "observed": len(values),
+        "nonzero": np.count_nonzero(values),
+        "total": values.sum(),
+        "squared_deviations": np.square(values - values.mean()).sum(),
+        "minimum": values.min(),
+        "lower_quartile": lower,
+        "median": median,
+        "upper_quartile": upper,
+        "maximum": values.max(),
+        "outliers": np.count_nonzero(np.maximum(lower - values, values - upper) > FENCE * (upper - lower)),
+    }
+
+
+def sorted_quantiles(ordered: np.ndarray, shares: ArrayLike) -> np.ndarray:
+    """NumPy's quantiles, of values that are in order. One sort is quicker than its selection of each."""
+    places = np.asarray(shares) * (len(ordered) - 1)
+    below, above = ordered[np.floor(places).astype(int)], ordered[np.ceil(places).astype(int)]
+    return below + (above - below) * (places % 1)

@@ -1,0 +1,119 @@
+"""How a cohort was selected, and what it is made of."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from analytics.data import require_result
+from analytics.pl import canvas
+from analytics.pl.canvas import Save
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+    from analytics.tl.cohort_tracking import CohortTracker
+
+_MOST_LEVELS = 10
+_LEAST_LABELLED_PERCENT = 7
+
+
+@canvas.styled
+def cohort_flowchart(
+    tracker: CohortTracker,
+    *,
+    title: str | None = None,
+    ax: Axes | None = None,
+    show: bool | None = None,
+    save: Save = None,
+) -> Axes:
+    """A box for each step, and beside each arrow what was done and how many rows it excluded."""
+    flow = tracker.flow
+    axes = canvas.new_axes(ax, 6.4, 0.3 + 1.3 * len(flow))
+    axes.set(xlim=(0, 1), ylim=(len(flow) - 0.6, -0.4), title=title)
+    axes.axis("off")
+    box, above = {"boxstyle": "round,pad=0.6", "facecolor": "#e3ecf5", "edgecolor": canvas.BLUE}, None
+    for at, step in enumerate(flow.to_dict("records")):
+        text = f"{canvas.wrap(step['label'], 32)}\nn = {step['rows']:,}"
+        if pd.notna(step["patients"]) and step["patients"] != step["rows"]:
+            text += f" ({step['patients']:,.0f} patients)"
+        drawn = axes.text(0.25, at, text, ha="center", va="center", bbox=box)
+        if above is not None:
+            arrow = {"arrowstyle": "-|>", "color": canvas.INK, "shrinkA": 7, "shrinkB": 7}
+            axes.annotate("", (0.5, 1), (0.5, 0), xycoords=drawn, textcoords=above, arrowprops=arrow)
+            change = f"{abs(step['excluded']):,} {'added' if step['excluded'] < 0 else 'excluded'}"
+            note = f"{canvas.wrap(step['operations_done'])}\n{change}".strip()
+            plain = box | {"facecolor": "white", "edgecolor": canvas.GREY}
+            side = {"arrowstyle": "<|-", "color": canvas.INK, "shrinkB": 0, "relpos": (0, 0.5)}
+            axes.annotate(note, (0.25, at - 0.5), (0.56, at - 0.5), va="center", bbox=plain, arrowprops=side)
+        above = drawn
+    return canvas.finish(axes, show, save)
+
+
+@canvas.styled
+def cohort_barplot(
+    tracker: CohortTracker, *, ax: Axes | None = None, show: bool | None = None, save: Save = None
+) -> Any:
+    """A panel for each tracked column and a row for each step, to show what the selection changed."""
+    return canvas.finish_panels(_draw_table_one(tracker.statistics, ax), show, save)
+
+
+@canvas.styled
+def stratified_table_one(
+    adata: AnnData,
+    *,
+    key: str = "stratified_table_one",
+    ax: Axes | None = None,
+    show: bool | None = None,
+    save: Save = None,
+) -> Any:
+    """A panel for each column of the table, and a row for each group."""
+    statistics = require_result(adata.uns, key, "sq.tl.stratified_table_one")["statistics"]
+    table = statistics.assign(step=pd.factorize(statistics["group"])[0])
+    return canvas.finish_panels(_draw_table_one(table, ax), show, save)
+
+
+def _draw_table_one(table: pd.DataFrame, ax: Axes | None) -> list[Axes]:
+    steps = table.drop_duplicates("step").sort_values("step")
+    labels = [f"{canvas.shorten(row['group'], 30)} (n = {row['size']:,})" for row in steps.to_dict("records")]
+    variables = table.groupby("variable", sort=False, observed=True)
+    panels = canvas.new_panels(variables.ngroups, 1, 8, canvas.rows_height(len(steps), 0.28), ax)
+    for axes, (variable, rows) in zip(panels, variables, strict=True):
+        canvas.label_rows(axes, labels)
+        axes.set_title(canvas.shorten(variable), loc="left")
+        if (rows["level"] != "").any():
+            _draw_shares(axes, rows[rows["level"] != ""])
+            continue
+        axes.hlines(
+            rows["step"],
+            rows["lower_quartile"],
+            rows["upper_quartile"],
+            canvas.BLUE,
+            linewidth=7,
+            label="Quartiles",
+        )
+        axes.plot(rows["median"], rows["step"], "|", color="black", markersize=13, label="Median")
+        axes.plot(rows["mean"], rows["step"], "o", color=canvas.RED, markersize=4, label="Mean")
+        canvas.legend_beside(axes)
+    return panels
+
+
+def _draw_shares(axes: Axes, rows: pd.DataFrame) -> None:
+    shares = rows.pivot(index="step", columns="level", values="percent")[list(rows["level"].unique())].fillna(
+        0
+    )
+    if shares.shape[1] > _MOST_LEVELS:
+        rare = shares.columns.difference(shares.max().nlargest(_MOST_LEVELS - 1).index)
+        shares = shares.drop(columns=rare).assign(**{f"{len(rare)} others": shares[rare].sum(axis=1)})
+    left = np.zeros(len(shares))
+    for (level, widths), colour in zip(shares.items(), canvas.palette(shares.shape[1]), strict=True):
+        bars = axes.barh(shares.index, widths, left=left, color=colour, label=canvas.shorten(level, 24))
+        texts = [f"{width:.0f}%" if width >= _LEAST_LABELLED_PERCENT else "" for width in widths]
+        is_light = sum(bars[0].get_facecolor()[:3]) > 1.9
+        axes.bar_label(bars, texts, label_type="center", color="black" if is_light else "white", fontsize=8)
+        left += widths.to_numpy()
+    axes.set(xlim=(0, 100), xticks=[])
+    canvas.legend_beside(axes, ncols=1 + (shares.shape[1] > 5), fontsize=8)

@@ -1,0 +1,129 @@
+"""Chained imputation: each incomplete feature is predicted from the others in turn, several times over."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from analytics.pp.trees import predict_with_tree
+
+_MOST_ROWS_PER_TREE = 30_000
+_IN_BAG = 0.632
+_MATCHES = 5
+
+
+@dataclass(frozen=True)
+class Task:
+    """One feature to predict in one round. `features` has one row per feature, and no gaps."""
+
+    features: np.ndarray
+    predictors: np.ndarray
+    known: np.ndarray
+    targets: np.ndarray
+    asked: np.ndarray
+    is_last_round: bool
+    random: np.random.Generator
+    pool: ThreadPoolExecutor
+
+    def grow(
+        self, tree_count: int, share: float, predict_rest: bool
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each tree: the known rows that it left out, and its predictions for `asked` and then them."""
+        size = max(min(int(share * len(self.known)), _MOST_ROWS_PER_TREE), 1)
+        tries = min(max(len(self.predictors) // 2, 6), 24)
+        centre = self.targets.mean()
+
+        def tree(seed: int) -> tuple[np.ndarray, np.ndarray]:
+            is_used = np.ones(len(self.known), bool)
+            if size < len(self.known):
+                is_used = np.random.default_rng(seed).permutation(len(self.known)) < size
+            rest = np.flatnonzero(~is_used & predict_rest)
+            asked = np.concatenate([self.asked, self.known[rest]])
+            rows, targets = self.known[is_used], self.targets[is_used] - centre
+            return rest, centre + predict_with_tree(
+                self.features, self.predictors, tries, rows, targets, asked, seed
+            )
+
+        return self.pool.map(tree, self.random.integers(2**62, size=tree_count).tolist())
+
+
+Predict = Callable[[Task], np.ndarray]
+
+
+def forest_mean(tree_count: int) -> Predict:
+    """MissForest. Rounds before the last only supply predictors, and so need fewer trees."""
+
+    def predict(task: Task) -> np.ndarray:
+        count = tree_count if task.is_last_round else max(tree_count // 8, 1)
+        return sum((each for _, each in task.grow(count, 1, predict_rest=False)), np.zeros(1)) / count
+
+    return predict
+
+
+def mean_matching(tree_count: int) -> Predict:
+    """Predictive mean matching: the value of a known row whose out-of-bag prediction is among the nearest."""
+
+    def predict(task: Task) -> np.ndarray:
+        count = tree_count if task.is_last_round else max(tree_count // 4, 1)
+        wanted, totals, counts = (
+            np.zeros(len(task.asked)),
+            np.zeros(len(task.known)),
+            np.zeros(len(task.known)),
+        )
+        for rest, predictions in task.grow(count, _IN_BAG, predict_rest=True):
+            wanted += predictions[: len(wanted)] / count
+            totals[rest] += predictions[len(wanted) :]
+            counts[rest] += 1
+        if not counts.any():
+            return task.random.choice(task.targets, len(wanted))
+        donors = task.random.permutation(np.flatnonzero(counts))
+        offered = totals[donors] / counts[donors]
+        order = np.argsort(offered, kind="stable")
+        # Equal predictions are all equally near, so the search lands anywhere among them.
+        left, right = (np.searchsorted(offered[order], wanted, side) for side in ("left", "right"))
+        lowest = (
+            task.random.integers(left, right + 1) - _MATCHES // 2 - task.random.integers(2, size=len(left))
+        )
+        lowest = lowest.clip(0, max(len(order) - _MATCHES, 0))
+        return task.targets[
+            donors[order[lowest + task.random.integers(min(_MATCHES, len(order)), size=len(left))]]
+        ]
+
+    return predict
+
+
+@dataclass(frozen=True)
+class Chain:
+    predict: Predict
+    rounds: int
+    seed: int
+
+    def complete(self, start: np.ndarray, is_known: np.ndarray, is_asked: np.ndarray) -> np.ndarray:
+        """`start`, with one row per feature, with its asked cells predicted from the known ones."""
+        values = start.copy()
+        features = (start - start[:, :1]).astype(np.float32)
+        order = [at for at in np.argsort(-is_known.sum(axis=1), kind="stable") if is_asked[at].any()]
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:
+            for round_number in range(self.rounds):
+                for at in order:
+                    known, asked = (
+                        np.flatnonzero(cells[at]).astype(np.uint32) for cells in (is_known, is_asked)
+                    )
+                    values[at, asked] = self.predict(
+                        Task(
+                            features,
+                            np.delete(np.arange(len(values)), at),
+                            known,
+                            values[at, known],
+                            asked,
+                            round_number == self.rounds - 1,
+                            np.random.default_rng([self.seed, round_number, at]),
+                            pool,
+                        )
+                    )
+                    features[at] = values[at] - start[at, 0]
+        return values

@@ -1,0 +1,130 @@
+"""Finds the rows that are most like an incomplete one, to lend it their values."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from analytics.data import dense
+from analytics.data.columnwise import row_blocks
+
+_SAMPLE_ROWS = 10_000
+_MOST_PREDICTORS = 300
+_COMPONENTS = 24
+# In standard deviations. Beyond this a wild value or a rare flag would decide who is near.
+_FURTHEST = 3
+_REFILLS = 2
+_MOST_EXACT_PAIRS = 3e7
+_PROBED_CELLS = 6
+
+
+class Space:
+    """Rows as points: the leading components of their standardised features, learnt from a sample."""
+
+    def __init__(self, reference: Any, usable: np.ndarray) -> None:
+        chosen = np.random.default_rng(0).permutation(reference.shape[0])[:_SAMPLE_ROWS]
+        sample = reference[np.sort(chosen)][:, usable]
+        if issparse(sample):
+            # Only the fullest columns of a wide matrix can be among the most telling.
+            fullest = np.argsort(-(abs(sample) > 0).sum(axis=0).view(np.ndarray).ravel(), kind="stable")
+            fullest = np.sort(fullest[: 2 * _MOST_PREDICTORS])
+            sample, usable = sample[:, fullest].toarray(), usable[fullest]
+        masked = np.ma.masked_invalid(sample.astype(float))
+        self.predictors, self._centres = usable, masked.mean(axis=0).filled(0)
+        self._spreads = masked.std(axis=0).filled(0)
+        self._spreads[self._spreads <= 1e-12 * np.abs(self._centres)] = np.inf
+
+        standard = np.nan_to_num(self._standardised(sample))
+        telling = np.sort(np.argsort(-standard.var(axis=0), kind="stable")[:_MOST_PREDICTORS])
+        self.predictors, self._centres, self._spreads = (
+            usable[telling],
+            self._centres[telling],
+            self._spreads[telling],
+        )
+        standard = standard[:, telling]
+        variances, axes = np.linalg.eigh(standard.T.astype(float) @ standard / len(standard))
+        noise = (
+            max(np.median(variances), 1e-6)
+            if len(variances) > _COMPONENTS
+            else max(variances.min(initial=1), 1e-6)
+        )
+        self._axes = axes[:, -_COMPONENTS:].astype(np.float32)
+        self._signal = (1 - noise / np.maximum(variances[-_COMPONENTS:], noise)).astype(np.float32)
+
+    def _standardised(self, block: np.ndarray) -> np.ndarray:
+        with np.errstate(invalid="ignore"):
+            return ((block - self._centres) / self._spreads).astype(np.float32).clip(-_FURTHEST, _FURTHEST)
+
+    def points(self, values: Any) -> np.ndarray:
+        points = np.zeros((values.shape[0], max(self._axes.shape[1], 1)), np.float32)
+        values, columns = (
+            (values[:, self.predictors], slice(None)) if issparse(values) else (values, self.predictors)
+        )
+        for rows in row_blocks(values) if len(self.predictors) else ():
+            block = self._standardised(dense(values[rows])[:, columns])
+            is_missing = np.isnan(block)
+            block[is_missing] = 0
+            scores = first = block @ self._axes
+            # Left at the mean, gaps would draw together the rows that lack the same things.
+            for _ in range(_REFILLS):
+                scores = first + ((scores * self._signal) @ self._axes.T * is_missing) @ self._axes
+            points[rows] = scores
+        return points
+
+
+class Donors:
+    """For any feature, the nearest reference rows that have a value for it."""
+
+    def __init__(self, reference: np.ndarray, queries: np.ndarray, count: int) -> None:
+        self._reference, self._queries, self._count = reference, queries, count
+
+    @cached_property
+    def _candidates(self) -> np.ndarray:
+        """One search serves most cells. A row is its queries' n-th nearest."""
+        return np.ascontiguousarray(nearest(self._reference, self._queries, 4 * self._count + 12).T)
+
+    def of(self, rows: np.ndarray, has_value: np.ndarray) -> np.ndarray:
+        """A row of donors, nearest first, for each of these query rows."""
+        count = min(self._count, int(has_value.sum()))
+        donors, found = np.empty((len(rows), count), np.int32), np.zeros(len(rows), np.intp)
+        waiting = np.arange(len(rows))
+        for candidates in self._candidates:
+            offered = candidates[rows[waiting]]
+            is_donor = has_value[offered]
+            served = waiting[is_donor]
+            donors[served, found[served]] = offered[is_donor]
+            found[served] += 1
+            if not len(waiting := waiting[found[waiting] < count]):
+                return donors
+        lenders = np.flatnonzero(has_value)
+        donors[waiting] = lenders[nearest(self._reference[lenders], self._queries[rows[waiting]], count)]
+        return donors
+
+
+def nearest(points: np.ndarray, queries: np.ndarray, count: int) -> np.ndarray:
+    """The nearest points to each query, in order: exactly if they are few, and else from nearby cells."""
+    import faiss
+
+    count = min(count, len(points))
+    cell_count = int(np.sqrt(min(len(points), len(queries))))
+    if len(points) * len(queries) <= _MOST_EXACT_PAIRS or cell_count <= 4 * _PROBED_CELLS:
+        return faiss.knn(queries, points, count)[1].astype(np.int32)
+    index = faiss.index_factory(points.shape[1], f"IVF{cell_count},Flat")
+    index.cp.niter, index.cp.min_points_per_centroid, index.cp.max_points_per_centroid = 5, 1, 40
+    index.nprobe = _PROBED_CELLS
+    index.train(points)
+    index.add(points)
+    found = index.search(queries, count)[1].astype(np.int32)
+    if (is_short := found[:, -1] < 0).any():
+        found[is_short] = faiss.knn(queries[is_short], points, count)[1]
+    return found
+
+
+def most_frequent(votes: np.ndarray) -> np.ndarray:
+    """The commonest value of each row. The first, from the nearest donor, wins a tie."""
+    tallies: Sequence[np.ndarray] = [(votes == each[:, None]).sum(axis=1) for each in votes.T]
+    return votes[np.arange(len(votes)), np.argmax(tallies, axis=0)]

@@ -1,0 +1,269 @@
+"""Normalisations. Each changes `X` or `layer`, and adds its name to `uns["normalization"][feature]`.
+
+`vars` defaults to every numeric feature. Missing values stay missing. With `group_key`, each group of rows
+is normalised on its own. A matrix on disk is read and rewritten in blocks.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from analytics.data import column, require_among
+from analytics.data.checks import listed
+from analytics.data.columns import Names, coded_matrix, numeric_positions
+from analytics.data.columnwise import Change, read_columns
+from analytics.distribution import sorted_quantiles
+from analytics.pp.fitting import Transform, apply_changes, fitted_step
+from omop_adapter.errors import InputError
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+# Takes a feature's observed values and its name.
+Learn = Callable[[np.ndarray, str], Change]
+
+# The furthest that a quantile gets from 0 and 1, as in scikit-learn.
+_LEAST_TAIL = 1e-7
+
+
+@fitted_step
+def scale_norm(
+    adata: AnnData,
+    vars: Names = None,
+    group_key: str | None = None,
+    layer: str | None = None,
+    copy: bool = False,
+    *,
+    with_mean: bool = True,
+    with_std: bool = True,
+) -> Transform:
+    """Scale to mean 0 and standard deviation 1. A constant feature becomes 0."""
+
+    def learn(values: np.ndarray, name: str) -> Change:
+        is_constant = values.min() == values.max()
+        centre = values[0] if is_constant else values.mean()
+        return _rescaling(centre if with_mean else 0, values.std() if with_std and not is_constant else 1)
+
+    return _normalization("scale", learn, adata, vars, group_key, layer)
+
+
+@fitted_step
+def minmax_norm(
+    adata: AnnData,
+    vars: Names = None,
+    group_key: str | None = None,
+    layer: str | None = None,
+    copy: bool = False,
+    *,
+    feature_range: tuple[float, float] = (0, 1),
+    clip: bool = False,
+) -> Transform:
+    """Scale to `feature_range`. With `clip`, new data cannot fall outside it."""
+    low, high = feature_range
+    if low >= high:
+        raise InputError(f"feature_range must be (low, high), not {feature_range}.")
+
+    def learn(values: np.ndarray, name: str) -> Change:
+        to_share = _rescaling(values.min(), np.ptp(values))
+        return lambda cells: low + (high - low) * (to_share(cells).clip(0, 1) if clip else to_share(cells))
+
+    return _normalization("minmax", learn, adata, vars, group_key, layer)
+
+
+@fitted_step
+def maxabs_norm(
+    adata: AnnData,
+    vars: Names = None,
+    group_key: str | None = None,
+    layer: str | None = None,
+    copy: bool = False,
+) -> Transform:
+    """Divide by the largest absolute value. Zeros stay zero."""
+
+    def learn(values: np.ndarray, name: str) -> Change:
+        return _rescaling(0, np.abs(values).max())
+
+    return _normalization("maxabs", learn, adata, vars, group_key, layer)
+
+
+@fitted_step
+def robust_scale_norm(
+    adata: AnnData,
+    vars: Names = None,
+    group_key: str | None = None,
+    layer: str | None = None,
+    copy: bool = False,
+    *,
+    with_centering: bool = True,
+    with_scaling: bool = True,
+    quantile_range: tuple[float, float] = (25, 75),
+) -> Transform:
+    """Subtract the median, and divide by the distance between two percentiles."""
+    if not 0 <= quantile_range[0] < quantile_range[1] <= 100:
+        raise InputError(f"quantile_range must be two rising percentiles, not {quantile_range}.")
+
+    def learn(values: np.ndarray, name: str) -> Change:
+        median, low, high = sorted_quantiles(np.sort(values), np.array([50, *quantile_range]) / 100)
+        return _rescaling(median if with_centering else 0, high - low if with_scaling else 1)
+
+    return _normalization("robust_scale", learn, adata, vars, group_key, layer)
+
+
+@fitted_step
+def quantile_norm(
+    adata: AnnData,
+    vars: Names = None,
+    group_key: str | None = None,
+    layer: str | None = None,
+    copy: bool = False,
+    *,
+    n_quantiles: int = 1000,
+    output_distribution: str = "uniform",
+) -> Transform:
+    """Replace each value by its quantile, or for "normal" by that quantile of the normal distribution."""
+    from scipy.special import ndtri
+
+    require_among("output_distribution", output_distribution, ("uniform", "normal"))
+
+    def learn(values: np.ndarray, name: str) -> Change:
+        shares = np.linspace(0, 1, max(min(n_quantiles, len(values)), 2))
+        knots = sorted_quantiles(np.sort(values), shares)
+
+        def change(cells: np.ndarray) -> np.ndarray:
+            distinct, inverse = np.unique(cells, return_inverse=True)
+            # Looking from both ends puts tied values in the middle of their run.
+            found = (
+                np.interp(distinct, knots, shares) - np.interp(-distinct, -knots[::-1], -shares[::-1])
+            ) / 2
+            found[distinct == knots[-1]], found[distinct == knots[0]] = 1, 0
+            if output_distribution == "normal":
+                found = ndtri(found.clip(_LEAST_TAIL, 1 - _LEAST_TAIL))
+            return found[inverse]
+
+        return change
+
+    return _normalization("quantile", learn, adata, vars, group_key, layer)
+
+
+@fitted_step
+def power_norm(
+    adata: AnnData,
+    vars: Names = None,
+    group_key: str | None = None,
+    layer: str | None = None,
+    copy: bool = False,
+    *,
+    method: str = "yeo-johnson",
+    standardize: bool = True,
+) -> Transform:
+    """Apply the Yeo-Johnson or Box-Cox power that makes a feature most nearly normal."""
+    from analytics.pp.powers import best_power, raised
+
+    require_among("method", method, ("yeo-johnson", "box-cox"))
+
+    def learn(values: np.ndarray, name: str) -> Change:
+        def checked(cells: np.ndarray) -> np.ndarray:
+            if method == "box-cox" and (cells <= 0).any():
+                raise InputError(
+                    f"Box-Cox needs positive values, and {name!r} has others. Use 'yeo-johnson'."
+                )
+            return cells
+
+        if checked(values).min() == values.max():
+            return _rescaling(values[0] if standardize else 0, 1)
+        power = best_power(values, method)
+        fitted = raised(values, power, method)
+        rescale = _rescaling(fitted.mean(), fitted.std()) if standardize else _rescaling(0, 1)
+        return lambda cells: rescale(raised(checked(cells), power, method))
+
+    return _normalization("power", learn, adata, vars, group_key, layer)
+
+
+@fitted_step
+def log_norm(
+    adata: AnnData,
+    vars: Names = None,
+    base: float | None = None,
+    offset: float = 1,
+    layer: str | None = None,
+    copy: bool = False,
+) -> Transform:
+    """Take the logarithm of each value plus `offset`; the natural one unless `base` is given."""
+    if base is not None and (base <= 0 or base == 1):
+        raise InputError(f"base must be positive and not 1, but is {base}.")
+
+    def learn(values: np.ndarray, name: str) -> Change:
+        def checked(cells: np.ndarray) -> np.ndarray:
+            if (cells <= -offset).any():
+                raise InputError(
+                    f"{name!r} plus the offset of {offset} is not always positive, so it has no logarithm. "
+                    "Give a larger offset, or run sq.pp.offset_negative_values first."
+                )
+            return cells
+
+        checked(values)
+        return lambda cells: np.log(checked(cells) + offset) / np.log(base or np.e)
+
+    return _normalization("log", learn, adata, vars, None, layer)
+
+
+@fitted_step
+def offset_negative_values(adata: AnnData, layer: str | None = None, copy: bool = False) -> Transform:
+    """Add one number to every numeric feature, just large enough that no value is negative."""
+    columns = read_columns(coded_matrix(adata, layer)[0], numeric_positions(adata, None, layer))
+    lowest = min((np.fmin.reduce(cells, axis=None, initial=0) for cells in columns), default=0)
+    return _normalization("offset", lambda values, name: _rescaling(lowest, 1), adata, None, None, layer)
+
+
+def _rescaling(centre: float, spread: float) -> Change:
+    return lambda cells: (cells - centre) / (spread or 1)
+
+
+def _normalization(
+    method: str, learn: Learn, adata: AnnData, names: Names, group_key: str | None, layer: str | None
+) -> Transform:
+    positions = numeric_positions(adata, names, layer)
+    levels = None if group_key is None else pd.Index(column(adata, group_key, layer).dropna().unique())
+
+    def groups_of(table: AnnData) -> np.ndarray | None:
+        if group_key is None or levels is None:
+            return None
+        groups = levels.get_indexer(column(table, group_key, layer))
+        if (groups < 0).any():
+            raise InputError(
+                f"{(groups < 0).sum():,} rows have no {group_key!r}, or one that was not there when fitting. "
+                "Give them a known group, or drop them."
+            )
+        return groups
+
+    groups, changes = groups_of(adata), {}
+    members = [slice(None)] if levels is None else [np.flatnonzero(groups == at) for at in range(len(levels))]
+    for at, cells in zip(positions, read_columns(coded_matrix(adata, layer)[0], positions), strict=True):
+        changes[at] = [_learnt(learn, cells[rows], adata.var_names[at]) for rows in members]
+
+    def transform(table: AnnData) -> None:
+        apply_changes(table, layer, changes, groups_of(table))
+        done = dict(table.uns.get("normalization", {}))
+        # In a file, a slash would divide the name.
+        for name in table.var_names[positions].str.replace("/", "|"):
+            done[name] = [*done.get(name, ()), method]
+        table.uns["normalization"] = done
+
+    return transform
+
+
+def _learnt(learn: Learn, cells: np.ndarray, name: str) -> Change:
+    values = cells[~np.isnan(cells)]
+    if np.isinf(values).any():
+        raise InputError(f"There are infinite values in {listed([name])}. Set them to NaN, or clip them.")
+
+    def only_missing(cells: np.ndarray) -> np.ndarray:
+        if not np.isnan(cells).all():
+            raise InputError(f"{name!r} had no values to learn from when fitting. Leave it out.")
+        return cells
+
+    return learn(values, name) if len(values) else only_missing

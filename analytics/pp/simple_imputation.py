@@ -1,0 +1,192 @@
+"""Imputers that need no model. Each changes `X` or `layer`, and keeps `layers["missing_data_mask"]`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from analytics.data import NUMERIC, column, feature_types, patient_groups, require_among, var_positions
+from analytics.data.checks import refuse_text
+from analytics.data.columns import Names, coded_matrix
+from analytics.data.columnwise import Change, is_on_disk, read_columns
+from analytics.data.features import one_hot_groups, store_labels
+from analytics.pp.fitting import Transform, apply_changes, fitted_step, writable_matrix
+from analytics.pp.missingness import keep_mask, warn_of_unfilled
+from omop_adapter.errors import InputError
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+_STRATEGIES = ("mean", "median", "most_frequent")
+
+
+@fitted_step
+def explicit_impute(
+    adata: AnnData,
+    replacement: float | str | Mapping[str, float | str] | Sequence[float],
+    *,
+    layer: str | None = None,
+    warning_threshold: float = 70,
+    copy: bool = False,
+) -> Transform:
+    """Fill with one value, or with one for each feature named; the name "default" stands for the rest.
+
+    A text feature takes any value as a label. A list has one number for each time of a layer with times.
+    """
+    if isinstance(replacement, Mapping):
+        named = [name for name in replacement if name != "default"]
+        wanted = (
+            dict.fromkeys(range(adata.n_vars), replacement["default"]) if "default" in replacement else {}
+        )
+        wanted |= {at: replacement[name] for name, at in zip(named, var_positions(adata, named), strict=True)}
+    else:
+        wanted = dict.fromkeys(range(adata.n_vars), replacement)
+        if np.ndim(replacement) and np.shape(replacement) != coded_matrix(adata, layer)[0].shape[2:]:
+            raise InputError("A list needs a layer with as many times. Give one value, or a dictionary.")
+
+    def transform(table: AnnData) -> None:
+        values, labels = coded_matrix(table, layer)
+        fills: dict[int, Any] = {}
+        for (at, value), cells in zip(wanted.items(), read_columns(values, list(wanted)), strict=True):
+            if not np.isnan(cells).any():
+                continue
+            if at in labels:
+                labels[at] = list(dict.fromkeys([*labels[at], str(value)]))
+                value = labels[at].index(str(value))
+            elif isinstance(value, str):
+                raise InputError(f"{table.var_names[at]!r} holds numbers, so it cannot be filled with text.")
+            fills[at] = value
+        keep_mask(table, layer, np.array(list(fills), int), warning_threshold)
+        apply_changes(table, layer, {at: [_filling(value)] for at, value in fills.items()})
+        store_labels(table.var, labels)
+
+    return transform
+
+
+@fitted_step
+def simple_impute(
+    adata: AnnData,
+    var_names: Names = None,
+    *,
+    strategy: str = "mean",
+    warning_threshold: float = 70,
+    layer: str | None = None,
+    copy: bool = False,
+) -> Transform:
+    """Fill with each feature's "mean", "median" or "most_frequent" value.
+
+    A category has no mean: it gets its most frequent value, unless it is a number named in `var_names`.
+    """
+    fills = _typical_values(adata, var_names, strategy, layer)
+
+    def transform(table: AnnData) -> None:
+        keep_mask(table, layer, np.array(list(fills), int), warning_threshold)
+        apply_changes(table, layer, {at: [_filling(value)] for at, value in fills.items()})
+
+    return transform
+
+
+@fitted_step
+def locf_impute(
+    adata: AnnData,
+    var_names: Names = None,
+    *,
+    layer: str | None = None,
+    fallback_method: str | None = "mean",
+    patient_key: str | None = None,
+    time_key: str | None = None,
+    copy: bool = False,
+) -> Transform:
+    """Carry each patient's last value forward: along a layer's time axis, or else over the patient's rows.
+
+    Rows are in order of `time_key`, by default `obs["index_date"]` or `obs["hour"]`. What precedes the first
+    value gets `fallback_method`: a strategy of `simple_impute`, None, or "bfill", which looks ahead in time.
+    """
+    require_among("fallback_method", fallback_method, (*_STRATEGIES, "bfill", None))
+    positions = var_positions(adata, var_names)
+    fills = (
+        _typical_values(adata, var_names, fallback_method, layer) if fallback_method in _STRATEGIES else {}
+    )
+
+    def transform(table: AnnData) -> None:
+        values = writable_matrix(table, layer)
+        if is_on_disk(values):
+            raise InputError("Values cannot be carried forward on disk. Use copy=True.")
+        order, owners = _timeline(table, values.shape, patient_key, time_key)
+        is_first = np.diff(owners, prepend=-1) != 0
+
+        def carrying(fill: float) -> Change:
+            def change(cells: np.ndarray) -> np.ndarray:
+                carried = _carried(cells.ravel()[order], is_first)
+                if fallback_method == "bfill":
+                    carried = _carried(carried[::-1], np.roll(is_first, -1)[::-1])[::-1]
+                result = np.empty(cells.size)
+                result[order] = _filling(fill)(carried)
+                return result.reshape(cells.shape)
+
+            return change
+
+        keep_mask(table, layer, positions, warning_threshold=100)
+        apply_changes(table, layer, {at: [carrying(fills.get(at, np.nan))] for at in positions})
+
+    return transform
+
+
+def time_column(adata: AnnData, time_key: str | None) -> pd.Series:
+    time_key = time_key or next((key for key in ("index_date", "hour") if key in adata.obs), None)
+    if time_key is None:
+        raise InputError("Name the column that orders each patient's rows, with time_key=.")
+    times = column(adata, time_key)
+    if times.hasnans:
+        raise InputError(f"Some rows have no {time_key!r}, so their order is unknown. Drop them.")
+    return times
+
+
+def _timeline(
+    adata: AnnData, shape: tuple[int, ...], patient_key: str | None, time_key: str | None
+) -> tuple[Any, np.ndarray]:
+    """The order of a column's cells by patient and time, and each one's patient in that order."""
+    if len(shape) == 3:
+        return slice(None), np.repeat(np.arange(shape[0]), shape[2])
+    if patient_key is None and "person_id" not in adata.obs:
+        raise InputError("Give a layer with a time axis, or name the patient column with patient_key=.")
+    patients = patient_groups(adata, patient_key)
+    patients = np.arange(adata.n_obs) if patients is None else patients
+    order = np.lexsort((pd.factorize(time_column(adata, time_key), sort=True)[0], patients))
+    return order, patients[order]
+
+
+def _carried(cells: np.ndarray, is_first: np.ndarray) -> np.ndarray:
+    return cells[np.maximum.accumulate(np.arange(len(cells)) * (is_first | ~np.isnan(cells)))]
+
+
+def _filling(value: Any) -> Change:
+    return lambda cells: np.where(np.isnan(cells), value, cells)
+
+
+def _typical_values(adata: AnnData, names: Names, strategy: Any, layer: str | None) -> dict[int, float]:
+    require_among("strategy", strategy, _STRATEGIES)
+    positions, (values, labels) = var_positions(adata, names), coded_matrix(adata, layer)
+    if names is not None and strategy != "most_frequent":
+        refuse_text([adata.var_names[at] for at in positions if at in labels])
+    is_numeric = (feature_types(adata, layer) == NUMERIC).to_numpy() | (names is not None)
+    fills, means = {}, {}
+    for at, cells in zip(positions, read_columns(values, positions), strict=True):
+        if not len(observed := cells[np.isfinite(cells)]):
+            continue
+        means[at] = observed.mean()
+        if strategy == "most_frequent" or not is_numeric[at]:
+            distinct, counts = np.unique(observed, return_counts=True)
+            fills[at] = distinct[counts.argmax()]
+        else:
+            fills[at] = means[at] if strategy == "mean" else np.median(observed)
+    for group in one_hot_groups(adata).values():
+        # Exactly one level is chosen, even where none has a majority.
+        if len(group) > 1 and all(at in means for at in group):
+            commonest = max(group, key=means.__getitem__)
+            fills |= {at: float(at == commonest) for at in group}
+    warn_of_unfilled(adata.var_names[at] for at in positions if at not in fills)
+    return fills

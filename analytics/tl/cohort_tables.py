@@ -1,0 +1,124 @@
+"""Table one for a cohort in memory."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import kruskal
+
+from analytics.cohorts.table_one import Moments, finish_table_one, format_table_one
+from analytics.data import CATEGORICAL, column, frame, record_step, working_copy
+from analytics.data.columns import PATIENT_KEY, Names, as_floats, as_names
+from analytics.data.features import TYPE_KEY, inferred_type
+from omop_adapter.errors import InputError
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+OVERALL = "Overall"
+_MOST_LEVELS = 50
+_ROW_KEYS = (PATIENT_KEY, "visit_occurrence_id", "row_id", "index_date", "patient_nbr")
+
+
+def table_one(
+    adata: AnnData,
+    columns: Names = None,
+    *,
+    groupby: str | None = None,
+    categorical: Names = None,
+    nonnormal: Names = None,
+    layer: str | None = None,
+) -> pd.DataFrame:
+    """Describe features or `obs` columns, with one row for each variable, level and group.
+
+    `columns` defaults to `obs` without ids, or if that leaves nothing to the features. Groups are compared by
+    Welch's test, by Kruskal-Wallis for `nonnormal` columns, and by chi-squared or Fisher's test. These take
+    rows to be independent. Rows with no group are left out.
+    """
+    names = described_columns(adata, columns, groupby)
+    values = frame(adata, names, layer)
+    codes, groups = np.zeros(adata.n_obs, int), [OVERALL]
+    if groupby is not None:
+        codes, levels = pd.factorize(column(adata, groupby, layer), sort=True)
+        groups = list(map(_label, levels))
+    members = {group: np.flatnonzero(codes == at) for at, group in enumerate(groups)}
+    categories = categorical_columns(adata, values, categorical)
+    summaries = {name: _summaries(values[name], name in categories, members) for name in names}
+    table = finish_table_one({group: len(rows) for group, rows in members.items()}, summaries)
+
+    for name in set(as_names(nonnormal)) & set(names) - set(categories):
+        samples = [each for rows in members.values() if len(each := values[name].iloc[rows].dropna())]
+        if len(samples) > 1 and pd.concat(samples).nunique() > 1:
+            table.loc[table["variable"] == name, ["test", "p_value"]] = (
+                "Kruskal-Wallis",
+                kruskal(*samples).pvalue,
+            )
+    return table
+
+
+def stratified_table_one(
+    adata: AnnData,
+    *,
+    groupby: str,
+    columns: Names = None,
+    categorical: Names = None,
+    nonnormal: Names = None,
+    key_added: str = "stratified_table_one",
+    copy: bool = False,
+) -> AnnData | None:
+    """Write `uns[key_added]`: the printed `table`, and the `statistics` of `table_one` behind it."""
+    adata = working_copy(adata, copy)
+    settings: dict[str, Any] = {"groupby": groupby, "categorical": categorical, "nonnormal": nonnormal}
+    statistics = table_one(adata, columns, **settings)
+    if statistics["group"].nunique() < 2:
+        raise InputError(f"{groupby!r} is constant, so there is nothing to compare. Use sq.tl.table_one.")
+    table = format_table_one(statistics, as_names(nonnormal)).reset_index()
+    # In a file, a slash would divide the name of a column.
+    table.columns = table.columns.str.replace("/", "|")
+    adata.uns[key_added] = {"table": table, "statistics": statistics, "groupby": groupby}
+    record_step(adata, "stratified_table_one", columns=columns, **settings)
+    return adata if copy else None
+
+
+def described_columns(adata: AnnData, columns: Names, groupby: str | None = None) -> list[str]:
+    if columns is None:
+        columns = [
+            name
+            for name, cells in adata.obs.items()
+            if name not in (*_ROW_KEYS, groupby)
+            and (cells.dtype.kind in "iuf" or cells.nunique() <= _MOST_LEVELS)
+        ] or list(adata.var_names)
+    return [name for name in as_names(columns) if name != groupby]
+
+
+def categorical_columns(adata: AnnData, values: pd.DataFrame, categorical: Names) -> list[str]:
+    """Text, and either the columns that are named or those whose type says so."""
+    named = list(frame(adata, as_names(categorical)))
+    types = dict(adata.var.get(TYPE_KEY, {}).items())
+
+    def is_category(name: str) -> bool:
+        if name in named or not pd.api.types.is_numeric_dtype(values[name]):
+            return True
+        declared = None if name in adata.obs else types.get(name)
+        return categorical is None and (declared or inferred_type(values[name])) == CATEGORICAL
+
+    return list(filter(is_category, values))
+
+
+def _summaries(cells: pd.Series, is_category: bool, members: dict[str, np.ndarray]) -> dict[str, Any]:
+    if not is_category:
+        numbers = as_floats(cells)
+        return {group: Moments.of(numbers[rows]) for group, rows in members.items()}
+    codes, levels = pd.factorize(cells, sort=True)
+    return {
+        group: dict(
+            zip(map(_label, levels), np.bincount(codes[rows] + 1, minlength=len(levels) + 1)[1:], strict=True)
+        )
+        for group, rows in members.items()
+    }
+
+
+def _label(value: object) -> str:
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
