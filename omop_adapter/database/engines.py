@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -18,6 +19,8 @@ from sqlglot import exp
 
 from omop_adapter.errors import DatabaseError, InputError
 from omop_adapter.ids import HEX_DIGITS, LOCAL_CONCEPT_BASE, LOCAL_CONCEPT_SPAN
+
+MEMORY_VARIABLE = "SEQUELA_DUCKDB_MB"
 
 PORTABLE_FUNCTIONS = {
     "days_between": "b - a",
@@ -92,6 +95,8 @@ class DuckDB(Engine):
     _spool_numbers = count()
     # Each thread needs buffers of its own, which cannot spill.
     _megabytes_per_thread = 250
+    # Left alone, DuckDB keeps all that it touches until memory is 80% full. Beyond this it spills to disk.
+    _megabytes = 2000
 
     def missing_file(self) -> Path | None:
         file = self.url.database
@@ -114,6 +119,8 @@ class DuckDB(Engine):
         message = str(error).split("\n\nLINE")[0]
         if "Could not set lock" in message:
             return "another process has the file open. Close it, or use PostgreSQL for several users."
+        if isinstance(error, duckdb.OutOfMemoryException):
+            return f"DuckDB ran out of memory or of disk to spill to. Set {MEMORY_VARIABLE}=8000, or more."
         if isinstance(error, duckdb.DataError | duckdb.IntegrityError):
             return f"a value does not fit its column or key ({type(error).__name__})"
         return message
@@ -121,6 +128,7 @@ class DuckDB(Engine):
     def begin(self, driver: Any, lock: int | None) -> None:
         # The lock on the file already keeps other writers out.
         driver.execute("SET enable_progress_bar = false")
+        self._limit_memory(driver, self._megabytes)
 
     def catalog_name(self, driver: Any) -> str | None:
         # The catalog is named after the file, so `cdm.person` alone is ambiguous in cdm.duckdb.
@@ -128,17 +136,22 @@ class DuckDB(Engine):
 
     @contextmanager
     def memory_limited(self, driver: Any, megabytes: int) -> Iterator[None]:
-        # Left alone, DuckDB keeps what it wrote in memory until that is 80% full.
-        settings = "SELECT current_setting('memory_limit'), current_setting('threads')"
-        [(old_limit, old_threads)] = driver.execute(settings).fetchall()
-        threads = min(old_threads, max(megabytes // self._megabytes_per_thread, 2))
-        driver.execute(f"SET threads = {threads}; SET memory_limit = '{megabytes}MB'")
+        outer = self._megabytes
+        self._limit_memory(driver, megabytes)
         try:
             yield
         finally:
             # A failed transaction takes no statement, and its connection is about to close.
             with suppress(self.driver_errors()):
-                driver.execute(f"SET memory_limit = '{old_limit}'; SET threads = {old_threads}")
+                self._limit_memory(driver, outer)
+
+    def _limit_memory(self, driver: Any, megabytes: int) -> None:
+        chosen = os.environ.get(MEMORY_VARIABLE, str(megabytes))
+        if not chosen.isdecimal():
+            raise InputError(f"{MEMORY_VARIABLE} must be a whole number of megabytes, not {chosen!r}.")
+        self._megabytes = megabytes
+        threads = min(os.cpu_count() or 1, max(int(chosen) // self._megabytes_per_thread, 2))
+        driver.execute(f"SET threads = {threads}; SET memory_limit = '{chosen}MB'")
 
     def prepare_view(self, view: exp.Create) -> None:
         # A view finds its neighbours by their bare names. One that named its catalog would break as soon

@@ -62,12 +62,13 @@ def test_planted_groups_are_found_from_a_sample_and_named(duck, monkeypatch, per
 def test_effect_sizes_are_cohens(duck):
     planted_hospital()[0].load(duck)
     stratified(duck)
-    values = read_store(duck, 1).to_df()
+    store = read_store(duck, 1)
+    values = store.to_df().set_axis(store.var["feature_id"], axis="columns")
     strata = np.array(rows_of(duck, "results.all_stratum_member", "row_id stratum_id"))[:, 1]
     profiles = duck.read("results.all_stratum_feature").to_pylist()
     assert {row["measure"] for row in profiles} == {"share", "mean"}
     for row in profiles:
-        column, is_inside = values[row["name"]], strata == row["stratum_id"]
+        column, is_inside = values[row["feature_id"]], strata == row["stratum_id"]
         inside, outside = column[is_inside].dropna(), column[~is_inside].dropna()
         if row["measure"] == "share":
             effect = 2 * np.arcsin(inside.mean() ** 0.5) - 2 * np.arcsin(outside.mean() ** 0.5)
