@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from fhir_adapter import vocabulary
-from fhir_adapter.memory import bounded_memory
 from fhir_adapter.projection import project
 from fhir_adapter.sources import separate_sources
 from fhir_adapter.staging import stage
 from omop_adapter.database import Database
 from omop_adapter.files.sources import Source
 from omop_adapter.ledger import LoadLedger
+
+# With the readers and Python itself, this leaves a load well under 2 GB.
+MEMORY_MEGABYTES = 1100
 
 
 def load_fhir(
@@ -29,7 +31,7 @@ def load_fhir(
     files = list(sources)
     if not files:
         return
-    with bounded_memory(db):
+    with db.memory_limited(MEMORY_MEGABYTES):
         load_id = stage(db, files, ledger, source_name or None, validate)
         moved_parts = _settle_versions(db, load_id, check_sources=not source_name)
         vocabulary.map_new_codes(db)
@@ -45,7 +47,7 @@ def load_fhir(
 def remap(db: Database) -> None:
     """Map everything loaded from FHIR again, under the vocabulary that the CDM now holds."""
     if db.count("results.fhir_coding"):
-        with bounded_memory(db):
+        with db.memory_limited(MEMORY_MEGABYTES):
             vocabulary.map_all_codes(db)
             db.materialize("work.fhir_scope", "fhir/versions/all_patients")
             project(db)
