@@ -12,7 +12,7 @@ from sequela.simulator.scoring import SignalMarks, mark_signals
 from sequela.summary import Summary
 
 # Few drugs with strong effects, so that a hospital small enough to run in seconds can show them.
-HOSPITAL = {"world": "mixed", "drugs": 18, "symptoms": 14, "causal_share": 0.05, "strength": 4.0}
+HOSPITAL = {"world": "mixed", "drugs": 15, "symptoms": 12, "causal_share": 0.1, "strength": 4.0}
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Demo:
     marks: SignalMarks
 
 
-def demo(out: StrPath = "sequela-demo", patients: int = 2000, seed: int = 0) -> Demo:
+def demo(out: StrPath = "sequela-demo", patients: int = 3000, seed: int = 0) -> Demo:
     """Simulate a hospital in `out`, run the main job on it there, and count the planted reactions found."""
     folder = Path(out).expanduser()
     hospital = simulate(folder / "hospital", patients, seed, **HOSPITAL)  # type: ignore[arg-type]

@@ -87,7 +87,7 @@ def run(
 
 
 @app.command()
-def demo(out: Out = Path("sequela-demo"), patients: Patients = 2000, seed: Seed = 0) -> None:
+def demo(out: Out = Path("sequela-demo"), patients: Patients = 3000, seed: Seed = 0) -> None:
     """Run the main job on a small simulated hospital, and see what it finds."""
     with _progress():
         result = sq.demo(out, patients, seed)
