@@ -82,7 +82,8 @@ def _create_results(db: Database) -> None:
     for model in RESULT_TABLES.values():
         db.execute(create_table(db.table_in(db.results_schema, model.stored_name()), model.arrow_schema()))
     for name, run_model in RUN_TABLES.items():
-        _create_view(db, name, "runs/rows_of_run", run_model.step, stored=Name(f"results.all_{name}"))
+        rows = "runs/published_rows" if run_model.shows_every_name else "runs/rows_of_run"
+        _create_view(db, name, rows, run_model.step, stored=Name(f"results.all_{name}"))
     for name, view in RESULT_VIEWS.items():
         _create_view(db, name, view.query, view.step)
     row = {"format_version": FORMAT_VERSION, "cdm_schema": db.cdm_schema, "owns_cdm": db.owns_cdm}

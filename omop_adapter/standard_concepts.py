@@ -19,6 +19,8 @@ ENGLISH = 4180186
 
 # The source value of what Sequela writes. It marks those rows even after they leave this database.
 WRITE_BACK_MARKER = "sequela:adverse-reaction"
+STUDY_MARKER = "sequela:study"
+OUR_MARKERS = (WRITE_BACK_MARKER, STUDY_MARKER)
 
 NAMES = {
     8507: "Male",

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError
-from omop_adapter.runs import read_rows, require_published
+from omop_adapter.runs import MAIN, read_rows, require_published
 from omop_adapter.schema.cdm import CDM_TABLES
 from omop_adapter.schema.results import RESULT_TABLES, RESULT_VIEWS, RUN_TABLES
 
@@ -26,7 +26,7 @@ def read_frame(db: Database, table: str, name: str) -> pd.DataFrame:
 
 def _read(db: Database, table: str, name: str) -> pa.Table:
     view = RESULT_VIEWS.get(table)
-    if table in RUN_TABLES:
+    if table in RUN_TABLES and not (name == MAIN and RUN_TABLES[table].shows_every_name):
         return read_rows(db, table, require_published(db, RUN_TABLES[table].step, name))
     if view and view.step:
         return db.fetch(view.query, run_id=require_published(db, view.step, name))

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from anndata import AnnData
     from pgmpy.models import DiscreteBayesianNetwork
 
+    from analytics.pushdown.stored import Stored
     from dst.adr.paper import Ablation
     from dst.adr.settings import AdrSettings
 
@@ -148,6 +149,12 @@ class Connection:
         with self._reading() as db:
             return read_store(db, require_published(db, "store", name), **selection)
 
+    def stored(self, name: str = MAIN, *, per: str | None = None) -> Stored:
+        """A store left in the database, for analyses that run there whatever its size."""
+        from analytics.pushdown.stored import Stored
+
+        return Stored(self._reading, name, per)
+
     def export_store(self, path: StrPath, name: str = MAIN, **selection: Any) -> Path:
         """Write a store as .h5ad, .zarr or .parquet."""
         from omop_adapter.store import export_store
@@ -183,6 +190,22 @@ class Connection:
         path = _make_folder(out) / "report.html"
         path.write_text(page, encoding="utf-8")
         return path
+
+    def analyze(self, study: StrPath, *, out: StrPath | None = None) -> Summary:
+        """Run a study file into the `study` tables and `out`/report.html. All of it, or nothing.
+
+        `out` is by default a folder named after the study, in "sequela-out". See `docs/studies.md`.
+        """
+        from sequela.studies.definition import read_study
+        from sequela.studies.running import run_study
+
+        chosen = read_study(Path(study).expanduser())
+        folder = _make_folder(Path(DEFAULT_OUT, chosen.name) if out is None else out)
+        needs_no_cdm = chosen.data.table is not None
+        with self._running("analyze", chosen.name, {"seed": chosen.seed}, needs_no_cdm) as pipeline:
+            run_study(pipeline, chosen, folder, self._write_schema)
+        pipeline.summary.report = self.report(folder, name=chosen.name)
+        return pipeline.summary
 
     def retract(self) -> Summary:
         """Remove exactly the rows that Sequela wrote back."""

@@ -65,7 +65,7 @@ def _date_facts(db: Database, everyone: bool) -> None:
     recorded = subquery(
         "events/recorded",
         everyone=everyone,
-        our_marker=standard.WRITE_BACK_MARKER,
+        our_markers=standard.OUR_MARKERS,
         nlp_type=standard.NLP_TYPE,
         first_local_id=standard.FIRST_LOCAL_ID,
     )

@@ -19,7 +19,7 @@ from omop_adapter.notes.vocabulary import build_glossary
 from omop_adapter.notes.wording import mix
 from omop_adapter.progress import step
 from omop_adapter.schema.results.notes import Mention
-from omop_adapter.standard_concepts import WRITE_BACK_MARKER
+from omop_adapter.standard_concepts import OUR_MARKERS
 from omop_adapter.terms.lexicon import Entry
 
 # Patients are taken a page at a time, each with all their notes, so that memory stays flat.
@@ -83,7 +83,7 @@ def _open_page(db: Database, persons: Persons, reader: Reader, changed_words: st
         **persons,
         reader_id=reader.reader_id,
         changed_words=changed_words,
-        marker=WRITE_BACK_MARKER,
+        markers=OUR_MARKERS,
         results_schema=db.results_schema,
         max_characters=MAX_TEXT_CHARACTERS,
     )

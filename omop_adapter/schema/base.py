@@ -70,6 +70,8 @@ class RunTable(ResultTable):
     """A step's output. `all_<name>` holds every kept run, and the view `<name>` the published one."""
 
     step: ClassVar[str]
+    # Whether the view shows the runs of all names, and not the main one alone.
+    shows_every_name: ClassVar[bool] = False
 
     run_id: int = Field(primary_key=True, description="The run that produced the row.")
 

@@ -1,4 +1,4 @@
-"""Probable reactions as NOTE, OBSERVATION and FACT_RELATIONSHIP rows, and their removal."""
+"""Probable reactions and the results of studies as rows in CDM form, and their removal."""
 
 from omop_adapter.write_back.findings import write_back
 from omop_adapter.write_back.targets import Retraction, retract

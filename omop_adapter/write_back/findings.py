@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from omop_adapter import standard_concepts as standard
-from omop_adapter.database import Database, Name, subquery
-from omop_adapter.write_back.targets import ID_COLUMNS, open_targets, retract
+from omop_adapter.database import Database, subquery
+from omop_adapter.write_back.targets import free_ids, open_targets, retract_own, write_schema
 
 # Other tools read any OBSERVATION as a fact, whatever number it carries.
 LEAST_PROBABILITY = 0.8
 
 
 def write_back(db: Database, run_id: int, schema: str | None = None) -> tuple[int, str]:
-    """Replace what was written before by this run's probable reactions. Return their number and the schema.
+    """Replace the probable reactions written before by this run's. Return their number and the schema.
 
     By default they go into a CDM that Sequela created, and for a site's own CDM into the results schema.
     """
-    schema = schema or (db.cdm_schema if db.owns_cdm else db.results_schema)
-    retract(db)
+    schema = write_schema(db, schema)
+    retract_own(db, study=None)
     targets = open_targets(db, schema)
     db.materialize(
         "work.probable_case",
@@ -29,12 +29,7 @@ def write_back(db: Database, run_id: int, schema: str | None = None) -> tuple[in
     if not found:
         return 0, schema
     db.materialize("work.link_target", "write_back/link_targets")
-    db.materialize(
-        "work.finding",
-        "write_back/findings",
-        observations_below=_free_ids_below(db, schema, "observation", found),
-        notes_below=_free_ids_below(db, schema, "note", found),
-    )
+    db.materialize("work.finding", "write_back/findings", **free_ids(db, schema, found))
     for name, target in targets.items():
         target.add(
             run_id,
@@ -46,14 +41,3 @@ def write_back(db: Database, run_id: int, schema: str | None = None) -> tuple[in
             english=standard.ENGLISH,
         )
     return found, schema
-
-
-def _free_ids_below(db: Database, schema: str, table: str, needed: int) -> int:
-    """Negative ids stay out of the way of a site's counters. They are unused in the CDM as well."""
-    return db.scalar(
-        "write_back/free_ids",
-        site=Name(f"cdm.{table}"),
-        target=db.read_as_declared(schema, table),
-        key=Name(ID_COLUMNS[table]),
-        needed=needed,
-    )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +16,12 @@ from omop_adapter.schema.cdm import CDM_TABLES
 
 WRITTEN_TABLES = ("observation", "note", "fact_relationship")
 # The column by which the ledger finds a row.
-ID_COLUMNS = {"observation": "observation_id", "note": "note_id", "fact_relationship": "fact_id_1"}
+ID_COLUMNS = {
+    "observation": "observation_id",
+    "note": "note_id",
+    "fact_relationship": "fact_id_1",
+    "cohort": "cohort_definition_id",
+}
 
 
 class Target:
@@ -46,11 +51,11 @@ class Target:
             **self._ledger_terms(),
         )
 
-    def remove_written(self) -> int:
-        """Delete the rows that are still as they were written, and return their number."""
+    def remove_written(self, run_ids: Sequence[int]) -> int:
+        """Delete the rows that are still as these runs wrote them, and return their number."""
         counting = exp.select("count(*)").from_(self.table)
         before = self.db.scalar(counting)
-        self.db.execute("write_back/remove_written", **self._ledger_terms())
+        self.db.execute("write_back/remove_written", run_ids=run_ids, **self._ledger_terms())
         return before - self.db.scalar(counting)
 
     def _ledger_terms(self) -> dict[str, Any]:
@@ -73,9 +78,14 @@ def _digest(columns: Iterable[str]) -> Any:
     return exp.Anonymous(this="stable_id", expressions=[joined])
 
 
-def open_targets(db: Database, schema: str) -> dict[str, Target]:
-    """The three tables in `schema`. They are created if missing, except in a site's own CDM."""
-    missing = [name for name in WRITTEN_TABLES if name not in db.catalog(schema)]
+def write_schema(db: Database, asked: str | None) -> str:
+    """Unless another is asked for, a CDM that Sequela created; for a site's own CDM, the results schema."""
+    return asked or (db.cdm_schema if db.owns_cdm else db.results_schema)
+
+
+def open_targets(db: Database, schema: str, tables: Sequence[str] = WRITTEN_TABLES) -> dict[str, Target]:
+    """These tables in `schema`. They are created if missing, except in a site's own CDM."""
+    missing = [name for name in tables if name not in db.catalog(schema)]
     if missing and schema == db.cdm_schema:
         raise InputError(
             f"Schema {schema} has no {missing[0].upper()} table to write to. Leave out --write-schema."
@@ -85,7 +95,24 @@ def open_targets(db: Database, schema: str) -> dict[str, Target]:
         for name in missing:
             db.execute(create_table(db.table_in(schema, name), CDM_TABLES[name].arrow_schema()))
         db.forget_catalog()
-    return {name: Target(db, schema, name) for name in WRITTEN_TABLES}
+    return {name: Target(db, schema, name) for name in tables}
+
+
+def free_ids(db: Database, schema: str, needed: int) -> dict[str, int]:
+    """`observations_below` and `notes_below`: the ids under which this many are unused, in the CDM as well.
+
+    Negative ids stay out of the way of a site's counters.
+    """
+    return {
+        f"{table}s_below": db.scalar(
+            "write_back/free_ids",
+            site=Name(f"cdm.{table}"),
+            target=db.read_as_declared(schema, table),
+            key=Name(ID_COLUMNS[table]),
+            needed=needed,
+        )
+        for table in ("observation", "note")
+    }
 
 
 @dataclass(frozen=True)
@@ -97,10 +124,20 @@ class Retraction:
 
 def retract(db: Database) -> Retraction:
     """Remove the rows that Sequela wrote, wherever it wrote them."""
+    return _remove(db, db.fetch("write_back/writers")["run_id"].to_pylist())
+
+
+def retract_own(db: Database, study: str | None) -> Retraction:
+    """Remove the rows of one study or, for None, the probable reactions."""
+    writers = db.fetch("write_back/writers").to_pylist()
+    return _remove(db, [writer["run_id"] for writer in writers if writer["study"] == study])
+
+
+def _remove(db: Database, run_ids: Sequence[int]) -> Retraction:
     written = removed = 0
-    for entry in db.fetch("write_back/ledger_totals").to_pylist():
+    for entry in db.fetch("write_back/ledger_totals", run_ids=run_ids).to_pylist():
         written += entry["written"]
         if entry["table_name"] in db.catalog(entry["schema_name"]):
-            removed += Target(db, entry["schema_name"], entry["table_name"]).remove_written()
-    db.execute("write_back/clear_ledger")
+            removed += Target(db, entry["schema_name"], entry["table_name"]).remove_written(run_ids)
+    db.execute("write_back/clear_ledger", run_ids=run_ids)
     return Retraction(removed, max(written - removed, 0))

@@ -164,6 +164,19 @@ def report(
 
 @app.command()
 @with_groups
+def analyze(
+    database: WritingOptions,
+    study: Annotated[Path, typer.Argument(help="A TOML file that declares the data, steps and outputs.")],
+    out: Annotated[Path | None, typer.Option(help="The folder to write to; else sequela-out/NAME.")] = None,
+) -> None:
+    """Run a declared study into result tables and a report."""
+    with _progress():
+        summary = sq.connect(**database.given()).analyze(study, out=out)
+    console.print(summary)
+
+
+@app.command()
+@with_groups
 def retract(database: DatabaseOptions) -> None:
     """Remove exactly the rows that Sequela wrote back."""
     console.print(sq.connect(**database.given()).retract())

@@ -10,8 +10,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from omop_adapter.database import Database
 from omop_adapter.progress import step
+from omop_adapter.runs import published_run
 from omop_adapter.write_back.findings import LEAST_PROBABILITY
 from sequela.report import figures, queries
+from sequela.report.study import gather_study
 
 
 def render_report(db: Database, name: str, identifiers: bool) -> str:
@@ -26,8 +28,9 @@ def render_report(db: Database, name: str, identifiers: bool) -> str:
         )
         templates.filters |= {"count": "{:,}".format, "number": _number, "percent": _percent, "image": _image}
         templates.filters["remarks"] = _remarks
-        content = queries.gather(db, name)
-        return templates.get_template("report.html").render(
+        study = published_run(db, "analysis", name)
+        content = gather_study(db, study) if study else queries.gather(db, name)
+        return templates.get_template("study.html" if study else "report.html").render(
             content,
             versions=json.loads(content["run"]["versions"]),
             figures=figures,

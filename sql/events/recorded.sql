@@ -17,7 +17,7 @@ WITH facts AS (
         observation_date, observation_datetime, NULL, NULL, visit_occurrence_id,
         value_as_number, value_as_concept_id, NULL, unit_concept_id, unit_source_value, NULL, NULL
     FROM cdm.observation
-    WHERE coalesce(observation_source_value, '') <> :our_marker
+    WHERE coalesce(observation_source_value, '') NOT IN :our_markers
     UNION ALL
     SELECT
         'condition', 'condition_occurrence', condition_occurrence_id, person_id,

@@ -16,7 +16,7 @@ WITH keyed AS (
         AND n.note_id IS NOT NULL
         AND LENGTH(n.note_text) BETWEEN 1 AND :max_characters
         AND w.row_id IS NULL
-        AND n.note_source_value IS DISTINCT FROM :marker
+        AND coalesce(n.note_source_value, '') NOT IN :markers
 ),
 checked AS (
     SELECT

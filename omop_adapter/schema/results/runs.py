@@ -47,7 +47,7 @@ class Publication(ResultTable, table=True):
     """The run that readers see, for each name and step."""
 
     name: str = Field(primary_key=True, description="main, which the views show, or a run kept beside it.")
-    step: str = Field(primary_key=True, description="The group of tables: integrity, store or adr.")
+    step: str = Field(primary_key=True, description="The group of tables: integrity, store, adr or analysis.")
     run_id: int = Field(description="The run whose rows to read in the all_ tables.")
 
 

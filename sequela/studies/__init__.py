@@ -1,0 +1,1 @@
+"""Declared studies: a TOML file is checked, run, stored and reported."""
