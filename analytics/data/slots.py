@@ -91,9 +91,9 @@ def named_column(adata: AnnData, name: str, layer: str | None = None) -> pd.Seri
     return column(adata, name, layer)
 
 
-def row_groups(adata: AnnData, groupby: str, least: int = 1) -> pd.Categorical:
+def row_groups(adata: AnnData, groupby: str, least: int = 1, layer: str | None = None) -> pd.Categorical:
     """Each row's group, with text for names and no empty group. A row without a value is in none."""
-    groups = pd.Categorical(named_column(adata, groupby)).remove_unused_categories()
+    groups = pd.Categorical(named_column(adata, groupby, layer)).remove_unused_categories()
     if not least <= len(groups.categories) <= _MOST_GROUPS:
         raise InputError(
             f"{groupby!r} has {len(groups.categories):,} different values, and {least} to {_MOST_GROUPS:,} groups "
@@ -119,3 +119,18 @@ def indicator(codes: np.ndarray, count: int) -> csr_matrix:
     """The matrix that adds up rows by their code. A negative code is left out."""
     rows = np.flatnonzero(codes >= 0)
     return csr_matrix((np.ones(len(rows)), (codes[rows], rows)), (count, len(codes)))
+
+
+def plane(adata: AnnData, basis: str, components: Any = None) -> tuple[np.ndarray, list[int]]:
+    """Two columns of an embedding, and their numbers. These count from 1, as "1,2" or (1, 2).
+
+    The steady state of a diffusion map is not counted.
+    """
+    points = coordinates(adata, basis)[:, basis.removeprefix("X_") == "diffmap" :]
+    parts = components.split(",") if isinstance(components, str) else components or (1, 2)
+    if len(parts) != 2 or not all(str(part).strip().isdigit() for part in parts):
+        raise InputError(f"components must be two numbers, such as '1,2', not {components!r}.")
+    numbers = [int(part) for part in parts]
+    for number in numbers:
+        require_between(f"A component of {basis}", number, 1, points.shape[1])
+    return points[:, [number - 1 for number in numbers]], numbers

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-_NEIGHBOR_DRAWS, _STRANGER_DRAWS = 4, 12
+_NEIGHBOR_DRAWS, _STRANGER_DRAWS = 4, 8
 # A point's drawn neighbours come round again after this many epochs.
 _CYCLE = 8
 _BLOCK = 4_096
-_MOMENTUM = 0.8
+_STEP, _MOMENTUM = 0.7, 0.7
 _LARGEST_FORCE = 4.0
 START_WIDTH = 20.0
 
@@ -51,6 +51,10 @@ def umap_forces(a: float, b: float, repulsion: float) -> Forces:
 def spring_forces() -> Forces:
     """ForceAtlas2's forces with equal masses: a pull that grows with distance, and a push that falls with it."""
     return Forces(lambda squares: np.full_like(squares, 0.5), lambda squares: 0.25 / (0.01 + squares))
+
+
+def usual_epochs(rows: int) -> int:
+    return 600 if rows <= 10_000 else 250
 
 
 def spread_out(start: np.ndarray, seed: int) -> np.ndarray:
@@ -88,7 +92,7 @@ def lay_out(
             far = runs[:, rng.integers(runs.shape[1], size=_STRANGER_DRAWS), : own.shape[2]]
             velocity[:, left : left + block] += _mean_force(near - own, forces.pull)
             velocity[:, left : left + block] += _mean_force(own - far, forces.push)
-        positions += np.float32(rate * (1 - epoch / epochs)) * velocity
+        positions += np.float32(_STEP * rate * (1 - epoch / epochs)) * velocity
     return positions.T.copy()
 
 

@@ -13,3 +13,11 @@ from .ranking import filter_rank_features_groups as filter_rank_features_groups
 from .ranking import rank_features_groups as rank_features_groups
 from .ranking import rank_features_groups_df as rank_features_groups_df
 from .risk import predict_risk as predict_risk
+from .mixed_factors import famd as famd
+from .density import embedding_density as embedding_density
+from .pseudotime import dpt as dpt
+from .pseudotime import paga as paga
+from .fates import fate_drivers as fate_drivers
+from .fates import fate_probabilities as fate_probabilities
+from .projection import ingest as ingest
+from .importances import rank_features_supervised as rank_features_supervised

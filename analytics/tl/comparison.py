@@ -98,7 +98,7 @@ def _numbers(block: Any, design: Design, methods: Methods) -> Results:
         test = rank_sum(contrast(ranked(block), design), methods.tie_correct)
     else:
         test = welch(found, overestimate=methods.numeric == "t-test_overestim_var")
-    results = _described(found, test)
+    results = described(found, test)
     # A ratio of means says nothing about a feature that can be negative, such as a scaled one.
     results["logfoldchanges"][:, np.ravel((block < 0).sum(axis=0)) > 0] = np.nan
     return results
@@ -108,7 +108,7 @@ def _flags(block: Any, design: Design, methods: Methods) -> Results:
     found = contrast(block, design)
     table = np.array([[side.nonzero, side.count - side.nonzero] for side in (found.group, found.rest)])
     test = independence(table, found.design_effect, DIVERGENCES[methods.categorical])
-    return _described(found, Test(test.statistic, test.p, test.z * np.sign(found.difference)))
+    return described(found, Test(test.statistic, test.p, test.z * np.sign(found.difference)))
 
 
 def _levels(cells: np.ndarray, design: Design, methods: Methods) -> Results:
@@ -136,7 +136,7 @@ def _tested(found: Contrast, test: Test) -> Results:
     }
 
 
-def _described(found: Contrast, test: Test) -> Results:
+def described(found: Contrast, test: Test) -> Results:
     group, rest = found.group, found.rest
     inside, outside = (np.where(side.nonzero > 0, side.mean, 0 / side.count) for side in (group, rest))
     return {

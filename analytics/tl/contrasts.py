@@ -17,6 +17,7 @@ from scipy.sparse import csc_array, csr_array, issparse
 from analytics.data import dense
 from analytics.data.slots import indicator
 
+_FEW_EVENTS = 10
 # The exponent of each statistic in Cressie and Read's family.
 DIVERGENCES = {
     "g-test": 0.0,
@@ -56,6 +57,10 @@ class Side:
     @property
     def variance(self) -> np.ndarray:
         return self.deviance / (self.count - 1)
+
+    @property
+    def is_thin(self) -> np.ndarray:
+        return (self.deviance == 0) | (self.nonzero < np.minimum(_FEW_EVENTS, self.count / 2))
 
 
 @dataclass(frozen=True)
@@ -150,11 +155,19 @@ def _clustered_variance(
 
 
 def welch(found: Contrast, overestimate: bool = False) -> Test:
-    """Welch's t. To `overestimate` the variance is to take the rest to be as few as the group."""
+    """Welch's t. To `overestimate` the variance is to take the rest to be as few as the group.
+
+    A side with only a few values other than zero cannot show its own variance: 20 rows without a rare
+    diagnosis would differ beyond doubt from the rest. Student's pooled variance is then used if it is larger.
+    """
     group, rest = found.group, found.rest
     rest_count = group.count if overestimate else rest.count
     own, other = group.variance / group.count, rest.variance / rest_count
-    t = found.difference / np.sqrt((own + other) * found.design_effect)
+    pooled = (
+        (group.deviance + rest.deviance) / (group.count + rest.count - 2) * (1 / group.count + 1 / rest_count)
+    )
+    variance = np.where(group.is_thin | rest.is_thin, np.maximum(own + other, pooled), own + other)
+    t = found.difference / np.sqrt(variance * found.design_effect)
     freedom = (own + other) ** 2 / (
         own**2 / (group.patients - 1) + other**2 / (np.minimum(rest.patients, rest_count) - 1)
     )

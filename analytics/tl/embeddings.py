@@ -19,14 +19,13 @@ from analytics.data.slots import (
 )
 from analytics.geometry.components import blocks_of, fit_components, project
 from analytics.geometry.graphs import diffusion_components, seeded_igraph
-from analytics.geometry.layout import lay_out, spread_out, spring_forces, umap_forces
+from analytics.geometry.layout import lay_out, spread_out, spring_forces, umap_forces, usual_epochs
 from analytics.pp.reduction import pca
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
-_EPOCHS = 300
 # The fit for the default spread and min_dist, which saves importing the optimiser.
 _KNOWN_CURVES = {(1.0, 0.5): (0.58303, 1.334167)}
 _IGRAPH_LAYOUTS = ("fr", "drl", "kk", "lgl", "rt", "rt_circular")
@@ -57,7 +56,7 @@ def umap(
 
     Writes `obsm["X_umap"]` and `uns["umap"]`, or both under `key_added`.
     """
-    epochs = _EPOCHS if maxiter is None else maxiter
+    epochs = usual_epochs(adata.n_obs) if maxiter is None else maxiter
     require_between("maxiter", epochs, 0)
     require_between("n_components", n_components, 1)
     require_between("spread", spread, 0.01)
@@ -152,7 +151,11 @@ def draw_graph(
     start = _start(adata, graph, init_pos, 2, neighbors_key, random_state)
     if layout == "fa":
         positions = lay_out(
-            graph, start, spring_forces(), options.get("iterations", _EPOCHS), seed=random_state
+            graph,
+            start,
+            spring_forces(),
+            options.get("iterations", usual_epochs(adata.n_obs)),
+            seed=random_state,
         )
     else:
         with seeded_igraph(graph, random_state) as (network, weights):

@@ -1,0 +1,76 @@
+"""What principal components and factors are made of."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from analytics.data import require_result
+from analytics.data.slots import require_between
+from analytics.pl.canvas import BLUE, RED, Save, finish, legend_above, new_axes, plain_log_axis, styled
+from analytics.pl.rankings import bar_panels
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+
+@styled
+def pca_variance_ratio(
+    adata: AnnData,
+    n_pcs: int = 30,
+    *,
+    log: bool = False,
+    show: bool | None = None,
+    save: Save = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The share of the variance in each component, and in all up to it."""
+    shares = require_result(adata.uns, "pca", "sq.pp.pca")["variance_ratio"][:n_pcs]
+    axes, numbers = new_axes(ax), np.arange(1, len(shares) + 1)
+    axes.bar(numbers, shares, color=BLUE, log=log, label="each")
+    axes.plot(numbers, np.cumsum(shares), ".-", color=RED, label="together")
+    axes.set(xlabel="Principal component", ylabel="Share of variance")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    if log:
+        plain_log_axis(axes.yaxis)
+    else:
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    legend_above(axes)
+    return finish(axes, show, save)
+
+
+def pca_loadings(
+    adata: AnnData, components: str | Sequence[int] | None = None, *, n_features: int = 12, **options: Any
+) -> Any:
+    """The features with the largest loadings, of either sign, on components counted from 1."""
+    loadings = pd.DataFrame(require_result(adata.varm, "PCs", "sq.pp.pca"), adata.var_names)
+    return _loadings(loadings.rename(columns=lambda at: f"PC {at + 1}"), components, n_features, options)
+
+
+def famd_loadings(
+    adata: AnnData,
+    components: str | Sequence[int] | None = None,
+    *,
+    n_features: int = 12,
+    key: str = "famd",
+    **options: Any,
+) -> Any:
+    """The numbers and levels with the largest loadings on factors counted from 1."""
+    return _loadings(
+        require_result(adata.uns, key, "sq.tl.famd")["loadings"], components, n_features, options
+    )
+
+
+def _loadings(loadings: pd.DataFrame, components: Any, count: int, options: dict[str, Any]) -> Any:
+    numbers = components.split(",") if isinstance(components, str) else components
+    numbers = [int(each) for each in np.atleast_1d(numbers or range(1, min(loadings.shape[1], 3) + 1))]
+    for number in numbers:
+        require_between("A component", number, 1, loadings.shape[1])
+    columns = (loadings.iloc[:, number - 1] for number in numbers)
+    largest = {str(each.name): each.sort_values(key=abs, ascending=False).head(count) for each in columns}
+    return bar_panels(largest, "Loading", **options)

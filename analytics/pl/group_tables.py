@@ -1,0 +1,156 @@
+"""A summary of each feature in each group, and the tree of groups."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from analytics.data import require_among
+from analytics.pl.canvas import INK, Save, finish, label_rows, new_axes, rows_height, shorten, styled
+from analytics.pl.features import Features, feature_table, group_tree, on_scale, ordered_groups
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+_LARGEST_DOT = 170
+
+
+def feature_axes(
+    features: Sequence[str] | pd.Index, width: float, ax: Axes | None, inches_per_row: float = 0.24
+) -> Axes:
+    """Axes with a labelled row for each feature, since names are long, and this many inches for the values."""
+    names = 0.07 * max(len(shorten(name)) for name in features)
+    axes = new_axes(ax, width + names + 1.5, max(rows_height(len(features), inches_per_row), 2.6))
+    label_rows(axes, features)
+    axes.grid(visible=False)
+    axes.spines[:].set_visible(False)
+    return axes
+
+
+def label_groups(axes: Axes, groupby: str, names: pd.Index, positions: Any = None) -> None:
+    labels = [shorten(name, 28) for name in names]
+    slant: dict[str, Any] = (
+        {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if max(map(len, labels)) > 3 else {}
+    )
+    axes.set_xticks(range(len(labels)) if positions is None else positions, labels, **slant)
+    axes.set_xlabel(groupby)
+
+
+def add_colour_bar(axes: Axes, drawn: Any, title: str) -> None:
+    axes.figure.colorbar(drawn, ax=axes, label=title, shrink=0.7, aspect=25).outline.set_visible(False)
+
+
+@styled
+def matrixplot(
+    adata: AnnData,
+    var_names: Features,
+    groupby: str,
+    *,
+    standard_scale: str | None = "z",
+    dendrogram: bool = False,
+    layer: str | None = None,
+    title: str | None = None,
+    show: bool | None = None,
+    save: Save = None,
+    ax: Axes | None = None,
+    **colours: Any,
+) -> Axes:
+    """The mean of each feature in each group, over the rows where it was measured.
+
+    `standard_scale` is "z", "var" (each feature from 0 to 1) or None. `dendrogram` puts like groups together.
+    `colours` may hold `cmap`, `vmin` and `vmax`.
+    """
+    table, groups = feature_table(adata, var_names, layer), ordered_groups(adata, groupby, dendrogram)
+    means, unit, scale = on_scale(table.groupby(groups, observed=False).mean(), table, standard_scale)
+    axes = feature_axes(table.columns, 0.6 + 0.32 * len(means), ax)
+    add_colour_bar(
+        axes, axes.imshow(means.T, aspect="auto", interpolation="nearest", **scale | colours), unit
+    )
+    label_groups(axes, groupby, groups.categories)
+    axes.set_title(title or "")
+    return finish(axes, show, save)
+
+
+@styled
+def dotplot(
+    adata: AnnData,
+    var_names: Features,
+    groupby: str,
+    *,
+    feature_cutoff: float | None = None,
+    standard_scale: str | None = "z",
+    dendrogram: bool = False,
+    layer: str | None = None,
+    title: str | None = None,
+    show: bool | None = None,
+    save: Save = None,
+    ax: Axes | None = None,
+    **colours: Any,
+) -> Axes:
+    """As `matrixplot`, with dots sized by the share of measured rows above `feature_cutoff`.
+
+    By default that is each feature's overall median, which for an uncommon flag is 0.
+    """
+    table, groups = feature_table(adata, var_names, layer), ordered_groups(adata, groupby, dendrogram)
+    means, unit, scale = on_scale(table.groupby(groups, observed=False).mean(), table, standard_scale)
+    # A flag that most rows have is at its median, and should still count.
+    usual = table.median().where(table.median() < table.max(), table.mean())
+    is_above = (
+        table.gt(usual if feature_cutoff is None else feature_cutoff).astype(float).where(table.notna())
+    )
+    shares = is_above.groupby(groups, observed=False).mean().fillna(0).to_numpy()
+    axes = feature_axes(table.columns, 1.6 + 0.32 * len(means), ax)
+    columns, rows = np.indices(shares.shape).reshape(2, -1)
+    sizes = 4 + _LARGEST_DOT * shares.ravel()
+    drawn = axes.scatter(
+        columns, rows, sizes, means.to_numpy().ravel(), edgecolors=INK, linewidths=0.4, **scale | colours
+    )
+    add_colour_bar(axes, drawn, unit)
+    for share in (0.1, 0.5, 1):
+        axes.scatter(
+            [], [], 4 + _LARGEST_DOT * share, "white", edgecolors=INK, linewidths=0.4, label=f"{share:.0%}"
+        )
+    above = "the median" if feature_cutoff is None else f"{feature_cutoff:g}"
+    axes.legend(
+        loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, title=f"Rows above {above}", columnspacing=1
+    )
+    label_groups(axes, groupby, groups.categories)
+    axes.set_xlim(-0.6, len(means) - 0.4)
+    axes.set_title(title or "", pad=42 if title else None)
+    return finish(axes, show, save)
+
+
+@styled
+def dendrogram(
+    adata: AnnData,
+    groupby: str,
+    *,
+    dendrogram_key: str | None = None,
+    orientation: str = "right",
+    show: bool | None = None,
+    save: Save = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The tree of groups, with its root on the side `orientation`."""
+    from scipy.cluster import hierarchy
+
+    require_among("orientation", orientation, ("top", "bottom", "left", "right"))
+    tree = group_tree(adata, groupby, dendrogram_key)
+    names = np.asarray(tree["categories_ordered"])[np.argsort(tree["categories_idx_ordered"])]
+    is_sideways, length = orientation in ("left", "right"), max(rows_height(len(names)), 2.6)
+    axes = new_axes(ax, 5.5, length) if is_sideways else new_axes(ax, length + 1, 4)
+    hierarchy.dendrogram(
+        tree["linkage"],
+        labels=[shorten(name, 40) for name in names],
+        orientation=orientation,
+        link_color_func=lambda _: INK,
+        leaf_font_size=9,
+        ax=axes,
+    )
+    titles = ["1 - correlation of means", groupby][:: 1 if is_sideways else -1]
+    axes.set(xlabel=titles[0], ylabel=titles[1])
+    return finish(axes, show, save)

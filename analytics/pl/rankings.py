@@ -1,0 +1,133 @@
+"""Ranked features."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from analytics.data import require_result
+from analytics.data.columns import Names
+from analytics.data.features import text_labels
+from analytics.pl.canvas import (
+    BLUE,
+    GREY,
+    RED,
+    Save,
+    finish_panels,
+    label_rows,
+    new_panels,
+    rows_height,
+    shorten,
+    styled,
+    wrap,
+)
+from analytics.pl.features import readable
+from analytics.pl.group_tables import dotplot, matrixplot
+from analytics.pl.group_values import heatmap, stacked_violin, violin
+from analytics.tl.ranking import rank_features_groups_df
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+_KEY = "rank_features_groups"
+_SIGNIFICANT = 0.05
+
+
+@styled
+def bar_panels(
+    panels: Mapping[str, pd.Series],
+    xlabel: str,
+    *,
+    is_grey: Mapping[str, Any] | None = None,
+    ncols: int = 3,
+    show: bool | None = None,
+    save: Save = None,
+    ax: Axes | None = None,
+) -> Any:
+    """A panel of named bars for each series, red above zero and blue below, on one scale."""
+    longest = max(
+        (len(shorten(readable(name), 40)) for each in panels.values() for name in each.index), default=0
+    )
+    height = rows_height(max(map(len, panels.values())), 0.2)
+    drawn = new_panels(len(panels), ncols, 2.8 + 0.07 * longest, height, ax)
+    for axes, (title, values) in zip(drawn, panels.items(), strict=True):
+        colours = np.where(is_grey[title] if is_grey else False, GREY, np.where(values < 0, BLUE, RED))
+        rows = label_rows(axes, [shorten(readable(name), 40) for name in values.index])
+        axes.barh(rows, values.where(np.isfinite(values)), color=colours)
+        axes.axvline(0, color="#888888", linewidth=0.8)
+        axes.set(title=wrap(title), xlabel=xlabel)
+    limits = np.array([axes.get_xlim() for axes in drawn])
+    for axes in drawn:
+        axes.set_xlim(limits[:, 0].min(), limits[:, 1].max())
+    return finish_panels(drawn, show, save)
+
+
+def rank_features_groups(
+    adata: AnnData, groups: Names = None, *, n_features: int = 10, key: str = _KEY, **options: Any
+) -> Any:
+    """The best-ranked features of each group, with the size of each difference. Grey is a corrected p over 0.05.
+
+    Takes `ncols`, `show`, `save` and `ax`.
+    """
+    table, params = rank_features_groups_df(adata, groups, key=key), adata.uns[key]["params"]
+    effects, is_grey = {}, {}
+    for group in adata.uns[key]["names"].dtype.names:
+        best = table[table["group"] == group].dropna(subset="pvals").head(n_features)
+        if len(best) or groups is None:
+            title = f"{params['groupby']} {group} against {params['reference']}"
+            # A flag that all of a group have, and no others, has an infinite standardised difference.
+            sizes = best["effect_sizes"].replace([np.inf, -np.inf], [10, -10]).to_numpy()
+            names = best["names"].where(best["means"].notna(), best["names"] + " (Cramér's V)")
+            effects[title], is_grey[title] = pd.Series(sizes, names), best["pvals_adj"] > _SIGNIFICANT
+    return bar_panels(
+        effects or {"No features": pd.Series([], dtype=float)},
+        "Standardised difference",
+        is_grey=is_grey,
+        **options,
+    )
+
+
+def _of_best_features(plot: Callable[..., Any], default_count: int) -> Callable[..., Any]:
+    def draw(
+        adata: AnnData,
+        groups: Names = None,
+        *,
+        n_features: int = default_count,
+        key: str = _KEY,
+        **options: Any,
+    ) -> Any:
+        table = rank_features_groups_df(adata, groups, key=key).dropna(subset=["pvals", "means"])
+        table = table[~table["names"].isin(adata.var_names[list(text_labels(adata))])]
+        names, params = table.groupby("group", sort=False).head(n_features)["names"], adata.uns[key]["params"]
+        return plot(
+            adata, list(names), **{"groupby": params["groupby"], "layer": params.get("layer"), **options}
+        )
+
+    draw.__name__ = draw.__qualname__ = f"{_KEY}_{plot.__name__}"
+    draw.__doc__ = f"`{plot.__name__}` of the `n_features` best-ranked numbers and flags of each of `groups`."
+    return draw
+
+
+rank_features_groups_dotplot = _of_best_features(dotplot, 3)
+rank_features_groups_matrixplot = _of_best_features(matrixplot, 3)
+rank_features_groups_heatmap = _of_best_features(heatmap, 3)
+rank_features_groups_stacked_violin = _of_best_features(stacked_violin, 2)
+rank_features_groups_violin = _of_best_features(violin, 1)
+
+
+def rank_features_supervised(
+    adata: AnnData, key: str = "feature_importances", n_features: int = 10, **options: Any
+) -> Any:
+    """The most important features, under the model's held-out score. Takes `show`, `save` and `ax`."""
+    importances = require_result(adata.var, key, "sq.tl.rank_features_supervised").dropna()
+    fit = require_result(adata.uns, key, "sq.tl.rank_features_supervised")
+    measure = "R²" if "r2" in fit["scores"] else "balanced accuracy"
+    score = fit["scores"].get("r2", fit["scores"].get("balanced_accuracy"))
+    title = f"{readable(fit['params']['predicted_feature'])}: held-out {measure} {score:.2f}"
+    return bar_panels(
+        {title: importances.sort_values(key=abs, ascending=False).head(n_features)}, "Importance", **options
+    )

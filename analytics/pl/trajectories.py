@@ -1,0 +1,152 @@
+"""The graph of groups, fates, and features along pseudotime."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from scipy.sparse import triu
+
+from analytics.data import require_result, unknown_name
+from analytics.data.columns import as_floats
+from analytics.data.slots import named_column, plane, row_groups
+from analytics.pl.canvas import INK, Save, finish, finish_panels, new_axes, new_panels, shorten, styled, wrap
+from analytics.pl.features import Features, feature_table, group_colours, on_scale, readable
+from analytics.pl.group_tables import add_colour_bar, feature_axes
+from analytics.pl.maps import UNKNOWN, draw_points, draw_values, label_map
+from analytics.pl.rankings import bar_panels
+from omop_adapter.errors import InputError
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+
+@styled
+def paga(
+    adata: AnnData,
+    *,
+    threshold: float = 0.05,
+    color: str | None = None,
+    basis: str | None = None,
+    title: str | None = None,
+    show: bool | None = None,
+    save: Save = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Groups sized by their rows, and joined by lines as wide as their connectivity if it reaches `threshold`.
+
+    `color` shades them by the mean of a numeric column. With a `basis`, they are drawn over that embedding.
+    """
+    abstract = require_result(adata.uns, "paga", "sq.tl.paga")
+    groups = row_groups(adata, abstract["groups"])
+    if len(groups.categories) != abstract["connectivities"].shape[0]:
+        raise InputError(f"The groups of {abstract['groups']!r} have changed. Run sq.tl.paga again.")
+    if basis:
+        points, _ = plane(adata, basis)
+        places = pd.DataFrame(points).groupby(groups, observed=False).median().to_numpy()
+    else:
+        places = require_result(abstract, "pos", "sq.tl.paga")
+    means = feature_table(adata, color).groupby(groups, observed=False).mean().iloc[:, 0] if color else None
+
+    axes, edges = new_axes(ax, 5.6, 4.6), triu(abstract["connectivities"], format="coo")
+    if basis:
+        draw_points(axes, points, UNKNOWN)
+    strong = edges.data >= threshold
+    lines = np.stack([places[edges.row[strong]], places[edges.col[strong]]], axis=1)
+    axes.add_collection(
+        LineCollection(list(lines), linewidths=0.3 + 5 * edges.data[strong], color=INK, alpha=0.5)
+    )
+    counts = groups.value_counts().to_numpy()
+    colours = group_colours(adata, abstract["groups"], groups) if means is None else means
+    drawn = axes.scatter(
+        *places.T, s=200 + 600 * counts / counts.max(), c=colours, edgecolors="white", zorder=2
+    )
+    if color:
+        add_colour_bar(axes, drawn, f"Mean {shorten(readable(color), 40)}")
+    box = {"boxstyle": "round,pad=0.12", "facecolor": "white", "linewidth": 0, "alpha": 0.8}
+    for name, (x, y) in zip(groups.categories, places, strict=True):
+        axes.text(x, y, shorten(name, 24), ha="center", va="center", bbox=box)
+    axes.margins(0.1)
+    axes.set_title(title or f"Connections between {abstract['groups']} groups")
+    axes.set_axis_off()
+    return finish(axes, show, save)
+
+
+def paga_compare(adata: AnnData, basis: str = "umap", **options: Any) -> Axes:
+    """The graph of groups over an embedding. See `paga`."""
+    return paga(adata, basis=basis, **options)
+
+
+@styled
+def fate_probabilities(
+    adata: AnnData, basis: str = "umap", *, ncols: int = 3, show: bool | None = None, save: Save = None
+) -> Any:
+    """A map of the chance of each fate, with its end rows ringed."""
+    fates = require_result(adata.obsm, "fate_probabilities", "sq.tl.fate_probabilities")
+    points, _ = plane(adata, basis)
+    panels = new_panels(fates.shape[1], ncols)
+    for axes, (name, chances) in zip(panels, fates.items(), strict=True):
+        draw_values(axes, points, chances.to_numpy(), vmin=0, vmax=1)
+        axes.scatter(
+            *points[adata.obs["end_state"] == name].T,
+            s=14,
+            facecolors="none",
+            edgecolors="black",
+            linewidths=0.5,
+        )
+        label_map(axes, adata, basis)
+        axes.set_title(wrap(f"Chance of reaching {name}"))
+    return finish_panels(panels, show, save)
+
+
+def fate_drivers(adata: AnnData, n_features: int = 10, **options: Any) -> Any:
+    """The features most correlated, either way, with each fate. Takes `ncols`, `show`, `save` and `ax`."""
+    drivers = require_result(adata.varm, "fate_drivers", "sq.tl.fate_drivers")
+    best = {
+        f"Toward {name}": each.dropna().sort_values(key=abs, ascending=False).head(n_features)
+        for name, each in drivers.items()
+    }
+    return bar_panels(best, "Correlation with the fate", **options)
+
+
+@styled
+def dpt_timeseries(
+    adata: AnnData,
+    var_names: Features = None,
+    *,
+    time_key: str = "dpt_pseudotime",
+    fate: str | None = None,
+    bins: int = 40,
+    layer: str | None = None,
+    show: bool | None = None,
+    save: Save = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Each feature's mean along pseudotime, in `bins` of equally many rows, ordered by where it peaks.
+
+    With a `fate`, rows are weighed by their chance of it, which follows one branch.
+    """
+    table, times = feature_table(adata, var_names, layer), pd.Series(as_floats(named_column(adata, time_key)))
+    weights = pd.Series(1.0, table.index)
+    if fate is not None:
+        fates = require_result(adata.obsm, "fate_probabilities", "sq.tl.fate_probabilities")
+        if fate not in fates:
+            raise unknown_name("fate", fate, fates)
+        weights[:] = fates[fate].fillna(0).to_numpy()
+    along = weights[times.dropna().sort_values(kind="stable").index].cumsum()
+    steps = (along / along.max() * bins).clip(upper=bins - 1).astype(int).reindex(table.index)
+    means = (
+        table.mul(weights, axis=0).groupby(steps).sum()
+        / table.notna().mul(weights, axis=0).groupby(steps).sum()
+    )
+    means, unit, scale = on_scale(means, table, "z")
+    means = means.iloc[:, np.argsort(means.fillna(-np.inf).to_numpy().argmax(axis=0), kind="stable")]
+    axes = feature_axes(means.columns, 5.5, ax)
+    add_colour_bar(axes, axes.imshow(means.T, aspect="auto", interpolation="nearest", **scale), unit)
+    ticks = np.unique(np.linspace(0, len(means) - 1, 6).astype(int))
+    axes.set_xticks(ticks, [f"{time:.2g}" for time in times.groupby(steps).median().iloc[ticks]])
+    axes.set(xlabel=time_key, title="" if fate is None else wrap(f"Toward {fate}"))
+    return finish(axes, show, save)
