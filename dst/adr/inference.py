@@ -15,6 +15,8 @@ from dst.adr.weighing import USUAL_PRIOR, Weighing
 
 # The evidence of a drug's tallies is scaled to its margin in the fit, but raised no more than this.
 GREATEST_WEIGHT = 1.5
+# However doubtful its cause, an excess is no larger than the records show.
+LEAST_SIZING_WEIGHT = 0.7
 
 LEAST_CONTROLS = 10
 LEAST_CONTROL_EXPECTED = 2.0
@@ -98,7 +100,9 @@ def infer(pairs: Pairs, knowledge: Knowledge) -> Inference:
 
     detailed = np.flatnonzero((probability >= DETAILED_PROBABILITY) & (log_factor > 0))
     tallies = pairs.tallies[detailed]
-    effects = fine.mean_effects(tallies, np.minimum(weight[detailed], 1), first_day[detailed], effect_prior)
+    effects = fine.mean_effects(
+        tallies, np.clip(weight[detailed], LEAST_SIZING_WEIGHT, 1), first_day[detailed], effect_prior
+    )
     for bounds, learned in zip(
         window, Window.around(grid, effects.added + effects.scaled, tallies.expected > 0), strict=True
     ):

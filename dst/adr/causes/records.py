@@ -116,12 +116,11 @@ class Records:
 
     def _shapes(self, risk_days: int) -> dict[Kind, windows.Shapes]:
         bands = np.quantile(self._episodes["day"], np.arange(1, CALENDAR_BANDS) / CALENDAR_BANDS)
-        disease_shapes = windows.disease_shapes()
         return {
             Kind.DRUG: windows.drug_shapes(risk_days),
             Kind.INTERACTION: windows.interaction_shapes(),
-            Kind.DISEASE: disease_shapes,
-            Kind.UNRECORDED: disease_shapes,
+            Kind.DISEASE: windows.disease_shapes(),
+            Kind.UNRECORDED: windows.flare_shapes(),
             Kind.STAY: windows.stay_shapes(),
             Kind.TEST: windows.lab_day_shapes(),
             Kind.AGE: windows.age_shapes(),

@@ -118,13 +118,14 @@ class Search:
     def structural_share(self, model: Fit, drug: Cause, tied: Collection[Cause]) -> float:
         """The most that a drug can be granted against diseases whose records are nearly its own.
 
-        The few records that differ are as likely slips of recording, so only the shape of the effect can tell.
+        The few records that differ may be slips of recording, so only the shape of the effect can tell.
         """
         if not any(each.kind.is_background for each in tied):
             return 1.0
         shapes, sizes = self.series.pieces[Kind.DRUG].shapes, model.sizes_of(drug)
         main = max(sizes, key=lambda term: self.series.column(term).at_episodes.sum() * sum(sizes[term]))
-        return float(expit(DISEASE_SHAPE_LOG_ODDS * (1 if shapes.is_delayed[main.shape] else -1)))
+        unlike_disease = shapes.is_delayed[main.shape] and not set(tied) & set(model.causes)
+        return float(expit(DISEASE_SHAPE_LOG_ODDS * (1 if unlike_disease else -1)))
 
     def drop(self, model: Fit, cause: Cause) -> Fit:
         """The fit without a cause. A drug may have crowded out the hospital setting, which then returns."""
@@ -198,7 +199,7 @@ class Search:
                     if term.cause in best.fit.causes:
                         own = best.without(term.cause, tallies[row : row + 1])
                         proposals |= self.best_terms(kind, numbers[row : row + 1], own)
-                    elif gain < PROMISE and kind not in TRENDS:
+                    elif gain < PROMISE and kind in (Kind.DRUG, Kind.DISEASE, Kind.INTERACTION):
                         dismissed.add(term.cause)
             proposals = {term: gain for term, gain in proposals.items() if term not in best.fit.sizes}
             if not proposals:
@@ -227,11 +228,13 @@ class Search:
             for kind, group in groupby(sorted(self.records.companions[cause]), key=lambda each: each.kind)
         }
         if cause.kind is Kind.DRUG:
-            shapes = self.series.pieces[Kind.DRUG].shapes
-            lasts = any(shapes.is_lasting[term.shape] for term in model.sizes_of(cause))
-            neighbours |= {
-                kind: self._eligible(kind, model.sizes) for kind in (Kind.UNRECORDED, *TRENDS * lasts)
-            }
+            flares = self._eligible(Kind.UNRECORDED, model.sizes)
+            markers = self.series.pieces[Kind.UNRECORDED].keys[flares, 1]
+            neighbours[Kind.UNRECORDED] = flares[markers == self.records.key(cause)[0]]
+            if any(
+                self.series.pieces[Kind.DRUG].shapes.is_lasting[term.shape] for term in model.sizes_of(cause)
+            ):
+                neighbours |= {kind: self.candidates[kind] for kind in TRENDS}
         return neighbours
 
     def _promises(self, expectation: Expectation, candidates: Mapping[Kind, Ints]) -> dict[Term, float]:

@@ -20,6 +20,8 @@ LAG_EDGES = (0, 1, 2, 4, 8, 15, 22, 31, 46, 61, 91, 181, 366)
 STOP_EDGES = (0, 3, 7, 14, 30, 60)
 ONSET_DAYS = (0, 1, 4, 8, 15, 31, 61, 91)
 MEAN_DELAYS = (2, 4, 7, 12, 20, 32, 50, 80)
+PRODROME_LEVEL = 0.2
+DAYS = np.arange(2 * YEAR) + 0.5
 WITHDRAWAL_PRIOR = 20.0
 AGE_EDGES = (0, 1, 5, 12, 18, 25, 32, 40, 45, 50, 55, 60, 65, 70, 75, 80, 85, 90)
 
@@ -78,9 +80,14 @@ class Shapes:
         return self.weights[:, self.grid.first_day <= 0].any(axis=1)
 
     @cached_property
+    def starts_late(self) -> Flags:
+        """Whether a shape is still faint on the second day."""
+        return self.weights[:, self.grid.first_day <= 1].max(axis=1) < 0.25
+
+    @cached_property
     def is_delayed(self) -> Flags:
-        """Whether a shape is still faint on the second day, and passes."""
-        return (self.weights[:, self.grid.first_day <= 1].max(axis=1) < 0.25) & ~self.is_lasting
+        """Whether a shape starts late and then passes."""
+        return self.starts_late & ~self.is_lasting
 
     @cached_property
     def is_lasting(self) -> Flags:
@@ -112,7 +119,17 @@ def disease_shapes() -> Shapes:
     """As for drugs, and also the weeks before the diagnosis, when the disease is already there."""
     grid = Grid(BEFORE_EDGES + LAG_EDGES)
     early = [(grid.box(first, end), 1.0) for first in BEFORE_EDGES for end in (0, 1, 8, 31)]
-    return _library(grid, _lag_profiles(grid) + early)
+    lead_in = PRODROME_LEVEL * grid.box(BEFORE_EDGES[-1], 0)
+    fading = [_cell_means(grid, _peak(delay, peakedness)) for delay in MEAN_DELAYS for peakedness in (0.7, 1)]
+    flares = [(each / each.max() + lead_in, 2.0) for each in fading]
+    return _library(grid, _lag_profiles(grid) + early + flares)
+
+
+def flare_shapes() -> Shapes:
+    """A flare that prompts a drug is already under way when the drug starts."""
+    shapes = disease_shapes()
+    prompt = ~shapes.starts_late
+    return _library(shapes.grid, zip(shapes.weights[prompt], shapes.prior[prompt], strict=True))
 
 
 def stay_shapes() -> Shapes:
@@ -170,21 +187,25 @@ def _lag_profiles(grid: Grid) -> list[tuple[Floats, float]]:
         for end in (*LAG_EDGES, NEVER)
         if end > 1.6 * first and end != 366
     ]
-    days = np.arange(2 * YEAR) + 0.5
-    curves = [
-        days ** (peakedness - 1) * np.exp(-days * peakedness / delay)
-        for delay in MEAN_DELAYS
-        for peakedness in (1, 2.5, 6)
-    ]
-    curves += [1 - np.exp(-days / delay) for delay in (4, 15, 60)]
-    curves += [np.minimum(days / rise, 1) for rise in (90, YEAR)]
+    curves = [_peak(delay, peakedness) for delay in MEAN_DELAYS for peakedness in (1, 2.5, 6)]
+    curves += [1 - np.exp(-DAYS / delay) for delay in (4, 15, 60)]
+    curves += [np.minimum(DAYS / rise, 1) for rise in (90, YEAR)]
     for curve in curves:
-        spans = zip(grid.first_day, grid.last_day, strict=True)
-        means = np.array([curve[first : last + 1].mean() if first >= 0 else 0.0 for first, last in spans])
+        means = _cell_means(grid, curve)
         profiles += [(means * grid.box(1), 3.0)]
         if means[grid.first_day == 0].max() > 0.5 * means.max():
             profiles += [(means, 1.0)]
     return profiles
+
+
+def _peak(mean_delay: float, peakedness: float) -> Floats:
+    """A gamma curve over DAYS."""
+    return DAYS ** (peakedness - 1) * np.exp(-DAYS * peakedness / mean_delay)
+
+
+def _cell_means(grid: Grid, curve: Floats) -> Floats:
+    spans = zip(grid.first_day, grid.last_day, strict=True)
+    return np.array([curve[first : last + 1].mean() if first >= 0 else 0.0 for first, last in spans])
 
 
 def _library(grid: Grid, shapes: Iterable[tuple[Floats, float]]) -> Shapes:
