@@ -21,6 +21,9 @@ BATCH_BYTES = 4 << 20
 # A text is never split, so its size sets the memory needed. Callers keep longer ones away.
 MAX_TEXT_CHARACTERS = 10_000_000
 
+# Rules look up to two tokens to either side, so two blank texts keep each real one from the next.
+_STRIDE = 3
+
 
 class Annotator:
     """Applies the context rules to what a linker finds. `meanings` says what each of its labels means."""
@@ -35,8 +38,7 @@ class Annotator:
 
     def _read_batch(self, texts: pa.Array, first_index: int) -> pa.Table:
         cue_rules, section_finder = _rules()
-        # A closing text of one token means that no array is empty, and every search finds something.
-        texts = pa.concat_arrays([texts.cast(pa.large_string()), pa.array([" "], pa.large_string())])
+        texts = _padded(texts)
         tokens = Tokens(texts)
         layout = Layout(tokens)
         mentions = self._linker.find(texts, tokens, layout.barriers)
@@ -53,7 +55,7 @@ class Annotator:
         start, end = tokens.characters(mentions.start, mentions.end)
         rows = pa.table(
             {
-                "text_index": tokens.text_of(mentions.start) + first_index,
+                "text_index": tokens.text_of(mentions.start) // _STRIDE + first_index,
                 "start": start,
                 "end": end,
                 "text": tokens.quote(mentions.start, mentions.end),
@@ -69,6 +71,13 @@ class Annotator:
 @cache
 def _rules() -> tuple[CueRules, SectionFinder]:
     return CueRules(), SectionFinder()
+
+
+def _padded(texts: pa.Array) -> pa.Array:
+    """The texts, with blank ones before, between and after them."""
+    order = np.full((len(texts) + 1) * _STRIDE - 1, len(texts))
+    order[_STRIDE - 1 :: _STRIDE] = np.arange(len(texts))
+    return pa.concat_arrays([texts.cast(pa.large_string()), pa.array([" "], pa.large_string())]).take(order)
 
 
 def _section_of(mentions: Spans, sections: Spans, outside: int) -> Positions:

@@ -69,8 +69,9 @@ class Layout:
         """The numbers in "1) gastritis 2) no ulcer 3) hernia"."""
         tokens = self._tokens
         brackets = np.flatnonzero(tokens.among("()"))
-        unopened = tokens.among(")", brackets) & ~tokens.among("(", np.append(0, brackets)[:-1])
-        numbers = np.maximum(brackets[unopened] - 1, 0)
+        previous = np.append(0, brackets)[:-1]
+        is_opened = tokens.among("(", previous) & (tokens.text_of(previous) == tokens.text_of(brackets))
+        numbers = np.maximum(brackets[tokens.among(")", brackets) & ~is_opened] - 1, 0)
         return numbers[tokens.shape[numbers] == Shape.NUMBER]
 
     def _after_punctuation(self) -> Positions:

@@ -57,6 +57,9 @@ def _with_concepts(db: Database, entries: Sequence[Entry]) -> list[tuple[Entry, 
 def _vocabulary_names(db: Database) -> Iterator[tuple[str, Concept, bool]]:
     """Each usable name with its concept, best first, and whether it is a recorded concept's own name."""
     auxiliaries = {name.lower() for entry in builtin_auxiliaries() for name in entry.names}
+    # In steps, because PostgreSQL plans one query badly over a vocabulary that has no statistics yet.
+    db.materialize("work.coded_finding", "notes/coded_findings")
+    db.materialize("work.searched_concept", "notes/searched_concepts")
     rows = db.fetch("notes/names", english=ENGLISH).sort_by(
         [("standing", "ascending"), ("concept_id", "ascending"), ("name", "ascending")]
     )

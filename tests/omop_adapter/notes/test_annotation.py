@@ -5,7 +5,7 @@ import sys
 import pandas as pd
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from omop_adapter.errors import InputError
@@ -60,6 +60,8 @@ PIECES = [
 
 
 @settings(max_examples=80)
+@example(["rash (", "no 1) rash"])
+@example(["rash:", "no\nRash"])
 @given(
     st.lists(st.lists(st.sampled_from(PIECES + [" "] * 6), max_size=14).map("".join), min_size=2, max_size=4)
 )
