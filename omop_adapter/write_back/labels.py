@@ -61,7 +61,7 @@ class LabelWriter:
         return len(labels)
 
     def _cohort_ids(self, labels: list[str]) -> list[int]:
-        """Hashed from the names, so that a rerun keeps them, and negative, as the table may be ATLAS's too."""
+        """Hashed from the names, so that a rerun keeps them, and negative, to stay clear of ATLAS's."""
         cohorts = self.db.read_as_declared(self.db.results_schema, "cohort")
         taken = set(self.db.fetch("studies/cohort_ids_in_use", cohorts=cohorts).column(0).to_pylist())
         ids = []

@@ -63,7 +63,8 @@ def _labels(adata: AnnData, output: Output, is_from_store: bool) -> pd.DataFrame
 def _explanation(study: Study, output: Output) -> str:
     sentences = (
         output.description,
-        f'From the study "{study.title}" ({study.name}). It is dated at the index date, and may rest on later records.',
+        f'From the study "{study.title}" ({study.name}).',
+        "It is dated at the index date, and may rest on later records.",
         "Computed by Sequela, research software; no clinician has confirmed it.",
     )
     return " ".join(filter(None, sentences))

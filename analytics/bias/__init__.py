@@ -1,0 +1,1 @@
+"""The working parts of `sq.pp.detect_bias`."""

@@ -1,0 +1,1 @@
+"""Analyses that run in the database. Only sufficient statistics reach Python."""

@@ -1,0 +1,121 @@
+"""Risk scores from models that never saw the patient whom they score."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy.sparse import issparse
+
+from analytics.bias.sensitive import origins
+from analytics.data import (
+    column,
+    dense,
+    numeric_matrix,
+    patient_groups,
+    record_step,
+    require_among,
+    working_copy,
+)
+from analytics.data.columns import Names, as_names
+from analytics.pp.splitting import TRAIN, patient_folds, rows_in
+from omop_adapter.errors import InputError
+
+
+def predict_risk(
+    adata: AnnData,
+    outcome: str,
+    *,
+    features: Names = None,
+    model: str = "logistic",
+    balanced: bool = False,
+    split_key: str | None = None,
+    folds: int = 5,
+    patient_key: str | None = None,
+    layer: str | None = None,
+    key_added: str = "risk",
+    random_state: int = 0,
+    copy: bool = False,
+) -> AnnData | None:
+    """Write each row's probability of a 0/1 `outcome` to `obs[key_added]`.
+
+    A row is scored by a model fitted on the other `folds` of patients or, with `split_key`, on the training
+    rows. `model` is "logistic" or "boosting". Missing features are filled with the training rows' mean; rows
+    without an outcome are scored and not learnt from. `balanced` weighs both outcomes alike, which suits a
+    threshold of 0.5, but then the score is no longer a probability.
+
+    `features` defaults to all but the outcome and a store's other outcomes, such as length of stay.
+    """
+    require_among("model", model, ("logistic", "boosting"))
+    if not 2 <= folds <= 100:
+        raise InputError(f"folds must be from 2 to 100, not {folds!r}.")
+    truth, names = binary_column(adata, outcome, layer), _predictors(adata, outcome, features)
+    values = numeric_matrix(adata, names, layer)
+    values = dense(values) if model == "boosting" else values.tocsr() if issparse(values) else values
+    if split_key is None:
+        patients = patient_groups(adata, patient_key)
+        fold = patient_folds(patients, truth, np.full(folds, 1 / folds), random_state)
+        rounds = [(fold != each, fold == each) for each in np.unique(fold)]
+    else:
+        rounds = [(rows_in(adata, split_key, TRAIN), np.ones(adata.n_obs, bool))]
+    scores = np.empty(adata.n_obs)
+    for learnt, scored in rounds:
+        learnt = learnt & ~np.isnan(truth)
+        if len(np.unique(truth[learnt])) < 2:
+            raise InputError(f"Too few patients have each value of {outcome!r} to learn from.")
+        fitted = _model(model, balanced, issparse(values), random_state).fit(values[learnt], truth[learnt])
+        scores[scored] = fitted.predict_proba(values[scored])[:, 1]
+    adata = working_copy(adata, copy)
+    adata.obs[key_added] = scores
+    settings = {"outcome": outcome, "features": names, "model": model, "balanced": balanced, "layer": layer}
+    splitting = {"split_key": split_key, "folds": folds, "patient_key": patient_key}
+    record_step(
+        adata, "predict_risk", **settings, **splitting, key_added=key_added, random_state=random_state
+    )
+    return adata if copy else None
+
+
+def binary_column(adata: AnnData, name: str, layer: str | None = None) -> np.ndarray:
+    """A column of 0 and 1, or of false and true, as floats."""
+    values = column(adata, name, layer)
+    if not values.dropna().isin([0, 1, False, True]).all():
+        raise InputError(f"{name!r} must hold only 0 and 1, or false and true. Derive such a column first.")
+    return values.astype("Float64").to_numpy(float, na_value=np.nan)
+
+
+def _predictors(adata: AnnData, outcome: str, features: Names) -> list[str]:
+    origin = pd.Series(origins(adata), adata.var_names)
+    is_outcome = (origin == origin.get(outcome, outcome)).to_numpy()
+    if features is None:
+        is_later = np.asarray(adata.var.get("domain", "") == "outcome")
+        names = list(adata.var_names[~is_outcome & ~is_later])
+    else:
+        names = [each for name in as_names(features) for each in list(origin.index[origin == name]) or [name]]
+    if not names or set(names) & set(adata.var_names[is_outcome]):
+        raise InputError(f"features must name at least one feature, and not the outcome {outcome!r}.")
+    return names
+
+
+def _model(kind: str, balanced: bool, is_sparse: bool, random_state: int) -> Any:
+    from sklearn.ensemble import HistGradientBoostingClassifier
+    from sklearn.impute import SimpleImputer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    weights = "balanced" if balanced else None
+    if kind == "boosting":
+        return HistGradientBoostingClassifier(
+            max_depth=4,
+            learning_rate=0.05,
+            class_weight=weights,
+            early_stopping=False,
+            random_state=random_state,
+        )
+    return make_pipeline(
+        SimpleImputer(keep_empty_features=True),
+        StandardScaler(with_mean=not is_sparse),
+        LogisticRegression(class_weight=weights, max_iter=1000),
+    )
