@@ -2,8 +2,9 @@
 
 python -m benchmarks.notes [--notes N] [--db URL]
 
-Sequela's time is the whole command, from start-up to stored mentions with their context. MedCAT's is linking
-alone, with no start-up, model building, context or storage, and is scaled from a sample.
+Sequela's time is the whole command, from start-up to stored mentions with their context. MedCAT's is the CPU
+time of linking alone, on its one thread, with no start-up, model building, context or storage, scaled from a
+sample.
 """
 
 import argparse
@@ -40,9 +41,9 @@ names, notes = json.load(open(sys.argv[1]))
 config = Config()
 config.general.nlp.provider = "regex"
 model = CAT(CDBMaker(config).prepare_csvs([pd.DataFrame(names, columns=["cui", "name"])]), Vocab(), config)
-started = time.perf_counter()
+started = time.process_time()
 mentions = sum(len(model.get_entities(note)["entities"]) for note in notes)
-print(time.perf_counter() - started, mentions)
+print(time.process_time() - started, mentions)
 """
 
 
@@ -119,7 +120,7 @@ def main() -> None:
     rate = count / first.seconds
     show(
         f"{count:,} notes of {np.mean([len(note) for note in sample]):,.0f} characters, {len(names):,} names",
-        ["Work", "Seconds", "CPU seconds", "Peak MB", "Notes/s", "Mentions/note", "Ratio"],
+        ["Work", "Seconds", "CPU seconds", "Peak MB", "Notes/s", "Mentions/note", "Ratio (target 30x)"],
         [
             (
                 "sequela notes",
@@ -128,7 +129,7 @@ def main() -> None:
                 first.peak_megabytes,
                 round(rate),
                 mentions / count,
-                f"{rate / peer_rate:.0f}x MedCAT (target 30x)",
+                f"{rate / peer_rate:.0f}x MedCAT, {count / first.cpu_seconds / peer_rate:.0f}x by CPU",
             ),
             (
                 f"MedCAT, from {len(sample):,} notes",

@@ -27,6 +27,8 @@ PAGE_BYTES = 80 << 20
 # What a note costs beside its text.
 ROW_BYTES = 200
 BATCH_NOTES = 2_500
+# Enough for a page. Given more, DuckDB only holds on to the pages that are done.
+DATABASE_MEGABYTES = 600
 
 # When repeated words are a copy; notes/copies.sql combines these.
 COPY_LIMITS = {"unique_words": 20, "distinctive_words": 12, "detailed_words": 5, "recent_days": 30}
@@ -57,7 +59,7 @@ def read_notes(
     notes_read = 0
     # The pages cover every id, so that the mentions of a patient who has no notes left are removed too.
     edges = [_LOWEST_ID - 1, *pages["last_person"][:-1], _HIGHEST_ID]
-    with step("Reading notes", total=sum(pages["notes"])) as advance:
+    with db.memory_limited(DATABASE_MEGABYTES), step("Reading notes", total=sum(pages["notes"])) as advance:
         for previous_last, last in pairwise(edges):
             persons = {"first": previous_last + 1, "last": last}
             unread = _open_page(db, persons, reader, changed_words)
