@@ -45,5 +45,7 @@ NAMES = {
     32037: "Intensive care",
     581476: "Home visit",
     722455: "Telehealth",
+    4188539: "Yes",
+    4188540: "No",
     ADVERSE_REACTION_TO_DRUG: "Adverse reaction to drug",
 }

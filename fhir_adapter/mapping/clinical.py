@@ -16,7 +16,14 @@ from fhir_adapter.reading.resources import (
     Procedure,
 )
 
-_NOT_ASSERTED = {"refuted", "entered-in-error", "differential"}
+_NOT_ASSERTED = {
+    "refuted",
+    "entered-in-error",
+    "differential",
+    "entered in error",
+    "known absent",
+    "ruled out",
+}
 _DRUG_ALLERGY = CodeableConcept((Coding(SNOMED, "416098002", "Allergy to drug"),))
 _ALLERGY = CodeableConcept((Coding(SNOMED, "609328004", "Allergic disposition"),))
 _NO_PERIOD = Period()
@@ -73,8 +80,11 @@ def map_procedure(procedure: Procedure, key: int, context: Context) -> list[Row]
 def _onset(
     resource: OnsetResource, key: int, context: Context, type_concept_id: int, subject: Reference | None
 ) -> Row:
-    verification = resource.verification_status.codes() if resource.verification_status else set()
-    if denied := _NOT_ASSERTED & verification:
+    status = resource.verification_status or CodeableConcept()
+    verification = status.codes()
+    # A status in another code system, or in none, is known by its words.
+    words = {each.lower() for each in (status.text, *(coding.display for coding in status.coding)) if each}
+    if denied := _NOT_ASSERTED & (verification | words):
         raise Excluded(f"has verification status {min(denied)}")
     period = resource.onset_period or _NO_PERIOD
     age_days = _age_days(resource.onset_age, resource.onset_range)

@@ -1,7 +1,14 @@
 -- Each record of a reaction: conditions, observations that do not deny it, lab onsets and note mentions,
 -- ranked in that order.
 WITH denial AS (
-    SELECT concept_id FROM work.concept WHERE lower(name) IN :denial_names
+    SELECT concept_id
+    FROM work.concept
+    WHERE replace(lower(name), ' (qualifier value)', '') IN :denial_answers OR lower(concept_code) IN :denial_answers
+),
+denial_in_words AS (
+    SELECT DISTINCT observation_id, person_id
+    FROM cdm.observation
+    WHERE lower(trim(coalesce(value_as_string, value_source_value), ' .')) IN :denial_answers
 ),
 recorded AS (
     SELECT
@@ -12,8 +19,11 @@ recorded AS (
     JOIN work.reaction AS r
         ON r.concept_id = CASE WHEN c.concept_id IS NULL THEN e.concept_id ELSE e.value_as_concept_id END
     LEFT JOIN denial AS d ON d.concept_id = e.value_as_concept_id
+    LEFT JOIN denial_in_words AS w
+        ON w.observation_id = CASE WHEN e.domain = 'observation' THEN e.source_id END AND w.person_id = e.person_id
     WHERE e.domain IN ('condition', 'observation', 'mention')
         AND d.concept_id IS NULL
+        AND w.observation_id IS NULL
         AND NOT COALESCE(e.value_as_concept_id, 0) IN :denial_ids
         AND COALESCE(e.value_as_number, 1) <> 0
     UNION ALL

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import pyarrow as pa
@@ -13,6 +14,7 @@ from omop_adapter.standard_concepts import ADVERSE_REACTION_TO_DRUG
 from omop_adapter.terms.concepts import Concept, event_concepts, selected_concepts, upload_rows
 from omop_adapter.terms.findings import FindingIndex, nearest_ancestors
 from omop_adapter.terms.lexicon import Entry, builtin_findings, read_entries
+from omop_adapter.terms.lookup import Reference, find_reactions
 from omop_adapter.terms.matching import concept_ids_for
 
 # Listed, since "History of" and "Family history" also have findings as their values.
@@ -35,8 +37,9 @@ def choose_reactions(db: Database, settings: CandidateSettings) -> dict[Entry, i
     index = FindingIndex(findings)
     ids = dict(zip(findings, concept_ids_for(db, findings), strict=True))
     matches = index.match_all(db, concepts)
+    listed = {id_ for entry, id_ in ids.items() if entry.is_reaction}
+    extras = _extra_ids(db, settings.extra_concept_ids, listed)
     # A standard id that is named outright may be one that this CDM has under an id of its own.
-    extras = set(settings.extra_concept_ids)
     aliases = {id_: ids[same] for id_ in extras - recorded.keys() if (same := index.same_as(Concept(id_)))}
     extras = {aliases.get(id_, id_) for id_ in extras}
     chosen = {
@@ -60,6 +63,14 @@ def choose_reactions(db: Database, settings: CandidateSettings) -> dict[Entry, i
     columns = {"reaction_concept_id": pa.int64(), "gap_days": pa.int32()}
     upload_rows(db, "work.reaction_gap", columns, gaps.items())
     return {entry: chosen.get(entry) for entry in findings}
+
+
+def _extra_ids(db: Database, references: Collection[Reference], listed: set[int]) -> set[int]:
+    """The ids given, and those that the names and codes mean, bar the reactions `listed` already."""
+    given = {reference for reference in references if isinstance(reference, int)}
+    worded = set(references) - given
+    found = find_reactions(db, worded) if worded else {}
+    return given | (set().union(*found.values()) - listed)
 
 
 def _complaints(db: Database) -> list[Concept]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from omop_adapter.errors import InputError
 from omop_adapter.files.sources import StrPath
+from omop_adapter.terms.lookup import Reference
 
 
 @dataclass(frozen=True)
@@ -19,8 +20,8 @@ class CandidateSettings:
     lab_thresholds: StrPath | None = None
     # Every recorded condition and mentioned finding is a reaction, whether listed or not.
     screen_everything: bool = False
-    # Reactions that leaflets or controls name outright.
-    extra_concept_ids: Collection[int] = ()
+    # Reactions that leaflets or controls name outright: ids, or names and codes to look up.
+    extra_concept_ids: Collection[Reference] = ()
     # A drug that is only ever mentioned in a patient's notes is a treatment too.
     drugs_from_notes: bool = False
     # Records this close together are one episode, for findings with no gap of their own.

@@ -7,7 +7,7 @@ from collections import defaultdict
 from dst.adr.candidates.remedies import stage_remedies
 from dst.adr.candidates.settings import CandidateSettings
 from omop_adapter.database import Database
-from omop_adapter.terms.concepts import event_concepts, upload_ids
+from omop_adapter.terms.concepts import colliding_ids, event_concepts, upload_ids
 from omop_adapter.terms.drug_names import is_flush
 from omop_adapter.terms.ingredients import drug_ids_for, lexicon_drugs
 from omop_adapter.terms.lexicon import Entry, builtin_auxiliaries, read_entries
@@ -22,6 +22,7 @@ def build_treatments(
     ids = drug_ids_for(db, listed)
     stage_remedies(db, ids, reactions)
     auxiliaries = {id_ for entry in listed for id_ in (ids[entry], *entry.concept_ids)}
+    auxiliaries -= colliding_ids(event_concepts(db, ["drug"]), listed)
     electrolytes = {id_ for entry, id_ in ids.items() if entry.drug_class == "Electrolyte"}
     upload_ids(db, "work.auxiliary_ingredient", auxiliaries)
     upload_ids(db, "work.auxiliary_product", _auxiliary_products(db, auxiliaries, electrolytes))

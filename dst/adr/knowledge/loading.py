@@ -13,20 +13,20 @@ from dst.adr.knowledge.opinions import stage_opinions
 from dst.adr.knowledge.pairs import PairList, Role, highest
 from omop_adapter.database import Database
 from omop_adapter.schema.results.knowledge import AdrKnowledge, AdrUnmatchedTerm
+from omop_adapter.terms.lookup import Reference
 
 _PAIR_SCHEMA = pa.schema(
     [("drug_concept_id", pa.int64()), ("reaction_concept_id", pa.int64()), ("frequency", pa.float64())]
 )
 
 
-def reactions_named(leaflets: Paths = (), controls: Paths = ()) -> set[int]:
-    """The reaction concept ids that tables of pairs give outright, and which should therefore be screened."""
+def reactions_named(leaflets: Paths = (), controls: Paths = ()) -> set[Reference]:
+    """The reactions that tables of pairs give outright, and which should therefore be screened."""
     return {
         reference
         for pairs in read_plain_tables(leaflets, controls)
         for _, reaction in pairs.frequencies
         for reference in reaction.references
-        if isinstance(reference, int)
     }
 
 

@@ -164,6 +164,8 @@ def mixed(duck_chart):
         ({}, {RASH, NAUSEA}),
         ({"extra_concept_ids": [1, 2]}, {1, 2, NAUSEA}),
         ({"extra_concept_ids": [HYPERTENSION]}, {3, RASH, NAUSEA}),
+        ({"extra_concept_ids": ["zorbitis", "Rash", "No such thing"]}, {1, RASH, NAUSEA}),
+        ({"extra_concept_ids": [("ICD10CM", "I10")]}, {3, RASH, NAUSEA}),
         ({"screen_everything": True}, {1, 3, RASH, NAUSEA}),
     ],
 )
@@ -199,3 +201,27 @@ def test_a_lab_days_own_visit_does_not_hide_the_stay_around_it(duck_chart):
     duck_chart.conditions(NAUSEA, 4, visit_occurrence_id=duck_chart.visits(4))
     duck_chart.build()
     assert duck_chart.episodes("inpatient") == [(True,)]
+
+
+def test_a_sites_own_numbers_are_not_taken_for_standard_ids(chart):
+    saline, diclofenac = 967823, 1124300
+    chart.concepts("Condition", {NAUSEA: "Ingrowing nail", 5: "Nausea", RASH: "Rash of the trunk"})
+    chart.concepts("Drug", {saline: "Zorbatide", diclofenac: "Metformin 500 mg tablet", 6: "Metformin"})
+    for at, concept in enumerate((NAUSEA, 5, RASH)):
+        chart.conditions(concept, 100 * at)
+    chart.drugs(saline, (0, 9))
+    chart.drugs(diclofenac, (20, 29))
+    chart.drugs(6, (200, 209))
+    chart.build()
+    assert chart.episodes() == [(5, 100), (RASH, 200)]
+    assert chart.read("treatment", "ingredient_id start_date") == [(6, 20), (6, 200), (saline, 0)]
+
+
+def test_a_symptom_that_was_asked_about_and_not_affirmed_is_no_episode(chart):
+    chart.concepts("Meas Value", {1: "Not detected (qualifier value)", 2: "Unknown", 3: "Mild"})
+    answers = [(1, None), (2, None), (None, "No."), (None, " denied"), (None, "N"), (3, None), (None, "Yes")]
+    for at, (concept, text) in enumerate(answers):
+        asked = {"observation_date": day(100 * at), "observation_concept_id": NAUSEA}
+        chart.add("observation", asked | {"value_as_concept_id": concept, "value_as_string": text})
+    chart.build()
+    assert chart.episodes() == [(NAUSEA, 500), (NAUSEA, 600)]

@@ -68,12 +68,15 @@ def test_a_name_matches_where_the_data_lack_the_standard_id(duck, saved):
     )
 
 
-def test_reactions_named_are_the_ids_given_outright(saved):
+def test_reactions_named_are_those_that_tables_give(saved):
     leaflets = saved("drug,reaction\naspirin,192671\naspirin,nausea\n")
     controls = saved("targetId,outcomeId,outcomeName\n5,2,GI bleeding\n5,139099,Ingrowing nail\n", "c.csv")
     assert reactions_named([leaflets, saved("May cause rash.", "aspirin.txt")], [controls]) == {
         192671,
         139099,
+        "nausea",
+        "GI bleeding",
+        "Ingrowing nail",
     }
 
 
