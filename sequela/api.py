@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from omop_adapter.database import Database
-from omop_adapter.errors import InputError
+from omop_adapter.errors import InputError, TooLittleData
 from omop_adapter.files.sources import StrPath
 from omop_adapter.installation import install, recognise
 from omop_adapter.runs import MAIN, RunLog, require_published
@@ -140,7 +140,11 @@ class Connection:
         building = {key: settings.pop(key) for key in ("analyses", "seed") if key in settings}
         # Strata describe the main store; a store made to order is wanted for its matrix.
         building.setdefault("analyses", StoreSettings(**settings).is_default)
-        return self.read_store(self.build_store(name=name, **building, **settings).name)
+        built = self.build_store(name=name, **building, **settings)
+        for step in built.steps:
+            if step["step"] == "store" and not step["done"]:
+                raise TooLittleData(step["outcome"])
+        return self.read_store(built.name)
 
     def read_store(self, name: str = MAIN, **selection: Any) -> AnnData:
         """A store that was built before. Choose by `per`, `domains`, `statistics`, `min_rows` or `sparse`."""

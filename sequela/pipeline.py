@@ -55,7 +55,11 @@ class Pipeline:
                     self.summary.ignored_files.append(source.name)
             self._check_inputs(inputs, found=[*omop, *fhir])
             ledger = LoadLedger(self.db, self.run_id)
-            if omop and load_omop(self.db, omop, ledger, replace=replace) & VOCABULARY_TABLES:
+            if replace and not omop:
+                raise InputError("--replace is for OMOP tables. FHIR records are replaced by newer versions.")
+            supplied = load_omop(self.db, omop, ledger, replace=replace) if omop else set()
+            # Emptying a table also took the rows that came from FHIR.
+            if replace or supplied & VOCABULARY_TABLES:
                 remap(self.db)
             load_fhir(self.db, fhir, ledger, source_name, validate)
             self.summary.records = ledger.close().to_pylist()
