@@ -8,6 +8,7 @@ from scipy.special import expit, logit
 
 from dst.adr.calibration import Null, fit_null
 from dst.adr.causes.averaging import FINE_SIZES, Effects, Hypotheses
+from dst.adr.causes.tallies import INVERSE_RATES, Tallies
 from dst.adr.causes.windows import Flags, Floats, Ints
 from dst.adr.diagnostics import TOO_FEW, reasons_to_withhold
 from dst.adr.pairs import Estimate, Pairs, Window
@@ -32,6 +33,7 @@ LEAST_PRIOR, GREATEST_PRIOR, GREATEST_LISTED_PRIOR = 0.005, 0.25, 0.6
 
 # A pair this probable, if the records favour it, has its effect and its window worked out.
 DETAILED_PROBABILITY = 0.1
+WELL_MEASURED_EPISODES, MATCHING_STEPS = 30, 12
 
 
 class Knowledge(NamedTuple):
@@ -94,8 +96,9 @@ def infer(pairs: Pairs, knowledge: Knowledge) -> Inference:
 
     weighing = Weighing(pairs, weight, null)
     effect_prior = weighing.learn_effects(fine)
-    log_factor = weighing.log_bayes_factor(effect_prior, slice(None))
-    priors = _learn_priors(log_factor, knowledge)
+    readings = weighing.readings(effect_prior, slice(None))
+    priors = _learn_priors(readings.log_bayes_factor(), knowledge)
+    log_factor = readings.log_bayes_factor(priors.overall)
     probability = expit(log_factor + logit(priors.by_pair(knowledge)))
 
     detailed = np.flatnonzero((probability >= DETAILED_PROBABILITY) & (log_factor > 0))
@@ -103,6 +106,7 @@ def infer(pairs: Pairs, knowledge: Knowledge) -> Inference:
     effects = fine.mean_effects(
         tallies, np.clip(weight[detailed], LEAST_SIZING_WEIGHT, 1), first_day[detailed], effect_prior
     )
+    effects = _matched_to_fit(effects, tallies, pairs.attributed[detailed])
     for bounds, learned in zip(
         window, Window.around(grid, effects.added + effects.scaled, tallies.expected > 0), strict=True
     ):
@@ -111,6 +115,8 @@ def infer(pairs: Pairs, knowledge: Knowledge) -> Inference:
     estimate = Estimate.within(pairs.tallies, window.cells(grid), weight, adding)
 
     withheld = reasons_to_withhold(pairs, estimate, window, knowledge.unordered)
+    priors = _learn_priors(log_factor * (withheld == ""), knowledge)
+    log_factor = readings.log_bayes_factor(priors.overall)
     # Too few episodes say nothing either way. Another failed diagnostic only puts an excess in doubt.
     log_factor = np.select(
         [withheld == "", withheld == TOO_FEW], [log_factor, 0.0], np.minimum(log_factor, 0)
@@ -119,7 +125,7 @@ def infer(pairs: Pairs, knowledge: Knowledge) -> Inference:
         null=null,
         controls=int(controls.sum()),
         calibrated=bool(calibrated),
-        priors=_learn_priors(log_factor * (withheld == ""), knowledge),
+        priors=priors,
         log_bayes_factor=log_factor,
         withheld=withheld,
         window=window,
@@ -127,6 +133,18 @@ def infer(pairs: Pairs, knowledge: Knowledge) -> Inference:
         detailed=detailed,
         effects=effects,
     )
+
+
+def _matched_to_fit(effects: Effects, tallies: Tallies, attributed: Floats) -> Effects:
+    """Pooling patients understates a long effect, so a well-measured one is scaled to the fit's episodes."""
+    excess = effects.added[..., None] * INVERSE_RATES + effects.scaled[..., None]
+    factor = np.ones(len(excess))
+    for _ in range(MATCHING_STEPS):
+        scaled = excess * factor[:, None, None]
+        explained = (tallies.by_rate * scaled / (1 + scaled)).sum(axis=(1, 2))
+        factor = np.clip(factor * (attributed + 1) / (explained + 1), 0.5, 2)
+    factor = (factor ** (attributed / (attributed + WELL_MEASURED_EPISODES)))[:, None]
+    return effects._replace(added=effects.added * factor, scaled=effects.scaled * factor)
 
 
 def _null_of_all_pairs(usual: Estimate, estimable: Flags) -> Null:

@@ -34,6 +34,7 @@ class Pairs:
     weight: Floats
     share: Floats
     ceiling: Floats
+    attributed: Floats
     harmed: Floats
 
     @classmethod

@@ -123,7 +123,7 @@ def _background(records: Records, findings: list[Findings]) -> Iterator[Columns]
             cause_id, partner_id = records.key(term.cause)
             weights = shapes.weights[term.shape] * share
             if term.cause.kind is Kind.STAY:
-                # A stay's first day only gathers the episodes that are dated to the stay; it causes none.
+                # A stay's first day gathers the episodes that are dated to the stay, which it did not cause.
                 weights = weights * (shapes.grid.first_day > 0)
             yield {
                 "reaction_concept_id": each.reaction_id,

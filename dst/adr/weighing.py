@@ -1,6 +1,7 @@
 """Bayes factors that allow for systematic error, for rival causes, and for doubt about the first day."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
@@ -43,6 +44,26 @@ def allow_for_bias(
     )
 
 
+class Readings(NamedTuple):
+    """By reading and pair: the chance that a reading of the records is right, and its log Bayes factor.
+
+    The excess is the drug's, first day included; is the drug's from the second day; or is a rival's.
+    """
+
+    chances: Floats
+    log_factors: Floats
+
+    def log_bayes_factor(self, prior: float = USUAL_PRIOR) -> Floats:
+        """No amount of data would settle these doubts, so they act on the posterior, which is read as odds."""
+        log_odds = np.clip(
+            self.log_factors + logit(prior), -2 * GREATEST_LOG_BAYES_FACTOR, 2 * GREATEST_LOG_BAYES_FACTOR
+        )
+        causes, does_not = ((self.chances * expit(side)).sum(axis=0) for side in (log_odds, -log_odds))
+        return np.clip(
+            np.log(causes / does_not) - logit(prior), -GREATEST_LOG_BAYES_FACTOR, GREATEST_LOG_BAYES_FACTOR
+        )
+
+
 class Weighing:
     def __init__(self, pairs: Pairs, weight: Floats, null: Null) -> None:
         self.pairs, self.weight, self.null = pairs, weight, null
@@ -60,12 +81,11 @@ class Weighing:
         rows, prior = fitted[:: len(fitted) // MOST_PAIRS_TO_LEARN_FROM + 1], hypotheses.default_prior
         tallies, weight = self.pairs.tallies[rows], np.minimum(self.weight[rows], 1)
         for _ in range(SHAPE_ROUNDS):
-            causal = expit(self.log_bayes_factor(prior, rows) + logit(USUAL_PRIOR))
+            causal = expit(self.readings(prior, rows).log_bayes_factor() + logit(USUAL_PRIOR))
             prior = hypotheses.learn_prior(tallies, weight, self.pairs.may_use_first_day[rows], causal, prior)
         return prior
 
-    def log_bayes_factor(self, prior: EffectPrior, rows: Ints | slice) -> Floats:
-        """Doubts that no amount of data would settle act on the posterior, which is then read as odds."""
+    def readings(self, prior: EffectPrior, rows: Ints | slice) -> Readings:
         tallies, weight, bias = self.pairs.tallies[rows], self.weight[rows], np.exp(max(self.null.mean, 0.0))
         tallies = replace(
             tallies,
@@ -83,11 +103,7 @@ class Weighing:
         ]
         trust, share = self._trust[rows], np.minimum(self.pairs.own_share, self.pairs.ceiling)[rows]
         chances = np.array([share * trust, share * (1 - trust), 1 - share])
-        log_odds = np.array([*factors, np.zeros(len(share))]) + logit(USUAL_PRIOR)
-        log_odds = np.clip(log_odds, -2 * GREATEST_LOG_BAYES_FACTOR, 2 * GREATEST_LOG_BAYES_FACTOR)
-        causes, does_not = ((chances * expit(side)).sum(axis=0) for side in (log_odds, -log_odds))
-        log_factor = np.log(causes / does_not) - logit(USUAL_PRIOR)
-        return np.clip(log_factor, -GREATEST_LOG_BAYES_FACTOR, GREATEST_LOG_BAYES_FACTOR)
+        return Readings(chances, np.array([*factors, np.zeros(len(share))]))
 
     def _against_bias(
         self, log_factor: Floats, tallies: Tallies, weight: Floats, allowed: Flags | bool

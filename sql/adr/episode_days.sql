@@ -1,4 +1,4 @@
 -- The episodes to learn from, as days since :epoch.
-SELECT reaction_concept_id, person_id, days_between(:epoch, event_date) AS day, exact, stay_dated, from_lab
+SELECT reaction_concept_id, person_id, days_between(:epoch, event_date) AS day, exact, of_stay, from_lab
 FROM work.fitted_episode
-ORDER BY reaction_concept_id, person_id, event_date, exact, stay_dated, from_lab
+ORDER BY reaction_concept_id, person_id, event_date, exact, of_stay, from_lab

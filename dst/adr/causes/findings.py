@@ -9,7 +9,7 @@ from dst.adr.causes.likelihood import Fit, Size
 from dst.adr.causes.records import Reaction, Records
 from dst.adr.causes.search import Explanation, Search
 from dst.adr.causes.series import Term
-from dst.adr.causes.tallies import Expectation, Tallies
+from dst.adr.causes.tallies import TINY, Expectation, Tallies
 from dst.adr.causes.timeline import Cause, Kind
 from dst.adr.causes.windows import BEFORE_EDGES, Flags, Floats, Ints
 
@@ -49,6 +49,8 @@ class Findings:
     """The chance that an excess in the drug's windows is its own, not a rival's."""
     ceiling: Floats
     """The most that chance can be, if the drug is tied to a disease."""
+    attributed: Floats
+    """The episodes that the fit puts down to the drug."""
     harmed: Floats
     """For a drug in the fit, the number of patients whose episodes it explains; else infinite."""
     rivals: dict[int, set[Cause]] = field(default_factory=dict)
@@ -131,6 +133,7 @@ def _all_drugs(records: Records, reaction: Reaction, expectation: Expectation) -
         weight=np.ones(len(drugs)),
         share=np.zeros(len(drugs)),
         ceiling=np.ones(len(drugs)),
+        attributed=np.zeros(len(drugs)),
         harmed=np.full(len(drugs), np.inf),
     )
     # A cause in the fit has already taken up part of what its companions could have explained.
@@ -157,7 +160,7 @@ def _record(
     if not cause.kind.is_drug:
         findings.background |= {term: (size, share) for term, size in sizes.items()}
         return
-    dispersion, harmed = _clustering(expectation.fit, cause)
+    dispersion, attributed = _clustering(expectation.fit, cause)
     tally = expectation.without(cause)
     if cause.kind is Kind.INTERACTION:
         candidates = len(search.candidates[Kind.INTERACTION])
@@ -167,7 +170,8 @@ def _record(
     if share > findings.share[row]:
         findings.tallies.put(int(row), tally)
         findings.margin[row], findings.weight[row] = max(margin, 0.0), 1 / dispersion
-        findings.share[row], findings.harmed[row] = share, harmed
+        findings.share[row], findings.attributed[row] = share, attributed.sum()
+        findings.harmed[row] = attributed.sum() ** 2 / max((attributed**2).sum(), TINY)
         company = search.records.companions[cause]
         tied = {other for other, each in company.items() if each.overlap >= INSEPARABLE_OVERLAP}
         findings.ceiling[row] = search.structural_share(expectation.fit, cause, tied)
@@ -176,11 +180,11 @@ def _record(
         )
 
 
-def _clustering(model: Fit, cause: Cause) -> tuple[float, float]:
-    """How far a cause's episodes bunch in patients beyond chance, and how many patients they amount to."""
+def _clustering(model: Fit, cause: Cause) -> tuple[float, Floats]:
+    """How far a cause's episodes bunch in patients beyond chance, and how many each patient has."""
     design, series = model.design, model.design.series
     rest = model.zeroed([term for term in design.terms if term.cause == cause])
     scores = (model.parameters - rest) @ design.scores(model.parameters, model.rates)
-    dispersion = (np.bincount(series.person, scores) ** 2).sum() / max((scores**2).sum(), 1e-12)
+    dispersion = (np.bincount(series.person, scores) ** 2).sum() / max((scores**2).sum(), TINY)
     attributed = np.bincount(series.person, 1 - design.rates(rest).at_episodes / model.rates.at_episodes)
-    return max(float(dispersion), 1.0), float(attributed.sum() ** 2 / max((attributed**2).sum(), 1e-12))
+    return max(float(dispersion), 1.0), attributed

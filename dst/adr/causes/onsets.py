@@ -6,6 +6,7 @@ from dst.adr.causes.same_day import NEIGHBOURING_DAYS, VISIT_DAY_RATIO
 from omop_adapter.database import Database
 
 EPOCH = date(1800, 1, 1)
+ADMISSION_DAY_RATIO = 4
 COMPANION_DAYS = 14
 LEAST_COMPANION_SHARE = 0.2
 MOST_DRUG_PAIRS = 2000
@@ -13,7 +14,7 @@ MOST_DRUG_PAIRS = 2000
 
 def learn_onsets(db: Database) -> None:
     """Make work.onset, learning from the records which indications and pairs of drugs to follow."""
-    db.materialize("work.fitted_episode", "adr/fitted_episodes")
+    db.materialize("work.fitted_episode", "adr/fitted_episodes", ratio=ADMISSION_DAY_RATIO)
     db.materialize("work.diagnosis_day", "adr/diagnosis_days")
     db.materialize(
         "work.recoded_disease", "adr/recoded_diseases", days=NEIGHBOURING_DAYS, ratio=VISIT_DAY_RATIO

@@ -69,6 +69,7 @@ class Search:
         self.costs[Kind.STAY] = self.costs[Kind.TEST] = RIVAL_TERM_COST
         self.costs[Kind.INTERACTION] += TERM_COST
         self.costs[Kind.UNRECORDED] = TERM_COST - 1
+        self._dismissed: set[Cause] = set()
         self._setting: dict[Term, Size] = {}
 
     def select(self) -> Expectation:
@@ -139,11 +140,8 @@ class Search:
         """Not a drug that may be the treatment, nor a disease that may be part of the same reaction."""
         if kind is Kind.DISEASE:
             return ~self.records.follows_episodes[numbers]
-        if kind is Kind.UNRECORDED:
-            numbers = np.searchsorted(self.records.drug_ids, self.series.pieces[kind].keys[numbers, 1])
-        elif kind is not Kind.DRUG:
-            return np.ones(len(numbers), bool)
-        return self.reaction.first_day_log_odds[numbers] >= LEAST_REACTION_LOG_ODDS
+        drugs = self.records.drug_ids[self.reaction.first_day_log_odds < LEAST_REACTION_LOG_ODDS]
+        return ~np.isin(self.series.pieces[kind].keys[numbers], drugs).any(axis=1)
 
     def best_terms(self, kind: Kind, numbers: Ints, tallies: Tallies) -> dict[Term, float]:
         """Each cause's most promising shape, with the gain that it promises."""
@@ -186,12 +184,13 @@ class Search:
 
     def _grow(self, best: Expectation, kinds: Collection[Kind]) -> Expectation:
         """Terms only ever raise the rate, so a cause that stops promising is not scanned again."""
-        dismissed: set[Cause] = set()
         for _ in range(MAX_ROUNDS):
             proposals: dict[Term, float] = {}
             for kind in kinds:
                 eligible = self._eligible(kind, [*best.fit.sizes, *proposals])
-                numbers = np.array([each for each in eligible if Cause(kind, each) not in dismissed], int)
+                numbers = np.array(
+                    [each for each in eligible if Cause(kind, each) not in self._dismissed], int
+                )
                 tallies = best.tallies(kind, numbers)
                 for row, (term, gain) in enumerate(self.best_terms(kind, numbers, tallies).items()):
                     if gain > max(self.costs[kind] - (TERM_COST - PROMISE), PROMISE):
@@ -200,7 +199,7 @@ class Search:
                         own = best.without(term.cause, tallies[row : row + 1])
                         proposals |= self.best_terms(kind, numbers[row : row + 1], own)
                     elif gain < PROMISE and kind in (Kind.DRUG, Kind.DISEASE, Kind.INTERACTION):
-                        dismissed.add(term.cause)
+                        self._dismissed.add(term.cause)
             proposals = {term: gain for term, gain in proposals.items() if term not in best.fit.sizes}
             if not proposals:
                 break

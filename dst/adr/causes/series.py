@@ -132,12 +132,11 @@ class CaseSeries:
         self.starts, self.ends = axis.starts[patients].astype(float), axis.ends[patients].astype(float)
         self.days = self.ends - self.starts
         self.first_episodes = np.cumsum(self.counts) - self.counts
-        # A drug may have followed an episode that is not exact. The day of admission is not time in hospital,
-        # as its episodes may be the reason for the stay; it only takes those that are dated to the stay.
-        # Likewise the day of a lab test takes only the episodes that a test reveals.
+        # The episodes that a cause may claim on its own first day. A drug may have followed one that is
+        # not exact, a stay may have followed its reason, and a lab test can only reveal a lab result.
         first_days = {
             Kind.DRUG: episodes["exact"],
-            Kind.STAY: episodes["stay_dated"],
+            Kind.STAY: episodes["of_stay"],
             Kind.TEST: episodes["from_lab"],
         }
         always = np.ones(self.size, bool)

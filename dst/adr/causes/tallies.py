@@ -119,7 +119,7 @@ class Expectation:
 
         def by_cell(values: Floats) -> Floats:
             sums = np.bincount(slots, values, len(numbers) * (cells + 1)).reshape(len(numbers), cells + 1)
-            return np.maximum(sums[:, :cells], 0.0)
+            return np.maximum(sums[:, :cells], 0.0, dtype=np.float32)
 
         at_baseline = by_cell(np.diff(runs.edges) * self._frailty[runs.person[:-1]])
         expected = (

@@ -150,9 +150,9 @@ def lab_day_shapes() -> Shapes:
 
 
 def interaction_shapes() -> Shapes:
-    """From the second day of joint use, as the first may be the treatment of the reaction."""
-    grid = Grid((1, 8, 31), (0, 14))
-    spans = ((1, NEVER), (8, NEVER), (1, 8), (1, 31))
+    """None is brief, as two drugs that start together often do so for the symptom."""
+    grid = Grid((0, 1, 8, 31), (0, 14))
+    spans = ((0, NEVER), (1, NEVER), (8, NEVER), (1, 8), (1, 31))
     return _library(
         grid, ((grid.box(*span) * (grid.last_day_off <= days), 1.0) for span in spans for days in (0, 14))
     )
