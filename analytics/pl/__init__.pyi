@@ -1,3 +1,7 @@
+from .causal_plots import causal_effect as causal_effect
+from .causal_plots import causal_refutations as causal_refutations
+from .causal_plots import love_plot as love_plot
+from .causal_plots import propensity_overlap as propensity_overlap
 from .cohort_plots import cohort_barplot as cohort_barplot
 from .cohort_plots import cohort_flowchart as cohort_flowchart
 from .cohort_plots import stratified_table_one as stratified_table_one
@@ -28,6 +32,8 @@ from .missingness_plots import missing_values_barplot as missing_values_barplot
 from .missingness_plots import missing_values_dendrogram as missing_values_dendrogram
 from .missingness_plots import missing_values_heatmap as missing_values_heatmap
 from .missingness_plots import missing_values_matrix as missing_values_matrix
+from .model_plots import cox_ph_forestplot as cox_ph_forestplot
+from .model_plots import ols as ols
 from .rankings import rank_features_groups as rank_features_groups
 from .rankings import rank_features_groups_dotplot as rank_features_groups_dotplot
 from .rankings import rank_features_groups_heatmap as rank_features_groups_heatmap
@@ -35,6 +41,9 @@ from .rankings import rank_features_groups_matrixplot as rank_features_groups_ma
 from .rankings import rank_features_groups_stacked_violin as rank_features_groups_stacked_violin
 from .rankings import rank_features_groups_violin as rank_features_groups_violin
 from .rankings import rank_features_supervised as rank_features_supervised
+from .survival_plots import cox_ph_adjusted_curves as cox_ph_adjusted_curves
+from .survival_plots import cox_ph_assumptions as cox_ph_assumptions
+from .survival_plots import kaplan_meier as kaplan_meier
 from .time_series_plots import timeseries as timeseries
 from .trajectories import dpt_timeseries as dpt_timeseries
 from .trajectories import fate_drivers as fate_drivers

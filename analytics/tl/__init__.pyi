@@ -2,6 +2,11 @@ from .adjusted_survival import cox_ph_adjusted_curves as cox_ph_adjusted_curves
 from .aft_models import log_logistic_aft as log_logistic_aft
 from .aft_models import log_normal_aft as log_normal_aft
 from .aft_models import weibull_aft as weibull_aft
+from .causal_diagnostics import covariate_balance as covariate_balance
+from .causal_diagnostics import positivity_check as positivity_check
+from .causal_graphs import causal_inference as causal_inference
+from .causal_graphs import causal_model as causal_model
+from .causal_graphs import identify_effect as identify_effect
 from .cohort_tables import stratified_table_one as stratified_table_one
 from .cohort_tables import table_one as table_one
 from .cohort_tracking import CohortTracker as CohortTracker
@@ -25,6 +30,9 @@ from .linear_models import anova_glm as anova_glm
 from .linear_models import glm as glm
 from .linear_models import ols as ols
 from .linear_models import test_nested_f_statistic as test_nested_f_statistic
+from .meta_learners import s_learner as s_learner
+from .meta_learners import t_learner as t_learner
+from .meta_learners import x_learner as x_learner
 from .mixed_factors import famd as famd
 from .projection import ingest as ingest
 from .pseudotime import dpt as dpt
@@ -38,3 +46,9 @@ from .survival_curves import logrank_test as logrank_test
 from .survival_curves import nelson_aalen as nelson_aalen
 from .survival_curves import test_kmf_logrank as test_kmf_logrank
 from .survival_curves import weibull as weibull
+from .treatment_effects import CausalEstimate as CausalEstimate
+from .treatment_effects import aipw as aipw
+from .treatment_effects import g_computation as g_computation
+from .treatment_effects import instrumental_variable as instrumental_variable
+from .treatment_effects import iptw as iptw
+from .treatment_effects import propensity_score_matching as propensity_score_matching

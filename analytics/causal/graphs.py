@@ -1,0 +1,87 @@
+"""Causal graphs, and dowhy's reading of what they require of an analysis."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import networkx as nx
+import pandas as pd
+
+from analytics.data import unknown_name
+from analytics.data.checks import listed
+from omop_adapter.errors import InputError
+
+_MOST_CHARACTERS = 100_000
+
+
+class Identified(NamedTuple):
+    """What to adjust for (None if no set of measured variables would do), and the valid instruments."""
+
+    adjustment: list[str] | None
+    instruments: list[str]
+    estimand: Any
+
+
+def read_graph(graph: Any, measured: Iterable[str], unobserved: Iterable[str]) -> nx.DiGraph:
+    """A networkx graph, (cause, effect) pairs, or DOT text such as "age -> drug; age -> stay; drug -> stay"."""
+    try:
+        edges = _dot_edges(graph) if isinstance(graph, str) else graph
+        read = nx.DiGraph(list(edges.edges() if isinstance(edges, nx.DiGraph) else map(_pair, edges)))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(
+            'The graph must be a networkx DiGraph, (cause, effect) pairs, or text like "age -> drug; drug -> stay".'
+        ) from error
+    known = {*measured, *unobserved}
+    # Taking an unknown name for an unmeasured variable would let a typing slip change the analysis.
+    for name in read:
+        if name not in known:
+            raise InputError(
+                f"{unknown_name('column', name, known)} If it was not measured, list it in unobserved=."
+            )
+    if not nx.is_directed_acyclic_graph(read):
+        raise InputError(f"The graph has a cycle through {listed(edge[0] for edge in nx.find_cycle(read))}.")
+    return read
+
+
+def _pair(edge: Any) -> tuple[str, str]:
+    if isinstance(edge, str):
+        raise TypeError
+    cause, effect = edge
+    return cause, effect
+
+
+def _dot_edges(text: str) -> nx.DiGraph:
+    from pydot.dot_parser import graphparser
+    from pyparsing import ParseException
+
+    if len(text) > _MOST_CHARACTERS:
+        raise InputError(f"The text of a graph may have up to {_MOST_CHARACTERS:,} characters.")
+    whole = text if text.lstrip().startswith(("digraph", "strict digraph")) else f"digraph {{\n{text}\n}}"
+    try:
+        (parsed,) = graphparser.parse_string(whole, parse_all=True)
+    except ParseException as error:
+        raise ValueError from error
+    if "--" in re.sub(r'"[^"]*"', "", text) or parsed.get_subgraphs():
+        raise ValueError
+    return nx.DiGraph(nx.nx_pydot.from_pydot(parsed))
+
+
+def dowhy_model(table: pd.DataFrame, graph: nx.DiGraph, treatment: str, outcome: str) -> Any:
+    from dowhy import CausalModel
+
+    for name in (treatment, outcome):
+        if name not in graph or name not in table:
+            raise unknown_name("measured node of the graph", name, table.columns)
+    if not nx.has_path(graph, treatment, outcome):
+        raise InputError(
+            f"The graph has no path from {treatment!r} to {outcome!r}, so it rules out any effect."
+        )
+    return CausalModel(table, treatment, outcome, graph=graph.copy(), effect_modifiers=[])
+
+
+def identify(model: Any) -> Identified:
+    estimand = model.identify_effect(proceed_when_unidentifiable=True)
+    adjustment = sorted(estimand.get_backdoor_variables()) if estimand.estimands.get("backdoor") else None
+    return Identified(adjustment, sorted(estimand.get_instrumental_variables() or ()), estimand)

@@ -1,0 +1,59 @@
+"""Sums, bootstraps, folds and shuffles that keep each patient's rows together.
+
+`patients` is a code from 0 for each row, or None if every row is another patient.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+from omop_adapter.errors import InputError
+
+
+def patient_codes(patients: np.ndarray | None, rows: int) -> np.ndarray:
+    return np.arange(rows) if patients is None else patients
+
+
+def sums_by_patient(values: np.ndarray, patients: np.ndarray | None) -> np.ndarray:
+    if patients is None:
+        return values
+    return sparse.csr_array((np.ones(len(patients)), (patients, np.arange(len(patients))))) @ values
+
+
+def sandwich(influence: np.ndarray, patients: np.ndarray | None) -> np.ndarray:
+    """The covariance of estimates, from how far each row moves them."""
+    sums = sums_by_patient(influence, patients)
+    return sums.T @ sums
+
+
+def bootstrap_counts(
+    patients: np.ndarray | None, rows: int, replicates: int, random: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """How often each row is drawn, in each resample of patients."""
+    codes = patient_codes(patients, rows)
+    count = codes.max() + 1
+    for _ in range(replicates):
+        yield np.bincount(random.integers(count, size=count), minlength=count)[codes]
+
+
+def folds(patients: np.ndarray | None, rows: int, count: int, random: np.random.Generator) -> np.ndarray:
+    """The fold of each row."""
+    codes = patient_codes(patients, rows)
+    people = len(np.unique(codes))
+    if not 2 <= count <= people:
+        raise InputError(f"There must be between 2 and {people:,} folds, as there are patients, not {count}.")
+    return (random.permutation(people) % count)[np.unique(codes, return_inverse=True)[1]]
+
+
+def shuffled_rows(patients: np.ndarray | None, rows: int, random: np.random.Generator) -> np.ndarray:
+    """For each row, the like row of a random patient who has as many."""
+    codes = patient_codes(patients, rows)
+    sizes = np.bincount(codes)
+    donors = np.empty(rows, int)
+    donors[np.lexsort((codes, sizes[codes]))] = np.lexsort(
+        (random.permutation(len(sizes))[codes], sizes[codes])
+    )
+    return donors

@@ -1,0 +1,171 @@
+"""The rows that a model is fitted on, checked before it is."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from analytics.data import frame, patient_groups, require_among, require_complete, require_varying
+from analytics.data.checks import listed
+from omop_adapter.errors import InputError
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+# The column of patient ids. None means obs["person_id"] if it exists; False takes rows to be independent.
+PatientKey = str | Literal[False] | None
+
+_FEW_PATIENTS = 20
+_MOST_LEVELS = 1_000
+
+
+class ModelWarning(UserWarning):
+    """A result was computed, and there is a stated reason to doubt it."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, ModelWarning, stacklevel=3)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Floats and categoricals with nothing missing. `patients` has codes from 0, or is None without repeats."""
+
+    table: pd.DataFrame
+    patients: np.ndarray | None
+    is_kept: np.ndarray
+
+    @property
+    def dropped(self) -> int:
+        return int((~self.is_kept).sum())
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """One value for each of these rows as a column of `obs`, with NaN for the rows dropped."""
+        column = np.full(len(self.is_kept), np.nan)
+        column[self.is_kept] = values
+        return column
+
+
+def model_rows(
+    adata: AnnData,
+    names: Iterable[str | None],
+    *,
+    layer: str | None,
+    missing: str,
+    patient_key: PatientKey,
+    arrays: Mapping[str, Any] | None = None,
+) -> Rows:
+    """A copy of these columns and of `arrays`. A missing value is refused, unless `missing` is "drop"."""
+    arrays = arrays or {}
+    require_among("missing", missing, ("raise", "none", "drop"))
+    table = frame(adata, [name for name in names if name is not None and name not in arrays], layer)
+    for name, values in arrays.items():
+        if np.shape(values) != (adata.n_obs,):
+            raise InputError(
+                f"{name} must name a column or have one value for each of the {adata.n_obs:,} rows."
+            )
+        table[name] = np.asarray(values)
+    is_absent = table.isna()
+    is_kept = ~is_absent.any(axis=1).to_numpy()
+    if not is_kept.all():
+        if missing != "drop":
+            raise InputError(
+                f"{(~is_kept).sum():,} rows have no value for {listed(table.columns[is_absent.any()])}. "
+                'Impute first, as with sq.pp.knn_impute, or leave those rows out with missing="drop".'
+            )
+        table = table[is_kept]
+    if table.empty:
+        raise InputError(f"No row has a value for all of {listed(table.columns)}.")
+    table = pd.DataFrame({name: _for_model(table[name]) for name in table}, table.index)
+    codes = None if patient_key is False else patient_groups(adata, patient_key)
+    return Rows(table, None if codes is None else _repeats(codes[is_kept]), is_kept)
+
+
+def _for_model(values: pd.Series) -> Any:
+    if pd.api.types.is_numeric_dtype(values):
+        numbers = values.to_numpy(float)
+        require_complete(numbers[:, None], [str(values.name)])
+        return numbers
+    if values.dtype.kind in "mM":
+        raise InputError(f"{values.name!r} holds dates or time spans. Turn it into a number of days.")
+    return pd.Categorical(values).remove_unused_categories()
+
+
+def _repeats(codes: np.ndarray) -> np.ndarray | None:
+    codes, patients = pd.factorize(codes, sort=True)
+    if len(patients) == len(codes):
+        return None
+    if len(patients) == 1:
+        raise InputError("All rows are of one patient. To take them as independent, pass patient_key=False.")
+    if len(patients) < _FEW_PATIENTS:
+        warn(f"The rows come from only {len(patients)} patients, so intervals will be too narrow.")
+    return codes
+
+
+def numbers(values: pd.Series, role: str) -> np.ndarray:
+    if values.dtype == "category":
+        raise InputError(f"The {role} {values.name!r} holds text, and must be numbers.")
+    return values.to_numpy(float)
+
+
+def flags(values: pd.Series, role: str) -> np.ndarray:
+    if values.dtype == "category" or not values.isin([0, 1]).all():
+        raise InputError(f"The {role} {values.name!r} must hold only 0 and 1, or False and True. Recode it.")
+    return values.to_numpy(bool)
+
+
+def group_labels(values: pd.Series, most: int) -> tuple[np.ndarray, list[str]]:
+    """The group of each row, and the names of the groups in order."""
+    codes, labels = pd.factorize(values, sort=True)
+    if len(labels) > most:
+        raise InputError(f"{values.name!r} has over {most} values. Bin it into groups, as with pandas.qcut.")
+    return codes, [f"{each:.15g}" if isinstance(each, float) else str(each) for each in labels]
+
+
+def require_covariates(table: pd.DataFrame) -> None:
+    """No column is constant, or text with so many labels that it must be an id."""
+    numeric = table.select_dtypes("number")
+    require_varying(numeric.to_numpy(), numeric.columns)
+    text = table.select_dtypes("category")
+    require_varying(text)
+    if crowded := [name for name in text if len(text[name].cat.categories) > _MOST_LEVELS]:
+        raise InputError(f"{listed(crowded)} has over {_MOST_LEVELS:,} labels. Merge them, or leave it out.")
+
+
+def require_independent(design: np.ndarray, names: Sequence[str] | pd.Index, *, centre: bool = True) -> None:
+    """No column of a design is constant or follows from the others. With `centre`, an intercept is implied."""
+    require_complete(design, names)
+    if len(design) <= design.shape[1] + centre:
+        raise InputError(f"{len(design)} rows are too few for {design.shape[1]} terms. Use fewer terms.")
+    if centre:
+        require_varying(design, names)
+        design = design - design.mean(axis=0)
+    products = design.T @ design
+    norms = np.sqrt(products.diagonal()).clip(1e-150)
+    spreads, directions = np.linalg.eigh(products / np.outer(norms, norms))
+    if len(spreads) and spreads[0] < 1e-12:
+        tied = [names[at] for at in np.flatnonzero(np.abs(directions[:, 0]) > 1e-4)]
+        raise InputError(
+            f"The terms {listed(tied)} determine one another, so their effects cannot be told apart. "
+            "Leave one out."
+        )
+
+
+@contextmanager
+def evaluating_formula() -> Iterator[None]:
+    """Report a term that does not suit its column, such as the logarithm of text, as bad input."""
+    from formulaic.errors import FormulaicError
+    from patsy import PatsyError
+
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except (FormulaicError, PatsyError) as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"A term of the formula cannot be computed for every row: {reason}") from error

@@ -1,0 +1,58 @@
+"""Variances of curves and of the log-rank test when patients repeat: the infinitesimal jackknife."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analytics.modelling.resampling import patient_codes, sandwich
+from analytics.survival.counts import ChiSquare, GroupedRisk, chi_square, ratio
+from analytics.survival.lifetimes import Lifetimes
+
+
+def curve_variance(lives: Lifetimes, table: pd.DataFrame, jump: np.ndarray) -> np.ndarray:
+    """The variance at each time of a `risk_table`, of a sum to which one event then adds `jump`.
+
+    A patient's influence is `settled - open * drift`, where only `drift` changes between their own entries and
+    exits. So the sum of squares over patients needs just three running totals.
+    """
+    times = table.index.to_numpy()
+    drift = np.cumsum(jump * ratio(table["events"].to_numpy(), table["at_risk"].to_numpy()))
+    exits = np.searchsorted(times, lives.time)
+    entries = np.zeros_like(exits) if lives.entry is None else np.searchsorted(times, lives.entry)
+    missed = np.zeros(len(exits)) if lives.entry is None else drift[entries]
+
+    at = np.concatenate([entries, exits])
+    order = np.argsort(at, kind="stable")
+    settles = np.concatenate([missed, lives.event * jump[exits] - drift[exits]]) * np.tile(lives.weight, 2)
+    changes = np.column_stack([settles, np.concatenate([lives.weight, -lives.weight])])[order]
+    patients = np.tile(patient_codes(lives.patients, len(exits)), 2)[order]
+    after = pd.DataFrame(changes).groupby(patients).cumsum().to_numpy()
+    before = after - changes
+
+    def total(left: int, right: int) -> np.ndarray:
+        growth = after[:, left] * after[:, right] - before[:, left] * before[:, right]
+        return np.bincount(at[order], growth, len(times)).cumsum()
+
+    return np.maximum(total(0, 0) - 2 * drift * total(0, 1) + drift**2 * total(1, 1), 0)
+
+
+def robust_logrank(groups: Mapping[Any, Lifetimes], weightings: str | None, until: float) -> ChiSquare:
+    """The log-rank test with the variance of each patient's share in it. A patient may be in several groups."""
+    risk = GroupedRisk({name: lives.counts() for name, lives in groups.items()}, weightings, until)
+    hazard = ratio(risk.events, risk.at_risk)
+    residuals = []
+    for own, lives in zip(np.eye(len(groups)), groups.values(), strict=True):
+        contrast = (own - risk.shares) * risk.weight[:, None]
+        expected = np.cumsum(contrast * hazard[:, None], axis=0)
+        exits = np.searchsorted(risk.times, lives.time)
+        residual = lives.event[:, None] * contrast[exits] - expected[exits]
+        if lives.entry is not None:
+            residual += expected[np.searchsorted(risk.times, lives.entry)]
+        residuals.append(residual * lives.weight[:, None])
+    patients = [lives.patients for lives in groups.values() if lives.patients is not None]
+    covariance = sandwich(np.concatenate(residuals), np.concatenate(patients) if patients else None)
+    return chi_square(risk.score[1:], covariance[1:, 1:])
