@@ -87,10 +87,8 @@ def fit_conditional_poisson(
     for _ in range(_MOST_STEPS):
         by_stratum = np.bincount(cell, design.run_sums(expected), len(totals) * columns).reshape(-1, columns)
         gradient = observed - by_stratum.sum(axis=0) - coefficients / prior_variance
-        by_stratum /= np.sqrt(totals)[:, None]
-        information = (
-            design.cross_products(expected) - by_stratum.T @ by_stratum + np.eye(columns) / prior_variance
-        )
+        scaled = by_stratum / np.sqrt(totals)[:, None]
+        information = design.cross_products(expected) - scaled.T @ scaled + np.eye(columns) / prior_variance
         change = np.linalg.solve(information, gradient)
         if gradient @ change < _TOLERANCE:
             break
