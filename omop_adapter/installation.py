@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import logging
+
 import pyarrow as pa
 from sqlglot import exp
 
 from omop_adapter.database import Database, Name, subquery
 from omop_adapter.database.definitions import create_table
-from omop_adapter.errors import InputError
+from omop_adapter.errors import DatabaseError, InputError
 from omop_adapter.runs import MAIN
 from omop_adapter.schema.cdm import CDM_TABLES
 from omop_adapter.schema.results import RESULT_TABLES, RESULT_VIEWS, RUN_TABLES
+
+log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 
@@ -19,7 +23,17 @@ def install(db: Database, create_cdm: bool) -> None:
     """Make the database ready for a command that writes. With `create_cdm`, a missing CDM is created."""
     if is_installed(db):
         recognise(db)
-        return
+    else:
+        _create(db, create_cdm)
+    if db.vocabulary_schema != db.cdm_schema and "concept" not in db.catalog(db.vocabulary_schema):
+        raise InputError(
+            f"{db} has no readable CONCEPT table in schema {db.vocabulary_schema}. Check --vocabulary-schema."
+        )
+    if not db.owns_cdm:
+        _warn_of_hidden_tables(db)
+
+
+def _create(db: Database, create_cdm: bool) -> None:
     if db.cdm_schema == db.results_schema:
         raise InputError("The results need a schema of their own. Give --results-schema another name.")
     db.owns_cdm = create_cdm and not db.catalog(db.cdm_schema)
@@ -63,12 +77,24 @@ def _require_cdm(db: Database) -> None:
     raise InputError(f"{db} has no PERSON table in schema {db.cdm_schema}. {advice}")
 
 
+def _warn_of_hidden_tables(db: Database) -> None:
+    for schema in sorted({db.cdm_schema, db.vocabulary_schema}):
+        present = set(db.fetch("catalog/tables", schema=schema)["table_name"].to_pylist())
+        if hidden := sorted((present & CDM_TABLES.keys()) - db.catalog(schema).keys()):
+            log.warning("Read as empty, for lack of the right to read: %s in %s.", ", ".join(hidden), schema)
+
+
 def create_schema(db: Database, schema: str) -> None:
     # IF NOT EXISTS would not do: PostgreSQL then still wants the right to create schemas.
     if not db.scalar("catalog/schema_exists", schema=schema):
         place = db.table_in(schema, schema)
         place.set("this", None)
-        db.execute(exp.Create(this=place, kind="SCHEMA"))
+        try:
+            db.execute(exp.Create(this=place, kind="SCHEMA"))
+        except DatabaseError as error:
+            raise DatabaseError(
+                f"{error}. Schema {schema} does not exist: have it created, or name one you may write to."
+            ) from None
 
 
 def _create_results(db: Database) -> None:

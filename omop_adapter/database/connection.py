@@ -67,10 +67,14 @@ class Database:
         self._has_committed = False
         try:
             with self._explained(f"use {self}"), self.engine.create(read_only).connect() as self._connection:
-                self._begin()
-                yield
-                self._connection.commit()
-                self._has_committed = True
+                driver = self.driver
+                try:
+                    self._begin()
+                    yield
+                    self._connection.commit()
+                    self._has_committed = True
+                finally:
+                    self.engine.release(driver)
         finally:
             self._connection = self._file_catalog = None
             if new_file and not self._has_committed:

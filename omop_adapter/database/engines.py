@@ -59,6 +59,9 @@ class Engine(ABC):
     def begin(self, driver: Any, lock: int | None) -> None:
         """Prepare a new transaction, and make it the only writer if given a lock."""
 
+    def release(self, driver: Any) -> None:  # noqa: B027 (most engines need nothing)
+        """Let the next writer in. The connection is about to close."""
+
     def catalog_name(self, driver: Any) -> str | None:
         """The catalog to name in front of a schema, where the engine needs one."""
         return None
@@ -236,9 +239,15 @@ class PostgreSQL(Engine):
 
     def begin(self, driver: Any, lock: int | None) -> None:
         driver.execute("; ".join(f"SET LOCAL {key} = '{value}'" for key, value in self._settings.items()))
-        # Held until the connection closes, so that it covers all of a command's transactions.
+        # Held until it is released, so that it covers all of a command's transactions.
         if lock is not None and not driver.execute("SELECT pg_try_advisory_lock(%s)", [lock]).fetchone()[0]:
             raise DatabaseError("Another Sequela command is writing these results. Wait for it to finish.")
+
+    def release(self, driver: Any) -> None:
+        # Closing would free the lock too, but only once the server has dropped the work tables.
+        with suppress(self.driver_errors()):
+            driver.rollback()
+            driver.execute("SELECT pg_advisory_unlock_all()")
 
     def fetch(self, driver: Any, sql: str) -> pa.Table:
         described = driver.execute(f"SELECT * FROM ({sql}) AS described LIMIT 0").description

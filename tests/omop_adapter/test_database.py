@@ -121,6 +121,34 @@ def test_a_sites_cdm_reads_as_version_5_4(target):
         assert db.count("cdm.note") == db.count("cdm.person") == 0
 
 
+def test_a_sites_materialized_views_are_read_and_its_closed_tables_named(postgres_server, caplog):
+    url = postgres_server.new_database()
+    owner = Database(url)
+    with owner.transaction():
+        owner.driver.execute(
+            """CREATE SCHEMA cdm; CREATE SCHEMA ours; CREATE ROLE analyst LOGIN;
+            CREATE TABLE cdm.person (person_id integer); CREATE TABLE cdm.note (note_id integer);
+            CREATE MATERIALIZED VIEW cdm.death AS SELECT 7 AS person_id;
+            GRANT USAGE ON SCHEMA cdm TO analyst; GRANT SELECT ON cdm.person, cdm.death TO analyst;
+            GRANT ALL ON SCHEMA ours TO analyst"""
+        )
+    as_analyst = url.replace("sequela@", "analyst@")
+    db = Database(as_analyst)
+    with pytest.raises(DatabaseError, match="Schema results does not exist"), db.transaction():
+        install(db, create_cdm=False)
+    db = Database(as_analyst, results_schema="ours")
+    with db.transaction():
+        install(db, create_cdm=False)
+        assert rows_of(db, "cdm.death", "person_id") == [(7,)]
+    assert caplog.messages == ["Read as empty, for lack of the right to read: note in cdm."]
+
+
+def test_a_mistyped_vocabulary_schema_is_refused():
+    db = Database(":memory:", vocabulary_schema="vocabluary")
+    with pytest.raises(InputError, match="CONCEPT table in schema vocabluary"), db.transaction():
+        install(db, create_cdm=True)
+
+
 def test_a_newer_format_is_refused(db):
     db.execute(query("UPDATE results.installation SET format_version = 99"))
     with pytest.raises(InputError, match="format 99"):
@@ -134,6 +162,15 @@ def test_only_one_command_writes_at_a_time(postgres_server):
             pass
         with Database(url).transaction(read_only=True):
             pass
+
+
+def test_the_next_command_can_start_as_soon_as_one_ends(postgres_server):
+    db = Database(postgres_server.new_database())
+    for _ in range(3):
+        with db.transaction():
+            for number in range(100):
+                db.materialize(f"work.table_{number}", query("SELECT 'text' AS cell"))
+            assert db.count("work.table_99") == 1
 
 
 @pytest.mark.parametrize("names", [[None, "Nausea", "Queasy"], ["Queasy", "Nausea", None]])
