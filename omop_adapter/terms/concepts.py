@@ -9,9 +9,14 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from omop_adapter.database import Database
+from omop_adapter.terms.lexicon import Entry, known_names
+from omop_adapter.terms.names import stems
 
 # The vocabulary of local concepts that stand for a lexicon entry or an ingredient read from a name.
 OWN_VOCABULARY = "Sequela"
+
+# The vocabularies that the lexicon's concept ids belong to.
+_LEXICON_VOCABULARIES = ("SNOMED", "RxNorm", "RxNorm Extension", "OMOP Extension")
 
 Code = tuple[str | None, str]
 
@@ -36,10 +41,29 @@ class Concept:
         codes = (self.concept_code or "", *(code for _, code in self.source_codes))
         return self.name or next((code for code in codes if any(map(str.isalpha, code))), "")
 
+    def collides_with(self, entry: Entry) -> bool:
+        """Whether a site's own number for something else happens to be this built-in entry's standard id."""
+        return (
+            self.name is not None
+            and self.vocabulary_id not in _LEXICON_VOCABULARIES
+            and known_names().get(self.concept_id) == entry.name
+            and set(stems(self.name)).isdisjoint(stems(" ".join(entry.names)))
+        )
+
 
 def event_concepts(db: Database, domains: Iterable[str]) -> list[Concept]:
     """The concepts of these domains in `work.event`, by id."""
     return selected_concepts(db, "terms/event_concept_ids", domains=list(domains))
+
+
+def colliding_ids(concepts: Iterable[Concept], entries: Iterable[Entry]) -> set[int]:
+    """The standard ids of these entries that are a site's own numbers for some of these concepts."""
+    owners = {concept_id: entry for entry in entries for concept_id in entry.concept_ids}
+    return {
+        concept.concept_id
+        for concept in concepts
+        if concept.concept_id in owners and concept.collides_with(owners[concept.concept_id])
+    }
 
 
 def selected_concepts(db: Database, query: str, **parameters: object) -> list[Concept]:

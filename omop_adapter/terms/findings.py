@@ -41,9 +41,10 @@ class FindingIndex:
 
     def same_as(self, concept: Concept) -> Entry | None:
         """The entry that means the same. The name is trusted first, since a site's ids may be its own."""
+        by_id = self._by_id.get(concept.concept_id)
         return (
             self._by_key.get(name_key(concept.name or ""))
-            or self._by_id.get(concept.concept_id)
+            or (by_id if by_id and not concept.collides_with(by_id) else None)
             or self._by_code.get(concept.own_code)
         )
 

@@ -9,7 +9,7 @@ from functools import cache
 import pyarrow as pa
 
 from omop_adapter.database import Database
-from omop_adapter.terms.concepts import Code, Concept, event_concepts, upload_ids, upload_rows
+from omop_adapter.terms.concepts import Code, Concept, colliding_ids, event_concepts, upload_ids, upload_rows
 from omop_adapter.terms.drug_names import DrugNameReader, has_strength, is_vaccine
 from omop_adapter.terms.eras import ingredients_from_eras
 from omop_adapter.terms.lexicon import Entry, builtin_auxiliaries, builtin_drugs, known_names
@@ -43,7 +43,8 @@ def resolve_ingredients(db: Database, drugs: Sequence[Concept]) -> dict[int, tup
     """The method and ingredients for each drug that has any. Vaccines and mixtures are left whole."""
     drugs = [drug for drug in drugs if not is_vaccine(drug.wording, drug.vocabulary_id)]
     vocabulary = vocabulary_ingredients(db)
-    ingredient_ids = vocabulary.keys() | {id_ for entry in lexicon_drugs() for id_ in entry.concept_ids}
+    lexicon_ids = {id_ for entry in lexicon_drugs() for id_ in entry.concept_ids}
+    ingredient_ids = vocabulary.keys() | (lexicon_ids - colliding_ids(drugs, lexicon_drugs()))
     found: dict[int, tuple[str, set[int]]] = {}
 
     def accept(method: str, ingredients: Ingredients) -> list[int]:

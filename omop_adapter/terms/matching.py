@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from omop_adapter.database import Database, subquery
 from omop_adapter.local_concepts import register
-from omop_adapter.terms.concepts import OWN_VOCABULARY, upload_ids, upload_rows
+from omop_adapter.terms.concepts import OWN_VOCABULARY, Concept, upload_ids, upload_rows
 from omop_adapter.terms.icd import is_injury
 from omop_adapter.terms.lexicon import Entry
 from omop_adapter.terms.names import name_key
@@ -68,7 +68,8 @@ class _Catalog:
 
     def _matches(self, entry: Entry) -> Iterator[tuple[int, Row]]:
         main, *others = (name_key(name) for name in entry.names if name not in entry.narrower)
-        coded = [[self._by_id[id_]] for id_ in entry.concept_ids if id_ in self._by_id]
+        same_id = [self._by_id[id_] for id_ in entry.concept_ids if id_ in self._by_id]
+        coded = [[row] for row in same_id if not _concept(row).collides_with(entry)]
         coded += [self._by_code.get(code, []) for code in entry.codes]
         # An id or code is not believed where its name is that of another entry.
         groups = [[row for row in rows if main in self._owners.get(row["key"], {main})] for rows in coded]
@@ -79,6 +80,11 @@ class _Catalog:
                 rows = self._by_key.get(key, [])
                 groups.append([row for row in rows if entry.domain != "Drug" or row["standing"] == 1])
         return ((rank, row) for rank, rows in enumerate(groups) for row in rows)
+
+
+def _concept(row: Row) -> Concept:
+    # A bare source value is no name that could contradict the id.
+    return Concept(row["concept_id"], row["name"] if row["named"] else None, row["vocabulary_id"])
 
 
 def _untidiness(name: str) -> tuple[int, int]:

@@ -16,6 +16,7 @@ SELECT
     COALESCE(c.concept_name, l.concept_name, l.concept_code, r.source_value) AS name,
     COALESCE(c.vocabulary_id, l.vocabulary_id) AS vocabulary_id,
     COALESCE(c.concept_code, l.concept_code) AS concept_code,
+    c.concept_name IS NOT NULL AS named,
     r.standing
 FROM recorded AS r
 LEFT JOIN cdm.concept AS c ON c.concept_id = r.concept_id

@@ -1,5 +1,5 @@
 -- The vocabulary's concepts that have an entry's id, code or name. Their standing, 3, is below any recorded one.
-SELECT c.concept_id, c.concept_name AS name, c.vocabulary_id, c.concept_code, 3 AS standing
+SELECT c.concept_id, c.concept_name AS name, c.vocabulary_id, c.concept_code, TRUE AS named, 3 AS standing
 FROM cdm.concept AS c
 LEFT JOIN work.term_id AS i ON i.concept_id = c.concept_id
 LEFT JOIN work.term_code AS k ON k.vocabulary_id = c.vocabulary_id AND k.concept_code = c.concept_code
