@@ -9,7 +9,7 @@ FENCE = 1.5 + 1e-9
 
 def sufficient_statistics(column: np.ndarray) -> dict[str, float]:
     """What `sql/quality/feature_statistics.sql` returns for one feature."""
-    values = np.sort(column[np.isfinite(column)].astype(float))
+    values = np.sort(column.compress(np.isfinite(column).ravel()).astype(float))
     if not len(values):
         return {"observed": 0, "nonzero": 0}
     lower, median, upper = sorted_quantiles(values, [0.25, 0.5, 0.75])

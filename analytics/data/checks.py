@@ -58,6 +58,11 @@ def refuse_text(names: Collection[object]) -> None:
         )
 
 
+def refuse_infinite(names: Collection[object]) -> None:
+    if len(names):
+        raise InputError(f"There are infinite values in {listed(names)}. Set them to NaN, or clip them.")
+
+
 def require_complete(values: Any, names: Sequence[str] | pd.Index | None = None) -> None:
     """No missing or infinite value in a frame, or in a dense or sparse matrix with these column names."""
     if isinstance(values, pd.DataFrame):
@@ -90,4 +95,4 @@ def require_varying(values: Any, names: Sequence[str] | pd.Index | None = None) 
 
 
 def _named(chosen: np.ndarray, names: Sequence[str] | pd.Index | None) -> str:
-    return listed(f"column {at}" if names is None else names[at] for at in np.flatnonzero(chosen))
+    return listed(f"column {at}" if names is None else names[at] for at in np.flatnonzero(chosen).tolist())

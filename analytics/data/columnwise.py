@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,17 +14,35 @@ from omop_adapter.errors import InputError
 # Changes the values of one column in one group of rows.
 Change = Callable[[np.ndarray], np.ndarray]
 
-_BLOCK_CELLS = 1_000_000
+_BLOCK_CELLS = 500_000
+# What fits in a core's cache.
+_TILE_CELLS = 32_000
 _MOST_FILLED_CELLS = 2**27
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A change `function(cells, *numbers)` that broadcasts, so that many columns can be changed at once."""
+
+    function: Callable[..., np.ndarray]
+    numbers: tuple[float, ...]
+
+    def __call__(self, cells: np.ndarray) -> np.ndarray:
+        return self.function(cells, *self.numbers)
+
+
+def observed(cells: np.ndarray) -> np.ndarray:
+    """The cells that are not NaN."""
+    return cells.compress(~np.isnan(cells).ravel())
 
 
 def is_on_disk(values: Any) -> bool:
     return not (isinstance(values, np.ndarray) or issparse(values))
 
 
-def row_blocks(values: Any) -> Iterator[slice]:
+def row_blocks(values: Any, cells: int = _BLOCK_CELLS) -> Iterator[slice]:
     """Runs of rows that are small enough to hold as a dense array."""
-    height = max(_BLOCK_CELLS // max(int(np.prod(values.shape[1:])), 1), 1)
+    height = max(cells // max(int(np.prod(values.shape[1:])), 1), 1)
     return (slice(top, min(top + height, values.shape[0])) for top in range(0, values.shape[0], height))
 
 
@@ -32,31 +51,45 @@ def long_form(values: Any) -> Any:
     return np.moveaxis(values, 1, 2).reshape(-1, values.shape[1]) if values.ndim == 3 else values
 
 
+def column_minima(values: Any) -> np.ndarray:
+    """The least value of each column, or infinity if it has none."""
+    if issparse(values):
+        return np.nan_to_num(values.nanmin(axis=0).toarray().ravel(), nan=np.inf, neginf=-np.inf)
+    if is_on_disk(values):
+        return np.min([column_minima(values[rows]) for rows in row_blocks(values)], axis=0)
+    return np.fmin.reduce(
+        long_form(values.astype(np.result_type(values, np.float32), copy=False)), initial=np.inf
+    )
+
+
 def read_columns(values: Any, positions: Sequence[int] | np.ndarray) -> Iterator[np.ndarray]:
     """A copy of each of these columns as floats. With a time axis, each is rows by times."""
-    if is_on_disk(values):
-        width = max(2 * _BLOCK_CELLS // max(values.shape[0], 1), 1)
-        for left in range(0, len(positions), width):
-            chosen = np.asarray(positions[left : left + width])
-            yield from read_columns(_load(values, chosen), range(len(chosen)))
-    elif issparse(values):
+    if issparse(values):
         by_column = _canonical(values[:, positions])
         yield from (_sparse_column(by_column, at)[0] for at in range(len(positions)))
-    else:
-        yield from (values[:, at].astype(float) for at in positions)
+        return
+    width = max((4 if is_on_disk(values) else 1) * _BLOCK_CELLS // max(values.shape[0], 1), 8)
+    for left in range(0, len(positions), width):
+        yield from _gathered(values, np.asarray(positions[left : left + width]))
 
 
-def _load(values: Any, chosen: np.ndarray) -> np.ndarray:
+def _gathered(values: Any, chosen: np.ndarray) -> Iterator[np.ndarray]:
+    """These columns in one pass over the rows, which is much quicker than a pass for each."""
+    columns = _as_slice(chosen)
     if getattr(values, "format", None) == "csc":
-        return values[:, chosen].toarray()
-    loaded = np.empty((values.shape[0], len(chosen), *values.shape[2:]), values.dtype)
-    left, right = int(chosen.min()), int(chosen.max()) + 1
-    if right - left == len(chosen) and not hasattr(values, "format"):
-        return values[:, left:right][:, chosen - left]
-    for rows in row_blocks(values):
-        block = values[rows][:, chosen]
-        loaded[rows] = block.toarray() if issparse(block) else block
-    return loaded
+        return read_columns(values[:, chosen], range(len(chosen)))
+    if is_on_disk(values) and not hasattr(values, "format") and isinstance(columns, slice):
+        return (cells.astype(float) for cells in values[:, columns].swapaxes(0, 1))
+    gathered = np.empty((len(chosen), values.shape[0], *values.shape[2:]))
+    cells = _BLOCK_CELLS if is_on_disk(values) else _TILE_CELLS * values.shape[1] // len(chosen)
+    for rows in row_blocks(values, cells):
+        block = values[rows][:, columns]
+        gathered[:, rows] = (block.toarray() if issparse(block) else block).swapaxes(0, 1)
+    return iter(gathered)
+
+
+def _as_slice(positions: np.ndarray) -> slice | np.ndarray:
+    return slice(int(positions[0]), int(positions[-1]) + 1) if (np.diff(positions) == 1).all() else positions
 
 
 def _canonical(values: Any) -> Any:
@@ -94,9 +127,25 @@ def change_columns(
 
     if issparse(values):
         return _change_sparse(values, changes, changed)
-    for at in changes:
-        values[:, at] = changed(values[:, at].astype(float), at)
+    if groups is None and values.ndim == 2 and (formula := _merged([each[0] for each in changes.values()])):
+        columns = _as_slice(np.array(list(changes)))
+        for rows in row_blocks(values, _TILE_CELLS):
+            values[rows, columns] = formula(values[rows, columns])
+        return values
+    for at, cells in zip(changes, read_columns(values, list(changes)), strict=True):
+        values[:, at] = changed(cells, at)
     return values
+
+
+def _merged(changes: Sequence[Any]) -> Formula | None:
+    """One formula with an array for each number, if these all share their function."""
+    if changes and all(
+        isinstance(each, Formula) and each.function is changes[0].function for each in changes
+    ):
+        return Formula(
+            changes[0].function, tuple(np.array([each.numbers for each in changes], float).T.copy())
+        )
+    return None
 
 
 def _change_sparse(values: Any, changes: Mapping[int, Any], changed: Callable[[np.ndarray, int], Any]) -> Any:

@@ -28,6 +28,11 @@ def remember(adata: AnnData, key: str, value: Any) -> None:
     adata.uns["sequela"] = {**adata.uns.get("sequela", {}), key: value}
 
 
+def storable_key(name: str) -> str:
+    """A name as a key of `uns` or a column of a frame. In an h5ad or zarr file, a slash would divide it."""
+    return name.replace("/", "|")
+
+
 def _plain(value: Any) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
     if value is None or isinstance(value, str | int | float):

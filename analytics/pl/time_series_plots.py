@@ -55,7 +55,7 @@ def timeseries(
         if has_time_axis
         else _times(adata, time_key)
     )
-    lines = np.repeat(
+    lines: pd.Categorical = np.repeat(
         _lines(adata, obs_names, groupby, None if has_time_axis else patient_key).array, repeats
     )
 

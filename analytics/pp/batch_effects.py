@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
-from analytics.data import column, dense, frame, matrix, numeric_matrix, require_complete
-from analytics.data.checks import listed
+from analytics.data import column, dense, frame, numeric_matrix, require_complete, set_matrix, var_positions
+from analytics.data.checks import listed, refuse_infinite
 from analytics.data.columns import Names, as_floats, as_names, numeric_positions
 from analytics.data.columnwise import is_on_disk
-from analytics.pp.fitting import Transform, apply_changes, fitted_step
+from analytics.pp.fitting import Transform, fitted_step, writable_matrix
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -75,16 +76,21 @@ def combat(
         raise InputError(f"{listed(kept_names)} cannot be told apart from {key!r}. Leave out a covariate.")
     effects = _least_squares(design, values)
     centre = (counts * effects[: len(levels)]).sum(axis=0) / counts.sum(axis=0)
-    spread = np.sqrt(np.nanmean(np.square(values - design @ effects), axis=0))
+    squares = members.T @ np.square(np.where(np.isnan(values), 0, values - design @ effects))
+    spread = np.sqrt(squares.sum(axis=0) / counts.sum(axis=0))
+    # A constant feature is left as it is.
     varies = spread > 1e-12 * np.abs(centre)
+    means, variances = (
+        (effects[: len(levels)] - centre)[:, varies] / spread[varies],
+        (squares / (counts - 1))[:, varies] / spread[varies] ** 2,
+    )
+    shifts, scales = np.stack(list(map(_batch_effect, counts[:, varies], means, variances)), axis=1)
     names, effects, centre, spread = (
         names[varies],
         effects[len(levels) :, varies],
         centre[varies],
         spread[varies],
     )
-    standard = (values[:, varies] - centre - kept(adata) @ effects) / spread
-    shifts, scales = np.stack([_batch_effect(standard[batches == at]) for at in range(len(levels))], axis=1)
 
     def transform(table: AnnData) -> None:
         batches, expected = _codes(table, key, levels, layer), centre + kept(table) @ effects
@@ -94,13 +100,11 @@ def combat(
     return transform
 
 
-def _batch_effect(standard: np.ndarray) -> np.ndarray:
-    """One batch's mean and standard deviation in each feature, drawn towards those of the other features."""
-    count, mean = (~np.isnan(standard)).sum(axis=0), np.nanmean(standard, axis=0)
-    variance = np.nanvar(standard, axis=0, ddof=1)
+def _batch_effect(count: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """One batch's standardised mean and deviation in each feature, drawn towards those of the others."""
     if len(mean) < 2 or not variance.var():
         return np.array([mean, np.sqrt(np.where(variance > 0, variance, 1))])
-    prior_mean, prior_variance = mean.mean(), mean.var(ddof=1)
+    prior_mean, prior_variance = mean.mean(), mean.var()
     shape = 2 + variance.mean() ** 2 / variance.var(ddof=1)
     rate = variance.mean() * (shape - 1)
     scale = variance
@@ -118,18 +122,18 @@ def _features(adata: AnnData, covariates: list[str], layer: str | None) -> pd.In
 
 
 def _values(adata: AnnData, names: pd.Index, layer: str | None) -> np.ndarray:
-    values = dense(numeric_matrix(adata, names, layer)).astype(float, copy=False)
-    require_complete(np.where(np.isinf(values).any(axis=0, keepdims=True), np.inf, 0), names)
-    return values
+    values = dense(numeric_matrix(adata, None if names.equals(adata.var_names) else names, layer))
+    refuse_infinite(names[np.isinf(values).any(axis=0)])
+    return values.astype(float, copy=False)
 
 
 def _replace(adata: AnnData, names: pd.Index, layer: str | None, values: np.ndarray) -> None:
-    if is_on_disk(matrix(adata, layer)):
+    stored = writable_matrix(adata, layer)
+    if is_on_disk(stored):
         raise InputError("This step needs the matrix in memory. Use copy=True.")
-    positions = adata.var_names.get_indexer(names)
-    apply_changes(
-        adata, layer, {at: [lambda _, new=new: new] for at, new in zip(positions, values.T, strict=True)}
-    )
+    result = dense(stored)
+    result[:, slice(None) if names.equals(adata.var_names) else var_positions(adata, names)] = values
+    set_matrix(adata, type(stored)(result) if issparse(stored) else result, layer)
 
 
 def _codes(adata: AnnData, name: str, levels: pd.Index, layer: str | None) -> np.ndarray:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from analytics.pp.trees import predict_with_tree
 
 _MOST_ROWS_PER_TREE = 30_000
+_MOST_ROWS_TO_CORRELATE = 2_000
 _IN_BAG = 0.632
 _MATCHES = 5
 
@@ -29,12 +30,21 @@ class Task:
     random: np.random.Generator
     pool: ThreadPoolExecutor
 
+    def _weighted_predictors(self) -> np.ndarray:
+        """Each predictor once, and the correlated ones again, so that a few tries do as well as all."""
+        step = len(self.known) // _MOST_ROWS_TO_CORRELATE + 1
+        values = self.features[np.ix_(self.predictors, self.known[::step])].astype(float)
+        values -= values.mean(axis=1, keepdims=True)
+        explained = np.square(values @ self.targets[::step]) / (np.square(values).sum(axis=1) + 1e-300)
+        repeats = np.rint(len(explained) * explained / (explained.sum() or 1)).astype(int)
+        return np.repeat(self.predictors, 1 + repeats)
+
     def grow(
         self, tree_count: int, share: float, predict_rest: bool
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For each tree: the known rows that it left out, and its predictions for `asked` and then them."""
         size = max(min(int(share * len(self.known)), _MOST_ROWS_PER_TREE), 1)
-        tries = min(max(len(self.predictors) // 2, 6), 24)
+        tries, predictors = min(max(len(self.predictors) // 2, 8), 24), self._weighted_predictors()
         centre = self.targets.mean()
 
         def tree(seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -45,7 +55,7 @@ class Task:
             asked = np.concatenate([self.asked, self.known[rest]])
             rows, targets = self.known[is_used], self.targets[is_used] - centre
             return rest, centre + predict_with_tree(
-                self.features, self.predictors, tries, rows, targets, asked, seed
+                self.features, predictors, tries, rows, targets, asked, seed
             )
 
         return self.pool.map(tree, self.random.integers(2**62, size=tree_count).tolist())
@@ -64,8 +74,8 @@ def forest_mean(tree_count: int) -> Predict:
     return predict
 
 
-def mean_matching(tree_count: int) -> Predict:
-    """Predictive mean matching: the value of a known row whose out-of-bag prediction is among the nearest."""
+def mean_matching(tree_count: int, out_of_bag: bool) -> Predict:
+    """Predictive mean matching: the value of a known row whose own prediction is among the nearest."""
 
     def predict(task: Task) -> np.ndarray:
         count = tree_count if task.is_last_round else max(tree_count // 4, 1)
@@ -74,7 +84,9 @@ def mean_matching(tree_count: int) -> Predict:
             np.zeros(len(task.known)),
             np.zeros(len(task.known)),
         )
-        for rest, predictions in task.grow(count, _IN_BAG, predict_rest=True):
+        for rest, predictions in replace(task, targets=_tamed(task.targets)).grow(
+            count, _IN_BAG, predict_rest=True
+        ):
             wanted += predictions[: len(wanted)] / count
             totals[rest] += predictions[len(wanted) :]
             counts[rest] += 1
@@ -82,6 +94,9 @@ def mean_matching(tree_count: int) -> Predict:
             return task.random.choice(task.targets, len(wanted))
         donors = task.random.permutation(np.flatnonzero(counts))
         offered = totals[donors] / counts[donors]
+        if not out_of_bag:
+            # A tree that has seen a row all but returns its value.
+            offered += _IN_BAG * (task.targets[donors] - offered)
         order = np.argsort(offered, kind="stable")
         # Equal predictions are all equally near, so the search lands anywhere among them.
         left, right = (np.searchsorted(offered[order], wanted, side) for side in ("left", "right"))
@@ -94,6 +109,12 @@ def mean_matching(tree_count: int) -> Predict:
         ]
 
     return predict
+
+
+def _tamed(targets: np.ndarray) -> np.ndarray:
+    """Without its wildest values, which would draw the predictions near them to the most extreme donors."""
+    low, high = np.quantile(targets, [0.01, 0.99])
+    return targets.clip(low, high) if low < high else targets
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from scipy.sparse import issparse
 
 from analytics.data import dense
 from analytics.data.columnwise import row_blocks
+from analytics.geometry.search import nearest_neighbors
 
 _SAMPLE_ROWS = 10_000
 _MOST_PREDICTORS = 300
@@ -18,8 +19,8 @@ _COMPONENTS = 24
 # In standard deviations. Beyond this a wild value or a rare flag would decide who is near.
 _FURTHEST = 3
 _REFILLS = 2
-_MOST_EXACT_PAIRS = 3e7
-_PROBED_CELLS = 6
+# A donor need only be near, not the very nearest.
+_RECALL = 0.8
 
 
 class Space:
@@ -84,8 +85,8 @@ class Donors:
 
     @cached_property
     def _candidates(self) -> np.ndarray:
-        """One search serves most cells. A row is its queries' n-th nearest."""
-        return np.ascontiguousarray(nearest(self._reference, self._queries, 4 * self._count + 12).T)
+        """One search serves most cells. Row n holds each query's n-th nearest."""
+        return np.ascontiguousarray(_nearest(self._reference, self._queries, 4 * self._count + 12).T)
 
     def of(self, rows: np.ndarray, has_value: np.ndarray) -> np.ndarray:
         """A row of donors, nearest first, for each of these query rows."""
@@ -101,27 +102,12 @@ class Donors:
             if not len(waiting := waiting[found[waiting] < count]):
                 return donors
         lenders = np.flatnonzero(has_value)
-        donors[waiting] = lenders[nearest(self._reference[lenders], self._queries[rows[waiting]], count)]
+        donors[waiting] = lenders[_nearest(self._reference[lenders], self._queries[rows[waiting]], count)]
         return donors
 
 
-def nearest(points: np.ndarray, queries: np.ndarray, count: int) -> np.ndarray:
-    """The nearest points to each query, in order: exactly if they are few, and else from nearby cells."""
-    import faiss
-
-    count = min(count, len(points))
-    cell_count = int(np.sqrt(min(len(points), len(queries))))
-    if len(points) * len(queries) <= _MOST_EXACT_PAIRS or cell_count <= 4 * _PROBED_CELLS:
-        return faiss.knn(queries, points, count)[1].astype(np.int32)
-    index = faiss.index_factory(points.shape[1], f"IVF{cell_count},Flat")
-    index.cp.niter, index.cp.min_points_per_centroid, index.cp.max_points_per_centroid = 5, 1, 40
-    index.nprobe = _PROBED_CELLS
-    index.train(points)
-    index.add(points)
-    found = index.search(queries, count)[1].astype(np.int32)
-    if (is_short := found[:, -1] < 0).any():
-        found[is_short] = faiss.knn(queries[is_short], points, count)[1]
-    return found
+def _nearest(points: np.ndarray, queries: np.ndarray, count: int) -> np.ndarray:
+    return nearest_neighbors(points, min(count, len(points)), queries, recall=_RECALL)[0]
 
 
 def most_frequent(votes: np.ndarray) -> np.ndarray:

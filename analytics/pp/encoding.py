@@ -18,6 +18,8 @@ from analytics.data.columns import as_names, coded_matrix, feature_columns, requ
 from analytics.data.columnwise import read_columns, row_blocks
 from analytics.data.features import LABELS_KEY, MODE_KEY, SOURCE_KEY, TYPE_KEY
 from analytics.data.matrices import dense, in_memory
+from analytics.data.slots import group_name
+from analytics.data.steps import storable_key
 from analytics.pp.fitting import Transform, fitted_step
 from omop_adapter.errors import InputError
 
@@ -39,7 +41,7 @@ class _Encoding:
     def names(self, stem: str) -> list[str]:
         if self.mode == "label":
             return [stem]
-        return [f"{stem}_{level if isinstance(level, str) else f'{level:.15g}'}" for level in self.levels]
+        return [f"{stem}_{group_name(level)}" for level in self.levels]
 
     def block(self, cells: pd.Series) -> csr_matrix:
         """A missing value is NaN in every column. A new level has no indicator, and no label."""
@@ -97,7 +99,7 @@ def _chosen(adata: AnnData, autodetect: bool, encodings: Any, layer: str | None)
         values, labels = coded_matrix(adata, layer)
         is_done = adata.var.get(MODE_KEY, pd.Series(index=adata.var_names)).isin(_MODES).to_numpy()
         is_category = (feature_types(adata, layer) == CATEGORICAL).to_numpy() & ~is_done
-        coded = [at for at in np.flatnonzero(is_category) if at not in labels]
+        coded = [at for at in np.flatnonzero(is_category).tolist() if at not in labels]
         counts = (pd.Series(cells.ravel()).nunique() for cells in read_columns(values, coded))
         many = [at for at, count in zip(coded, counts, strict=True) if count > 2]
         return dict.fromkeys(sorted([*labels, *many]), encodings)
@@ -123,7 +125,8 @@ def _encoded(
     sources = np.concatenate([np.repeat(positions, [plan.width for plan in plans]), kept]).astype(int)
     obs = adata.obs.copy()
     for cells in originals:
-        obs[cells.name] = obs[cells.name] if cells.name in obs else cells.astype("category").array
+        if (key := storable_key(cells.name)) not in obs:
+            obs[key] = cells.astype("category").array
     result = AnnData(
         obs=obs,
         var=_encoded_var(adata, plans, sources, layer, prefix),

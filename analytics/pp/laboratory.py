@@ -21,6 +21,7 @@ from analytics.data import (
 )
 from analytics.data.columns import Names, as_floats, coded_matrix, numeric_positions, require_flat
 from analytics.data.columnwise import read_columns
+from analytics.data.steps import storable_key
 from analytics.distribution import sorted_quantiles
 from omop_adapter.errors import InputError
 
@@ -157,7 +158,7 @@ def qc_reference_ranges(
 def _is_about(entry: Mapping[Any, Any], name: str, feature: Mapping[Any, Any]) -> bool:
     if feature.get("statistic") in _NOT_LEVELS:
         return False
-    if pd.notna(concept_id := feature.get("concept_id")):
+    if pd.notna(concept_id := feature.get("concept_id", np.nan)):
         return str(int(concept_id)) in entry["concept_ids"].split("|")
     return name.casefold() in entry["names"].casefold().split("|")
 
@@ -185,6 +186,5 @@ def _bound(adata: AnnData, bound: Bound, layer: str | None) -> np.ndarray:
 
 
 def _add_to_obs(adata: AnnData, columns: Mapping[str, Any]) -> None:
-    # In a file, a slash would divide the name of a column.
-    added = pd.DataFrame({name.replace("/", "|"): cells for name, cells in columns.items()}, adata.obs_names)
+    added = pd.DataFrame({storable_key(name): cells for name, cells in columns.items()}, adata.obs_names)
     adata.obs = pd.concat([adata.obs.drop(columns=added.columns, errors="ignore"), added], axis=1)

@@ -52,7 +52,7 @@ def missing_cells(values: Any, sentinels: list[float] | None = None) -> Any:
 
 def missing_counts(mask: Any, axis: int) -> np.ndarray:
     """The number of missing cells in each feature (axis 0) or row (axis 1), over all times."""
-    return np.asarray(mask.sum(axis=(axis, 2) if mask.ndim == 3 else axis)).ravel()
+    return np.asarray(mask.sum(axis=(axis, 2) if mask.ndim == 3 else axis, dtype=np.int32), int).ravel()
 
 
 def keep_mask(adata: AnnData, layer: str | None, positions: np.ndarray, warning_threshold: float) -> None:

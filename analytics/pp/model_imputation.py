@@ -16,7 +16,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from analytics.data import NUMERIC, dense, feature_types, require_among, var_positions
-from analytics.data.checks import listed
+from analytics.data.checks import refuse_infinite
 from analytics.data.columns import Names, coded_matrix
 from analytics.data.columnwise import Change, is_on_disk, long_form, read_columns
 from analytics.data.features import one_hot_groups
@@ -106,18 +106,20 @@ def mice_forest_impute(
     random_state: int | None = 0,
     iterations: int = 5,
     n_estimators: int = 48,
+    out_of_bag: bool = False,
     layer: str | None = None,
     copy: bool = False,
 ) -> Transform:
     """One draw of MICE, by forests and predictive mean matching: each gap gets a value that was observed.
 
-    Unlike a prediction, this keeps a feature's spread. Repeat it with other seeds for multiple imputation.
+    By default donors are matched on their in-sample predictions, as in ehrapy, which gives values close to
+    the truth but too little spread. For multiple imputation, give `out_of_bag=True` and several seeds.
     """
     from analytics.pp.chains import Chain, mean_matching
 
     _require_positive(iterations=iterations, n_estimators=n_estimators)
     reference = _Reference(adata, var_names, layer, warning_threshold)
-    chain = Chain(mean_matching(n_estimators), iterations, random_state or 0)
+    chain = Chain(mean_matching(n_estimators, out_of_bag), iterations, random_state or 0)
     return reference.transform(_ChainedFill(reference, chain, "mean"))
 
 
@@ -256,8 +258,7 @@ def _loaded(adata: AnnData, layer: str | None) -> tuple[Any, dict[int, list[str]
         raise InputError("This imputer needs the matrix in memory. Use copy=True, or sq.pp.simple_impute.")
     values = long_form(values)
     if np.isinf(values.data if issparse(values) else values).any():
-        names = adata.var_names[np.isinf(dense(values)).any(axis=0)]
-        raise InputError(f"There are infinite values in {listed(names)}. Set them to NaN, or clip them.")
+        refuse_infinite(adata.var_names[np.isinf(dense(values)).any(axis=0)])
     return values, labels
 
 

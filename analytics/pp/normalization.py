@@ -6,16 +6,17 @@ is normalised on its own. A matrix on disk is read and rewritten in blocks.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from analytics.data import column, require_among
-from analytics.data.checks import listed
+from analytics.data.checks import listed, refuse_infinite
 from analytics.data.columns import Names, coded_matrix, numeric_positions
-from analytics.data.columnwise import Change, read_columns
+from analytics.data.columnwise import Change, Formula, column_minima, observed, read_columns
+from analytics.data.steps import storable_key
 from analytics.distribution import sorted_quantiles
 from analytics.pp.fitting import Transform, apply_changes, fitted_step
 from omop_adapter.errors import InputError
@@ -68,8 +69,9 @@ def minmax_norm(
         raise InputError(f"feature_range must be (low, high), not {feature_range}.")
 
     def learn(values: np.ndarray, name: str) -> Change:
-        to_share = _rescaling(values.min(), np.ptp(values))
-        return lambda cells: low + (high - low) * (to_share(cells).clip(0, 1) if clip else to_share(cells))
+        spread = (np.ptp(values) or 1) / (high - low)
+        rescale = _rescaling(values.min() - low * spread, spread)
+        return (lambda cells: rescale(cells).clip(low, high)) if clip else rescale
 
     return _normalization("minmax", learn, adata, vars, group_key, layer)
 
@@ -134,15 +136,14 @@ def quantile_norm(
         knots = sorted_quantiles(np.sort(values), shares)
 
         def change(cells: np.ndarray) -> np.ndarray:
-            distinct, inverse = np.unique(cells, return_inverse=True)
-            # Looking from both ends puts tied values in the middle of their run.
-            found = (
-                np.interp(distinct, knots, shares) - np.interp(-distinct, -knots[::-1], -shares[::-1])
-            ) / 2
-            found[distinct == knots[-1]], found[distinct == knots[0]] = 1, 0
-            if output_distribution == "normal":
-                found = ndtri(found.clip(_LEAST_TAIL, 1 - _LEAST_TAIL))
-            return found[inverse]
+            found = np.interp(cells, knots, shares)
+            if (np.diff(knots) == 0).any():
+                # Looking from both ends puts tied values in the middle of their run.
+                found = (found - np.interp(-cells, -knots[::-1], -shares[::-1])) / 2
+            found[cells == knots[-1]], found[cells == knots[0]] = 1, 0
+            return (
+                ndtri(found.clip(_LEAST_TAIL, 1 - _LEAST_TAIL)) if output_distribution == "normal" else found
+            )
 
         return change
 
@@ -196,31 +197,41 @@ def log_norm(
     if base is not None and (base <= 0 or base == 1):
         raise InputError(f"base must be positive and not 1, but is {base}.")
 
-    def learn(values: np.ndarray, name: str) -> Change:
-        def checked(cells: np.ndarray) -> np.ndarray:
-            if (cells <= -offset).any():
-                raise InputError(
-                    f"{name!r} plus the offset of {offset} is not always positive, so it has no logarithm. "
-                    "Give a larger offset, or run sq.pp.offset_negative_values first."
-                )
-            return cells
+    positions = numeric_positions(adata, vars, layer)
+    changes = {at: [Formula(_logarithm, (offset, np.log(base or np.e)))] for at in positions}
 
-        checked(values)
-        return lambda cells: np.log(checked(cells) + offset) / np.log(base or np.e)
+    def transform(table: AnnData) -> None:
+        is_too_low = column_minima(coded_matrix(table, layer)[0])[positions] <= -offset
+        if is_too_low.any():
+            raise InputError(
+                f"{listed(table.var_names[positions[is_too_low]])} plus the offset of {offset} is not always "
+                "positive. Give a larger offset, or run sq.pp.offset_negative_values first."
+            )
+        _normalize(table, "log", layer, changes)
 
-    return _normalization("log", learn, adata, vars, None, layer)
+    return transform
 
 
 @fitted_step
 def offset_negative_values(adata: AnnData, layer: str | None = None, copy: bool = False) -> Transform:
     """Add one number to every numeric feature, just large enough that no value is negative."""
-    columns = read_columns(coded_matrix(adata, layer)[0], numeric_positions(adata, None, layer))
-    lowest = min((np.fmin.reduce(cells, axis=None, initial=0) for cells in columns), default=0)
-    return _normalization("offset", lambda values, name: _rescaling(lowest, 1), adata, None, None, layer)
+    positions = numeric_positions(adata, None, layer)
+    minima = column_minima(coded_matrix(adata, layer)[0])[positions]
+    refuse_infinite(adata.var_names[positions[minima == -np.inf]])
+    changes = {at: [Formula(np.subtract, (minima.min(initial=0),))] for at in positions}
+    return lambda table: _normalize(table, "offset", layer, changes)
+
+
+def _logarithm(cells: np.ndarray, offset: float, log_base: float) -> np.ndarray:
+    return np.log(cells + offset) / log_base
 
 
 def _rescaling(centre: float, spread: float) -> Change:
-    return lambda cells: (cells - centre) / (spread or 1)
+    return Formula(_rescaled, (centre, spread or 1))
+
+
+def _rescaled(cells: np.ndarray, centre: float, spread: float) -> np.ndarray:
+    return (cells - centre) / spread
 
 
 def _normalization(
@@ -245,21 +256,26 @@ def _normalization(
     for at, cells in zip(positions, read_columns(coded_matrix(adata, layer)[0], positions), strict=True):
         changes[at] = [_learnt(learn, cells[rows], adata.var_names[at]) for rows in members]
 
-    def transform(table: AnnData) -> None:
-        apply_changes(table, layer, changes, groups_of(table))
-        done = dict(table.uns.get("normalization", {}))
-        # In a file, a slash would divide the name.
-        for name in table.var_names[positions].str.replace("/", "|"):
-            done[name] = [*done.get(name, ()), method]
-        table.uns["normalization"] = done
+    return lambda table: _normalize(table, method, layer, changes, groups_of(table))
 
-    return transform
+
+def _normalize(
+    adata: AnnData,
+    method: str,
+    layer: str | None,
+    changes: Mapping[int, Sequence[Change]],
+    groups: np.ndarray | None = None,
+) -> None:
+    apply_changes(adata, layer, changes, groups)
+    done = dict(adata.uns.get("normalization", {}))
+    for name in map(storable_key, adata.var_names[list(changes)]):
+        done[name] = [*done.get(name, ()), method]
+    adata.uns["normalization"] = done
 
 
 def _learnt(learn: Learn, cells: np.ndarray, name: str) -> Change:
-    values = cells[~np.isnan(cells)]
-    if np.isinf(values).any():
-        raise InputError(f"There are infinite values in {listed([name])}. Set them to NaN, or clip them.")
+    values = observed(cells)
+    refuse_infinite([name] if np.isinf(values).any() else [])
 
     def only_missing(cells: np.ndarray) -> np.ndarray:
         if not np.isnan(cells).all():

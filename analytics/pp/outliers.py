@@ -9,7 +9,7 @@ import numpy as np
 
 from analytics.data import require_numeric, unknown_name
 from analytics.data.columns import Names, as_floats, as_names, coded_matrix, numeric_positions
-from analytics.data.columnwise import Change, read_columns
+from analytics.data.columnwise import Change, Formula, observed, read_columns
 from analytics.pp.fitting import Transform, apply_changes, fitted_step
 from omop_adapter.errors import InputError
 
@@ -85,9 +85,8 @@ def _clipping(
     layer: str | None,
 ) -> Transform:
     def learn(cells: np.ndarray, name: str) -> Change:
-        ordered = np.sort(cells[~np.isnan(cells)])
-        low, high = bounds(ordered, name) if len(ordered) else _UNBOUNDED
-        return lambda cells: cells.clip(low, high)
+        ordered = np.sort(observed(cells))
+        return Formula(np.clip, bounds(ordered, name) if len(ordered) else _UNBOUNDED)
 
     obs_names = as_names(obs_cols)
     for name in obs_names:

@@ -30,7 +30,7 @@ def best_power(values: np.ndarray, method: str) -> float:
         result = np.concatenate([-_from_logs(below, 2 - power), _from_logs(above, power)])
         return np.log(weights @ np.square(result - weights @ result)) / 2 - (power - 1) * mean_log
 
-    widest, typical = np.abs(signed_logs).max(), max(abs(mean_log), 1e-3)
+    widest, typical = np.abs(signed_logs).max(), max(abs(float(mean_log)), 1e-3)
     growing, shrinking = (
         _MOST_LOG_GROWTH / widest,
         min(_MOST_LOG_SHRINKAGE / typical, _MOST_LOG_GROWTH / widest),

@@ -11,10 +11,10 @@ import pandas as pd
 from analytics.data import NUMERIC, column, feature_types, patient_groups, require_among, var_positions
 from analytics.data.checks import refuse_text
 from analytics.data.columns import Names, coded_matrix
-from analytics.data.columnwise import Change, is_on_disk, read_columns
+from analytics.data.columnwise import Change, Formula, is_on_disk, read_columns
 from analytics.data.features import one_hot_groups, store_labels
 from analytics.pp.fitting import Transform, apply_changes, fitted_step, writable_matrix
-from analytics.pp.missingness import keep_mask, warn_of_unfilled
+from analytics.pp.missingness import keep_mask, missing_cells, missing_counts, warn_of_unfilled
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ def explicit_impute(
 
     A text feature takes any value as a label. A list has one number for each time of a layer with times.
     """
+    wanted: dict[int, Any]
     if isinstance(replacement, Mapping):
         named = [name for name in replacement if name != "default"]
         wanted = (
@@ -50,8 +51,9 @@ def explicit_impute(
     def transform(table: AnnData) -> None:
         values, labels = coded_matrix(table, layer)
         fills: dict[int, Any] = {}
-        for (at, value), cells in zip(wanted.items(), read_columns(values, list(wanted)), strict=True):
-            if not np.isnan(cells).any():
+        gaps = missing_counts(missing_cells(values), 0)
+        for at, value in wanted.items():
+            if not gaps[at]:
                 continue
             if at in labels:
                 labels[at] = list(dict.fromkeys([*labels[at], str(value)]))
@@ -164,7 +166,11 @@ def _carried(cells: np.ndarray, is_first: np.ndarray) -> np.ndarray:
 
 
 def _filling(value: Any) -> Change:
-    return lambda cells: np.where(np.isnan(cells), value, cells)
+    return Formula(_filled, (value,))
+
+
+def _filled(cells: np.ndarray, value: Any) -> np.ndarray:
+    return np.where(np.isnan(cells), value, cells)
 
 
 def _typical_values(adata: AnnData, names: Names, strategy: Any, layer: str | None) -> dict[int, float]:
@@ -175,7 +181,7 @@ def _typical_values(adata: AnnData, names: Names, strategy: Any, layer: str | No
     is_numeric = (feature_types(adata, layer) == NUMERIC).to_numpy() | (names is not None)
     fills, means = {}, {}
     for at, cells in zip(positions, read_columns(values, positions), strict=True):
-        if not len(observed := cells[np.isfinite(cells)]):
+        if not len(observed := cells.compress(np.isfinite(cells).ravel())):
             continue
         means[at] = observed.mean()
         if strategy == "most_frequent" or not is_numeric[at]:

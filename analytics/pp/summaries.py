@@ -86,7 +86,7 @@ def variable_correlations(
     """Correlations, their p-values, and which are significant after correction for the number of pairs.
 
     Each pair uses the rows that have both values, and is NaN with fewer than three or if one is constant.
-    A time axis is first reduced by `agg`. `correction_method` is "none" or as in statsmodels' `multipletests`.
+    A time axis is first reduced by `agg`. `correction_method` is "none" or one that statsmodels knows.
     """
     require_among("method", method, ("pearson", "spearman", "kendall"))
     values, names = _numbers(adata, var_names, layer)

@@ -7,7 +7,7 @@ which makes a row's prediction independent of the other rows asked about.
 import numpy as np
 from numba import njit
 
-_LEAF_ROWS = 3
+_LEAF_ROWS = 2
 _MOST_DEPTH = 64
 _TO_UNIT = 2.0**-32
 
@@ -29,7 +29,7 @@ def _try_split(
     total: float,
     share: float,
     scratch: np.ndarray,
-) -> tuple[float, float]:
+) -> tuple[float, np.float32]:
     """The gain from a cut at this share of the feature's range, and the cut."""
     low = high = feature[rows[0]]
     for at in range(len(rows)):
@@ -47,7 +47,7 @@ def _try_split(
 
 
 @njit(cache=True, nogil=True)
-def _partition(feature: np.ndarray, cut: float, rows: np.ndarray, companions: np.ndarray) -> int:
+def _partition(feature: np.ndarray, cut: np.float32, rows: np.ndarray, companions: np.ndarray) -> int:
     left = 0
     for at in range(len(rows)):
         row, companion = rows[at], companions[at]
@@ -80,7 +80,7 @@ def predict_with_tree(
         if first == last:
             continue
         rows, values = known[start:stop], targets[start:stop]
-        total, best_gain, best_cut, best = values.sum(), -1.0, 0.0, -1
+        total, best_gain, best_cut, best = values.sum(), -1.0, np.float32(0), -1
         if len(rows) > _LEAF_ROWS and depth < _MOST_DEPTH and values.min() < values.max():
             tried = 0
             # A predictor that is constant here does not count as a try.

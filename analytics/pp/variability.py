@@ -36,24 +36,26 @@ def highly_variable_features(
     if not 0 < top_features_percentage <= 1:
         raise InputError(f"top_features_percentage is a share, like 0.2, not {top_features_percentage}.")
     values, positions = numeric_matrix(adata, None, layer), np.arange(adata.n_vars)
-    moments = np.zeros((4, adata.n_vars))
+    moments = np.zeros((5, adata.n_vars))
     for at, cells in enumerate(read_columns(values, positions)):
-        if len(known := cells[np.isfinite(cells)]) > 1:
-            moments[:, at] = known.mean(), known.var(ddof=1), known.min(), known.max()
-    means, variances, least, most = moments
+        if len(known := cells.compress(np.isfinite(cells))) > 1:
+            moments[:, at] = len(known), known.mean(), known.var(ddof=1), known.min(), known.max()
+    counts, means, variances, least, most = moments
     if (least < 0).any():
         raise InputError(
             f"There are negative values in {listed(adata.var_names[least < 0])}. "
             "Run this before scaling, or after sq.pp.offset_negative_values."
         )
 
-    varying, normalised = np.flatnonzero(least < most), np.zeros(adata.n_vars)
-    expected = np.exp(_loess(np.log(means[varying]), np.log(variances[varying]), span))
+    varies, expected = least < most, np.full(adata.n_vars, np.inf)
+    expected[varies] = np.exp(_loess(np.log(means[varies]), np.log(variances[varies]), span))
+    normalised = variances / expected
     # A value counts as at most sqrt(n) deviations high, so that one outlier does not make a feature variable.
-    for at, variance, cells in zip(varying, expected, read_columns(values, varying), strict=True):
-        known = cells[np.isfinite(cells)]
-        capped = np.minimum(known - means[at], np.sqrt(variance * len(known)))
-        normalised[at] = capped @ capped / (len(known) - 1) / variance
+    caps = np.sqrt(expected * np.maximum(counts, 1))
+    spiked = np.flatnonzero(most - means > caps)
+    for position, cells in zip(spiked, read_columns(values, spiked), strict=True):
+        capped = np.minimum(cells[np.isfinite(cells)] - means[position], caps[position])
+        normalised[position] = capped @ capped / (len(capped) - 1) / expected[position]
 
     ranks = np.argsort(np.argsort(-normalised, kind="stable"))
     is_chosen = (ranks < max(int(top_features_percentage * adata.n_vars), 1)) & (normalised > 0)

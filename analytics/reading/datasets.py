@@ -99,7 +99,7 @@ def physionet2012(folder: str | Path, *, hourly: bool = False, columns_obs_only:
         dtype={"time": "category", "name": "category"},
     )
     values["value"] = values["value"].replace(-1, np.nan)
-    values["hour"] = values["time"].str.partition(":")[0].astype(int).clip(upper=47) if hourly else 0
+    values["hour"] = values["time"].map(lambda time: min(int(time[:2]), 47)).astype(int) if hourly else 0
 
     means = values.groupby([PATIENT_KEY, "hour", "name"], observed=True)["value"].mean().unstack()
     means = means.set_axis(list(means.columns), axis=1).drop(columns="RecordID")

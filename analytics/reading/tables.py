@@ -14,6 +14,7 @@ from anndata import AnnData
 from analytics.data import CATEGORICAL, DATE, NUMERIC, frame, record_step, require_among, unknown_name
 from analytics.data.columns import PATIENT_KEY, Names, as_floats, as_names
 from analytics.data.features import TYPE_KEY, inferred_type, store_labels
+from analytics.data.steps import storable_key
 from analytics.reading.containers import open_container
 from analytics.reading.inference import typed_columns
 from analytics.reading.sources import RawTable, from_database, from_file, from_frame
@@ -95,7 +96,7 @@ def assemble(
         if index_column not in (PATIENT_KEY, *kept_out):
             del columns[index_column]
     obs = {
-        name: _as_obs(columns.pop(name))
+        storable_key(name): _as_obs(columns.pop(name))
         for name in list(columns)
         if name in (*kept_out, PATIENT_KEY) or not _fits_in_matrix(columns[name])
     }

@@ -12,6 +12,8 @@ from analytics.cohorts.table_one import Moments, finish_table_one, format_table_
 from analytics.data import CATEGORICAL, column, frame, record_step, working_copy
 from analytics.data.columns import PATIENT_KEY, Names, as_floats, as_names
 from analytics.data.features import TYPE_KEY, inferred_type
+from analytics.data.slots import group_name
+from analytics.data.steps import storable_key
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -42,7 +44,7 @@ def table_one(
     codes, groups = np.zeros(adata.n_obs, int), [OVERALL]
     if groupby is not None:
         codes, levels = pd.factorize(column(adata, groupby, layer), sort=True)
-        groups = list(map(_label, levels))
+        groups = list(map(group_name, levels))
     members = {group: np.flatnonzero(codes == at) for at, group in enumerate(groups)}
     categories = categorical_columns(adata, values, categorical)
     summaries = {name: _summaries(values[name], name in categories, members) for name in names}
@@ -74,9 +76,7 @@ def stratified_table_one(
     statistics = table_one(adata, columns, **settings)
     if statistics["group"].nunique() < 2:
         raise InputError(f"{groupby!r} is constant, so there is nothing to compare. Use sq.tl.table_one.")
-    table = format_table_one(statistics, as_names(nonnormal)).reset_index()
-    # In a file, a slash would divide the name of a column.
-    table.columns = table.columns.str.replace("/", "|")
+    table = format_table_one(statistics, as_names(nonnormal)).reset_index().rename(columns=storable_key)
     adata.uns[key_added] = {"table": table, "statistics": statistics, "groupby": groupby}
     record_step(adata, "stratified_table_one", columns=columns, **settings)
     return adata if copy else None
@@ -114,11 +114,11 @@ def _summaries(cells: pd.Series, is_category: bool, members: dict[str, np.ndarra
     codes, levels = pd.factorize(cells, sort=True)
     return {
         group: dict(
-            zip(map(_label, levels), np.bincount(codes[rows] + 1, minlength=len(levels) + 1)[1:], strict=True)
+            zip(
+                map(group_name, levels),
+                np.bincount(codes[rows] + 1, minlength=len(levels) + 1)[1:],
+                strict=True,
+            )
         )
         for group, rows in members.items()
     }
-
-
-def _label(value: object) -> str:
-    return f"{value:.15g}" if isinstance(value, float) else str(value)

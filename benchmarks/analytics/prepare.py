@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Callable
 from typing import Any
 
@@ -96,10 +97,14 @@ def in_obs(lib: Library, rows: int) -> Any:
 
 
 def draw(name: str) -> Case:
-    options = {True: {"show": False}, False: {}}
-    return Case(
-        f"pl.{name}", table(30), lambda lib, data: getattr(lib.pl, name)(data, **options[lib.is_ours]), 5_000
-    )
+    def run(lib: Library, data: Any) -> None:
+        from matplotlib import pyplot
+
+        getattr(lib.pl, name)(data)
+        pyplot.savefig(io.BytesIO())
+        pyplot.close("all")
+
+    return Case(f"pl.{name}", table(30), run, 5_000)
 
 
 ALL = [f"f{at}" for at in range(100)]
