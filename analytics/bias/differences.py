@@ -79,7 +79,7 @@ def share_differences(
         codes, levels = pd.factorize(cells, sort=True)
         rows = np.flatnonzero(codes >= 0)
         indicators = csr_matrix((np.ones(len(rows)), (rows, codes[rows])), (len(codes), len(levels)))
-        names = _level_names(adata, at, origin[at], codes, levels)
+        names = _level_names(adata, int(at), origin[at], codes, levels)
         for variable, inside, outside in _by_variable(variables, (members @ indicators).toarray()):
             if origin[at] in origin[variable.positions]:
                 continue

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from analytics.data import require_among, require_result
 from analytics.data.columns import Names, as_names
@@ -86,6 +85,6 @@ def metrics_by_group(
             axes.hlines(heights, table[f"{rate}_lower"], table[f"{rate}_upper"], color=colour)
             axes.plot(table[rate], heights, "o", color=colour, markersize=4, label=name)
         axes.set_xlabel(rate.replace("_", " ").capitalize())
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     canvas.legend_above(panels[0])
     return canvas.finish_panels(panels, show, save)

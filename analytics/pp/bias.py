@@ -18,6 +18,7 @@ from analytics.data import numeric_matrix, record_step, require_among, working_c
 from omop_adapter.errors import InputError
 
 _MOST_FORESTS = 100
+_MOST_CORRELATED_CELLS = 10_000_000
 _GROUP_COLUMNS = ["Sensitive Feature", "Sensitive Group", "Compared Feature"]
 
 
@@ -40,7 +41,7 @@ def detect_bias(
 
     `sensitive_features` names features, encoded features or columns of `obs`, or is "all" for every feature.
 
-    - `feature_correlations`: between a sensitive variable and a feature.
+    - `feature_correlations`: between a sensitive variable and a feature; past ten million cells, in a sample.
     - `standardized_mean_differences`: of a numeric feature, between a group and all other rows.
     - `categorical_value_counts`: the percentage with a category, in a group and in all other rows.
     - `feature_importances`: the variable's share in a forest that predicts a feature, with that forest's R²
@@ -57,7 +58,7 @@ def detect_bias(
     if run_feature_importances is None:
         run_feature_importances = not (isinstance(sensitive_features, str) and sensitive_features == "all")
 
-    correlations, origin, sensitive = _correlations(adata, values, variables, corr_method)
+    correlations, origin, sensitive = _correlations(adata, values, variables, corr_method, random_state)
     differences = mean_differences(adata, values, grouping, layer)
     results = {
         "feature_correlations": _ranked(
@@ -112,7 +113,7 @@ def _as_key(name: str) -> str:
 
 
 def _correlations(
-    adata: AnnData, values: Any, variables: Sequence[Sensitive], method: str
+    adata: AnnData, values: Any, variables: Sequence[Sensitive], method: str, random_state: int
 ) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
     """Among features and variables of `obs`; the variable behind each column; the sensitive columns."""
     outside = {each.name: each.as_columns() for each in variables if not len(each.positions)}
@@ -123,6 +124,8 @@ def _correlations(
         values = (
             hstack([values, *map(csr_matrix, blocks)], "csr") if is_sparse else np.hstack([values, *blocks])
         )
+    if adata.n_obs > (most_rows := _MOST_CORRELATED_CELLS // len(names)):
+        values = values[np.sort(np.random.default_rng(random_state).permutation(adata.n_obs)[:most_rows])]
     correlations = pp.variable_correlations(AnnData(values), method=method)[0]
     sensitive = np.concatenate([*(each.positions for each in variables), np.arange(adata.n_vars, len(names))])
     return pd.DataFrame(correlations.to_numpy(), names, names), origin, np.unique(sensitive)

@@ -10,6 +10,7 @@ from sequela.report.queries import Row
 
 MOST_ROWS = 24
 MOST_COLUMNS = 20
+_WIDE_COLUMNS, _SHORT_ROWS, _MOST_OPEN_TABLES = 10, 8, 4
 
 
 def gather_study(db: Database, run_id: int) -> Row:
@@ -21,7 +22,8 @@ def gather_study(db: Database, run_id: int) -> Row:
         tables[cell["step_number"]][cell["table_name"]].append(cell)
     for step in steps:
         step["png"] = figures.get(step["step_number"])
-        step["tables"] = [_laid_out(cells) for cells in tables[step["step_number"]].values()]
+        own = tables[step["step_number"]].values()
+        step["tables"] = [_laid_out(cells, len(own)) for cells in own]
     cohorts = read_rows(db, "study_cohort", run_id).to_pylist()
     outcomes = db.fetch("report/steps", run_ids=[run_id], newest=0).to_pylist()
     return {
@@ -33,20 +35,30 @@ def gather_study(db: Database, run_id: int) -> Row:
     }
 
 
-def _laid_out(cells: list[Row]) -> Row:
-    headings = dict(sorted({cell["column_number"]: cell["column_name"] for cell in cells}.items()))
-    rows: dict[int, Row] = {}
-    for cell in cells:
-        row = rows.setdefault(
-            cell["row_number"], {"name": cell["row_name"], "cells": dict.fromkeys(headings, "")}
-        )
-        number = cell["value_as_number"]
-        row["cells"][cell["column_number"]] = cell["value_as_string"] if number is None else number
+def _laid_out(cells: list[Row], tables_in_step: int) -> Row:
+    """A table as lines of values. One that is wide and short is turned on its side."""
     first = cells[0]
+    headings = sorted({(cell["column_number"], cell["column_name"].replace("_", " ")) for cell in cells})
+    names = {cell["row_number"]: cell["row_name"] for cell in cells}
+    values = {
+        (cell["row_number"], cell["column_number"]): cell["value_as_string"] or cell["value_as_number"]
+        for cell in cells
+    }
+    lines = [[first["row_kind"], *(heading for _, heading in headings)]]
+    lines += [[name, *(values.get((row, column)) for column, _ in headings)] for row, name in names.items()]
+    is_wide = len(headings) > _WIDE_COLUMNS
+    if first["row_name"] is None:
+        lines = [line[1:] for line in lines]
+    if is_wide and len(names) <= _SHORT_ROWS and first["row_name"] is not None:
+        lines = [list(line) for line in zip(*lines, strict=True)]
     return {
-        "name": first["table_name"],
-        "headings": list(headings.values()),
-        "rows": list(rows.values()),
+        "name": first["table_name"].replace("_", " "),
+        "headings": [
+            (heading, any(isinstance(each, float) for each in below))
+            for heading, *below in zip(*lines, strict=True)
+        ],
+        "rows": lines[1:],
         "size": (first["row_count"], first["column_count"]),
         "is_cut": first["row_count"] > MOST_ROWS or first["column_count"] > MOST_COLUMNS,
+        "is_folded": tables_in_step > _MOST_OPEN_TABLES or (is_wide and tables_in_step > 1),
     }

@@ -12,11 +12,13 @@ from typing import Any, Literal, Union, get_args, get_origin
 
 from analytics.data import unknown_name
 from omop_adapter.errors import InputError
+from sequela.studies.tables import IDENTIFIERS
 
 NAMESPACES = ("pp", "tl", "pl")
 # The runner decides where things are drawn and saved, and that steps work on the study's data.
 _RESERVED = {"save", "path", "show", "ax", "return_fig", "copy", "inplace"}
 _DATA_PARAMETERS = ("adata", "edata")
+_ID_PARAMETERS = ("patient_key", "cluster_col")
 _SEED_PARAMETERS = ("random_state", "seed", "rng")
 
 
@@ -43,6 +45,10 @@ def check_call(name: str, given: Mapping[str, Any], earlier_ids: Collection[str]
             raise InputError(f"A study cannot set {key}. Steps work on its data, and plots go to its report.")
         if key not in named:
             raise unknown_name("parameter", key, set(named) - _RESERVED)
+        if not name.startswith("pp.") and _shows_identifiers(key, value):
+            raise InputError(
+                f"{key} would put persons, visits or dates of care in the report. Use an output."
+            )
         for step_id in references(value):
             if step_id not in earlier_ids:
                 raise unknown_name("earlier step", step_id, earlier_ids)
@@ -51,6 +57,11 @@ def check_call(name: str, given: Mapping[str, Any], earlier_ids: Collection[str]
         if key not in given and each.default is each.empty and each.kind != each.VAR_POSITIONAL:
             raise InputError(f"It needs the parameter {key}.")
     check_parameters(function, {key: value for key, value in given.items() if not references(value)})
+
+
+def _shows_identifiers(key: str, value: Any) -> bool:
+    named = value if isinstance(value, list) else [value]
+    return key == "obs_names" or (key not in _ID_PARAMETERS and any(each in IDENTIFIERS for each in named))
 
 
 def seeded(name: str, given: Mapping[str, Any], seed: int) -> dict[str, Any]:
@@ -66,7 +77,7 @@ def call(name: str, given: Mapping[str, Any], data: Any, results: Mapping[str, A
     values |= dict.fromkeys(_DATA_PARAMETERS, data)
     signature = inspect.signature(function)
     arguments = {key: values[key] for key in signature.parameters if key in values}
-    bound = inspect.BoundArguments(signature, arguments)  # type: ignore[arg-type]
+    bound = inspect.BoundArguments(signature, arguments)
     return function(*bound.args, **bound.kwargs)
 
 

@@ -55,7 +55,7 @@ class Data:
         if self.build is None:
             return self
         _check_settings(StoreSettings, self.build)
-        build = self.build | {
+        build: dict[str, Any] = self.build | {
             key: _found(folder, self.build[key]) for key in _FILE_SETTINGS if key in self.build
         }
         StoreSettings(**build)
@@ -89,7 +89,7 @@ class Data:
             pipeline.date_events(settings.persons)
             pipeline.build_store(settings, name, analyses=False, seed=0)
         adata = read_store(pipeline.db, require_published(pipeline.db, "store", name), **self.read)
-        return adata, f"the store {name}, one per {adata.uns['sequela']['per']}"
+        return adata, f"the store {name} (one per {adata.uns['sequela']['per']})"
 
 
 def _check_settings(function: Callable[..., Any], given: Mapping[str, Any]) -> None:

@@ -36,9 +36,17 @@ class Snapshot:
                 ranking = tl.rank_features_groups_df(adata, key=key)
                 # Each group's best come first, so that the head of the table speaks of them all.
                 places = ranking.groupby("group", sort=False).cumcount().sort_values(kind="stable")
-                yield key, ranking.loc[places.index].set_index(["group", "names"])
-            elif isinstance(value, Mapping | pd.DataFrame):
-                yield from tables_in(value, key)
+                yield (
+                    key,
+                    ranking.loc[places.index].set_index(["group", "names"]).rename_axis(["group", "feature"]),
+                )
+            elif isinstance(value, Mapping):
+                # Loose texts there are settings, such as the name of a column.
+                yield from tables_in(
+                    {name: each for name, each in value.items() if not isinstance(each, str)}, key
+                )
+            elif isinstance(value, pd.DataFrame):
+                yield key, value
         if columns := [name for name in adata.var if name not in self._var]:
             yield "features", adata.var[columns]
         for name in adata.obs:
@@ -107,6 +115,7 @@ def cells(table: pd.DataFrame) -> pd.DataFrame:
         is_number = values.map(lambda each: _is_single(each) and not isinstance(each, str)).astype(bool)
         column = {
             "row_number": values.index + 1,
+            "row_kind": _worded(tuple(filter(None, table.index.names))) or None,
             "row_name": row_names,
             "column_number": number,
             "column_name": _worded(name),

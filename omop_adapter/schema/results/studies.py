@@ -46,6 +46,7 @@ class StudyValue(StudyTable, table=True):
     step_title: str = Field(description="Its title, or else its function.")
     table_name: str = Field(primary_key=True, description="Which of the step's tables.")
     row_number: int = Field(primary_key=True, description="The place of the row, from 1.")
+    row_kind: str | None = Field(description="What the table's row names are, such as time or group.")
     row_name: str | None = Field(description="What the row is about, such as a feature or a group.")
     column_number: int = Field(primary_key=True, description="The place of the column, from 1.")
     column_name: str = Field(description="What the value is.")
