@@ -3,7 +3,7 @@
     python examples/icu_trajectory.py DATA_FOLDER --out trajectory
 
 This follows the chest X-ray study in the ehrapy paper (Heumos et al. 2024), with measures of organ function
-for images. The root is a typical stay with a SOFA score of 0. Deaths play no part, so they can check the order.
+for images. The root is a typical stay with a SOFA score of 0. Deaths play no part, and check the order.
 """
 
 from __future__ import annotations

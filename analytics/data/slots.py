@@ -96,8 +96,8 @@ def row_groups(adata: AnnData, groupby: str, least: int = 1, layer: str | None =
     groups = pd.Categorical(named_column(adata, groupby, layer)).remove_unused_categories()
     if not least <= len(groups.categories) <= _MOST_GROUPS:
         raise InputError(
-            f"{groupby!r} has {len(groups.categories):,} different values, and {least} to {_MOST_GROUPS:,} groups "
-            "are needed. Choose another column, or divide a numeric one with pandas.qcut."
+            f"{groupby!r} has {len(groups.categories):,} different values, and {least} to {_MOST_GROUPS:,} "
+            "groups are needed. Choose another column, or divide a numeric one with pandas.qcut."
         )
     return groups.rename_categories([group_name(each) for each in groups.categories])
 

@@ -10,7 +10,6 @@ import numpy as np
 from scipy.sparse import issparse
 
 from analytics.data import require_complete
-from analytics.data.columnwise import row_blocks
 from omop_adapter.errors import InputError
 
 # Each call reads the matrix again, as blocks of float64 that the caller may change.
@@ -18,7 +17,9 @@ Blocks = Callable[[], Iterable[Any]]
 
 _MOST_COVARIANCE_COLUMNS = 4_000
 _MOST_DIRECT_COLUMNS = 600
-_SPARSE_BLOCK_ROWS = 20_000
+_BLOCK_CELLS, _LEAST_BLOCK_ROWS, _SPARSE_BLOCK_ROWS = 250_000, 200, 20_000
+_BAND = 256
+_MOST_SLAB_CELLS = 2**24
 
 
 @dataclass(frozen=True)
@@ -32,14 +33,33 @@ class Components:
 def blocks_of(values: Any, positions: np.ndarray | None = None) -> Blocks:
     """The matrix, or the columns at `positions`, in blocks. Sparse blocks stay sparse."""
     values = values.tocsr() if issparse(values) else values
-    tall = [slice(top, top + _SPARSE_BLOCK_ROWS) for top in range(0, values.shape[0], _SPARSE_BLOCK_ROWS)]
+    is_sparse = hasattr(values, "format")
+    height = (
+        _SPARSE_BLOCK_ROWS if issparse(values) else max(_BLOCK_CELLS // values.shape[1], _LEAST_BLOCK_ROWS)
+    )
 
     def read() -> Iterator[Any]:
-        for rows in tall if issparse(values) else row_blocks(values):
-            block = values[rows] if positions is None else values[rows][:, positions]
-            yield block.astype(float) if issparse(block) else np.array(block, float)
+        for slab in _slabs(values):
+            for top in range(0, slab.shape[0], height):
+                block = slab[top : min(top + height, slab.shape[0])]
+                block = block if positions is None else block[:, positions]
+                yield block.astype(float) if is_sparse else np.array(block, float)
 
     return read
+
+
+def _slabs(values: Any) -> Iterator[Any]:
+    """Whole rows of a file's compressed chunks, each unpacked once and alone, in a buffer that is reused."""
+    height, width = getattr(values, "chunks", None) or (0, 0)
+    if not isinstance(height, int) or not 0 < height * values.shape[1] <= _MOST_SLAB_CELLS:
+        yield values
+        return
+    buffer = np.empty((height, values.shape[1]), values.dtype)
+    for top in range(0, values.shape[0], height):
+        slab = buffer[: values.shape[0] - top]
+        for left in range(0, values.shape[1], width):
+            slab[:, left : left + width] = values[top : top + height, left : left + width]
+        yield slab
 
 
 def fit_components(blocks: Blocks, names: Any, count: int, centre: bool = True, seed: int = 0) -> Components:
@@ -82,7 +102,13 @@ def _scatter(blocks: Blocks, mean: np.ndarray) -> np.ndarray:
             uncentred += block.shape[0]
         else:
             block -= mean
-            scatter += block.T @ block
+            # In bands, and only below the diagonal, so that no second matrix of this size is held.
+            for top in range(0, len(mean), _BAND):
+                scatter[top : top + _BAND, : top + _BAND] += (
+                    block[:, top : top + _BAND].T @ block[:, : top + _BAND]
+                )
+    for top in range(0, len(mean), _BAND):
+        scatter[:top, top : top + _BAND] = scatter[top : top + _BAND, :top].T
     if uncentred:
         scatter -= np.outer(uncentred * mean, mean)
     return scatter

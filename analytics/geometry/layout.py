@@ -49,7 +49,7 @@ def umap_forces(a: float, b: float, repulsion: float) -> Forces:
 
 
 def spring_forces() -> Forces:
-    """ForceAtlas2's forces with equal masses: a pull that grows with distance, and a push that falls with it."""
+    """ForceAtlas2's forces with equal masses: the pull grows with distance, and the push falls."""
     return Forces(lambda squares: np.full_like(squares, 0.5), lambda squares: 0.25 / (0.01 + squares))
 
 
@@ -74,7 +74,7 @@ def lay_out(
     seed: int = 0,
     fixed: np.ndarray | None = None,
 ) -> np.ndarray:
-    """The positions of the graph's rows. Its columns are the same points, or else points that stay `fixed`."""
+    """The positions of the graph's rows. Its columns are the same points, or others that stay `fixed`."""
     rng = np.random.default_rng(seed)
     positions = np.array(start.T, np.float32, order="C")
     others = positions if fixed is None else np.array(fixed.T, np.float32, order="C")

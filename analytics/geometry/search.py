@@ -116,7 +116,7 @@ class _Cells:
             max_points_per_centroid=_K_MEANS_POINTS_PER_CELL,
         )
         k_means.train(points)
-        self.points, self.centres = points, k_means.centroids
+        self.points, self.centres = points, np.asarray(k_means.centroids)
         homes = np.concatenate(
             [self._gaps(part).argmin(axis=1) for part in _parts(points, _QUERIES_PER_TASK)]
         )

@@ -13,6 +13,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from analytics.data import require_result
 from analytics.data.slots import require_between
 from analytics.pl.canvas import BLUE, RED, Save, finish, legend_above, new_axes, plain_log_axis, styled
+from analytics.pl.forwarding import forwards_to
 from analytics.pl.rankings import bar_panels
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ def pca_variance_ratio(
     return finish(axes, show, save)
 
 
+@forwards_to(bar_panels, "is_grey")
 def pca_loadings(
     adata: AnnData, components: str | Sequence[int] | None = None, *, n_features: int = 12, **options: Any
 ) -> Any:
@@ -52,6 +54,7 @@ def pca_loadings(
     return _loadings(loadings.rename(columns=lambda at: f"PC {at + 1}"), components, n_features, options)
 
 
+@forwards_to(bar_panels, "is_grey")
 def famd_loadings(
     adata: AnnData,
     components: str | Sequence[int] | None = None,
@@ -67,8 +70,8 @@ def famd_loadings(
 
 
 def _loadings(loadings: pd.DataFrame, components: Any, count: int, options: dict[str, Any]) -> Any:
-    numbers = components.split(",") if isinstance(components, str) else components
-    numbers = [int(each) for each in np.atleast_1d(numbers or range(1, min(loadings.shape[1], 3) + 1))]
+    given = components.split(",") if isinstance(components, str) else components
+    numbers = [int(each) for each in np.atleast_1d(given or range(1, min(loadings.shape[1], 3) + 1))]
     for number in numbers:
         require_between("A component", number, 1, loadings.shape[1])
     columns = (loadings.iloc[:, number - 1] for number in numbers)

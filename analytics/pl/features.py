@@ -27,7 +27,7 @@ def readable(name: object) -> str:
 
 
 def group_colours(adata: AnnData, groupby: str, groups: pd.Categorical, chosen: Any = None) -> list[Any]:
-    """The caller's colours, as a list or by group; or else those that scanpy stored; or else the house ones."""
+    """The caller's colours, as a list or by group, or else those that scanpy stored, or else ours."""
     colours: list[Any] = palette(len(groups.categories))
     if isinstance(chosen, Mapping):
         return [chosen.get(name, colour) for name, colour in zip(groups.categories, colours, strict=True)]
@@ -57,18 +57,19 @@ def standardized(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def on_scale(
-    values: pd.DataFrame, rows: pd.DataFrame, scale: str | None
+    values: pd.DataFrame, rows: pd.DataFrame, scale: str | None, **chosen: Any
 ) -> tuple[pd.DataFrame, str, dict[str, Any]]:
-    """The values on a common scale, a title for it, and its colours. Features differ in units, so "z" is usual."""
+    """The values on a common scale, a title for it, and its `cmap`, `vmin` and `vmax` unless `chosen`."""
     require_among("standard_scale", scale, ("z", "var", None))
+    title, colours = "Value", dict[str, Any](cmap=SEQUENTIAL)
     if scale == "z":
-        scores = (values - rows.mean()) / rows.std().replace(0, 1)
-        reach = min(np.abs(scores.fillna(0).to_numpy()).max(), _MOST_SDS) or 1
-        return scores, "SDs from the overall mean", {"cmap": DIVERGING, "vmin": -reach, "vmax": reach}
-    if scale == "var":
-        shares = (values - values.min()) / (values.max() - values.min()).replace(0, 1)
-        return shares, "From lowest to highest", {"cmap": SEQUENTIAL}
-    return values, "Value", {"cmap": SEQUENTIAL}
+        values = (values - rows.mean()) / rows.std().replace(0, 1)
+        reach = min(np.abs(values.fillna(0).to_numpy()).max(), _MOST_SDS) or 1
+        title, colours = "SDs from the overall mean", {"cmap": DIVERGING, "vmin": -reach, "vmax": reach}
+    elif scale == "var":
+        values = (values - values.min()) / (values.max() - values.min()).replace(0, 1)
+        title = "From lowest to highest"
+    return values, title, colours | {name: each for name, each in chosen.items() if each is not None}
 
 
 def ordered_groups(adata: AnnData, groupby: str, by_tree: bool = False) -> pd.Categorical:

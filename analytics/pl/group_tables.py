@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,15 +20,26 @@ _LARGEST_DOT = 170
 
 
 def feature_axes(
-    features: Sequence[str] | pd.Index, width: float, ax: Axes | None, inches_per_row: float = 0.24
+    features: Sequence[str] | pd.Index,
+    width: float,
+    ax: Axes | None,
+    groups: Iterable[object] = (),
+    inches_per_row: float = 0.24,
 ) -> Axes:
-    """Axes with a labelled row for each feature, since names are long, and this many inches for the values."""
+    """Axes with a labelled row for each feature, `width` inches for the values, and room for `groups`."""
     names = 0.07 * max(len(shorten(name)) for name in features)
-    axes = new_axes(ax, width + names + 1.5, max(rows_height(len(features), inches_per_row), 2.6))
+    axes = new_axes(
+        ax, width + names + 1.5, max(rows_height(len(features), inches_per_row), 2.6) + slant_inches(groups)
+    )
     label_rows(axes, features)
     axes.grid(visible=False)
     axes.spines[:].set_visible(False)
     return axes
+
+
+def slant_inches(names: Iterable[object]) -> float:
+    """The height that these names take below a plot."""
+    return 0.045 * max((len(shorten(name, 28)) for name in names), default=0)
 
 
 def label_groups(axes: Axes, groupby: str, names: pd.Index, positions: Any = None) -> None:
@@ -51,25 +62,26 @@ def matrixplot(
     groupby: str,
     *,
     standard_scale: str | None = "z",
+    cmap: str | None = None,
+    vmin: float | None = None,
+    vmax: float | None = None,
     dendrogram: bool = False,
     layer: str | None = None,
     title: str | None = None,
     show: bool | None = None,
     save: Save = None,
     ax: Axes | None = None,
-    **colours: Any,
 ) -> Axes:
     """The mean of each feature in each group, over the rows where it was measured.
 
     `standard_scale` is "z", "var" (each feature from 0 to 1) or None. `dendrogram` puts like groups together.
-    `colours` may hold `cmap`, `vmin` and `vmax`.
     """
     table, groups = feature_table(adata, var_names, layer), ordered_groups(adata, groupby, dendrogram)
-    means, unit, scale = on_scale(table.groupby(groups, observed=False).mean(), table, standard_scale)
-    axes = feature_axes(table.columns, 0.6 + 0.32 * len(means), ax)
-    add_colour_bar(
-        axes, axes.imshow(means.T, aspect="auto", interpolation="nearest", **scale | colours), unit
+    means, unit, scale = on_scale(
+        table.groupby(groups, observed=False).mean(), table, standard_scale, cmap=cmap, vmin=vmin, vmax=vmax
     )
+    axes = feature_axes(table.columns, 0.6 + 0.32 * len(means), ax, groups.categories)
+    add_colour_bar(axes, axes.imshow(means.T, aspect="auto", interpolation="nearest", **scale), unit)
     label_groups(axes, groupby, groups.categories)
     axes.set_title(title or "")
     return finish(axes, show, save)
@@ -83,31 +95,35 @@ def dotplot(
     *,
     feature_cutoff: float | None = None,
     standard_scale: str | None = "z",
+    cmap: str | None = None,
+    vmin: float | None = None,
+    vmax: float | None = None,
     dendrogram: bool = False,
     layer: str | None = None,
     title: str | None = None,
     show: bool | None = None,
     save: Save = None,
     ax: Axes | None = None,
-    **colours: Any,
 ) -> Axes:
     """As `matrixplot`, with dots sized by the share of measured rows above `feature_cutoff`.
 
     By default that is each feature's overall median, which for an uncommon flag is 0.
     """
     table, groups = feature_table(adata, var_names, layer), ordered_groups(adata, groupby, dendrogram)
-    means, unit, scale = on_scale(table.groupby(groups, observed=False).mean(), table, standard_scale)
+    means, unit, scale = on_scale(
+        table.groupby(groups, observed=False).mean(), table, standard_scale, cmap=cmap, vmin=vmin, vmax=vmax
+    )
     # A flag that most rows have is at its median, and should still count.
     usual = table.median().where(table.median() < table.max(), table.mean())
     is_above = (
         table.gt(usual if feature_cutoff is None else feature_cutoff).astype(float).where(table.notna())
     )
     shares = is_above.groupby(groups, observed=False).mean().fillna(0).to_numpy()
-    axes = feature_axes(table.columns, 1.6 + 0.32 * len(means), ax)
+    axes = feature_axes(table.columns, 1.6 + 0.32 * len(means), ax, groups.categories)
     columns, rows = np.indices(shares.shape).reshape(2, -1)
     sizes = 4 + _LARGEST_DOT * shares.ravel()
     drawn = axes.scatter(
-        columns, rows, sizes, means.to_numpy().ravel(), edgecolors=INK, linewidths=0.4, **scale | colours
+        columns, rows, sizes, means.to_numpy().ravel(), edgecolors=INK, linewidths=0.4, **scale
     )
     add_colour_bar(axes, drawn, unit)
     for share in (0.1, 0.5, 1):

@@ -39,7 +39,7 @@ from analytics.pl.features import (
     ordered_groups,
     standardized,
 )
-from analytics.pl.group_tables import add_colour_bar, feature_axes, label_groups
+from analytics.pl.group_tables import add_colour_bar, feature_axes, label_groups, slant_inches
 from analytics.pl.maps import UNKNOWN
 
 if TYPE_CHECKING:
@@ -83,14 +83,19 @@ def violin(
     save: Save = None,
     ax: Axes | None = None,
 ) -> Any:
-    """A panel for each feature, with each group's distribution, median and quartiles. `log` omits values <= 0."""
+    """A panel for each feature, with each group's median, quartiles and distribution.
+
+    The outline leaves out the outer half percent of all values at each end. `log` omits zero and below.
+    """
     table = feature_table(adata, keys, layer)
     table = np.log(table.where(table > 0)) if log else table
     groups = row_groups(adata, groupby) if groupby else pd.Categorical([""] * adata.n_obs)
     colours = group_colours(adata, groupby, groups, palette) if groupby else [BLUE]
     codes = group_codes(groups, groups.categories if order is None else order)
     as_drawn = np.exp if log else np.asarray
-    panels = new_panels(table.shape[1], ncols, max(1.2 + 0.36 * len(codes), 3), 3.0, ax)
+    panels = new_panels(
+        table.shape[1], ncols, max(1.2 + 0.36 * len(codes), 3), 3 + slant_inches(groups.categories), ax
+    )
     for axes, (name, cells) in zip(panels, table.items(), strict=True):
         limits = _shown_range(cells)
         for at, code in enumerate(codes):
@@ -125,7 +130,7 @@ def stacked_violin(
     table, groups = feature_table(adata, var_names, layer), ordered_groups(adata, groupby, dendrogram)
     medians, unit, scale = on_scale(table.groupby(groups, observed=False).median(), table, "z")
     shades = ScalarMappable(Normalize(scale["vmin"], scale["vmax"]), scale["cmap"])
-    axes = feature_axes(table.columns, 0.6 + 0.42 * len(medians), ax, 0.45)
+    axes = feature_axes(table.columns, 0.6 + 0.42 * len(medians), ax, groups.categories, 0.45)
     for row, (name, cells) in enumerate(table.items()):
         low, high = _shown_range(cells)
         for at, colour in enumerate(shades.to_rgba(medians[name].to_numpy())):
@@ -148,7 +153,8 @@ def _stripes(rows: np.ndarray) -> np.ndarray:
 
 def _draw_stripes(axes: Axes, values: pd.DataFrame, scale: dict[str, Any]) -> Any:
     shades = colormaps.get_cmap(scale["cmap"]).with_extremes(bad=UNKNOWN)
-    return axes.imshow(values.T, aspect="auto", interpolation="nearest", **scale | {"cmap": shades})
+    scale = {**scale, "cmap": shades}
+    return axes.imshow(values.T, aspect="auto", interpolation="nearest", **scale)
 
 
 @styled
@@ -158,19 +164,21 @@ def heatmap(
     groupby: str,
     *,
     standard_scale: str | None = "z",
+    cmap: str | None = None,
+    vmin: float | None = None,
+    vmax: float | None = None,
     dendrogram: bool = False,
     layer: str | None = None,
     show: bool | None = None,
     save: Save = None,
     ax: Axes | None = None,
-    **colours: Any,
 ) -> Axes:
-    """A stripe for each row, or for 2,000 evenly spaced ones, by group. Grey is no value. See `matrixplot`."""
+    """A stripe for each of up to 2,000 rows, by group. Grey is no value. See `matrixplot`."""
     table, groups = feature_table(adata, var_names, layer), ordered_groups(adata, groupby, dendrogram)
     rows = _stripes(np.argsort(groups.codes, kind="stable")[(groups.codes < 0).sum() :])
-    values, unit, scale = on_scale(table.iloc[rows], table, standard_scale)
-    axes = feature_axes(table.columns, 7, ax)
-    add_colour_bar(axes, _draw_stripes(axes, values, scale | colours), unit)
+    values, unit, scale = on_scale(table.iloc[rows], table, standard_scale, cmap=cmap, vmin=vmin, vmax=vmax)
+    axes = feature_axes(table.columns, 7, ax, groups.categories)
+    add_colour_bar(axes, _draw_stripes(axes, values, scale), unit)
     sizes = np.bincount(groups.codes[rows], minlength=len(groups.categories))
     axes.vlines(np.cumsum(sizes)[:-1] - 0.5, -0.5, table.shape[1] - 0.5, color="black", linewidth=0.8)
     label_groups(axes, groupby, groups.categories, np.cumsum(sizes) - (sizes + 1) / 2)
@@ -178,7 +186,7 @@ def heatmap(
 
 
 def _draw_tree(axes: Axes, points: np.ndarray, is_sideways: bool) -> np.ndarray:
-    """Draw Ward's tree and return its order of leaves. SciPy's drawing recurses, and equal rows make it deep."""
+    """Draw Ward's tree and return its leaves. SciPy's drawing recurses, and equal rows make a tree deep."""
     from scipy.cluster import hierarchy
 
     tree = hierarchy.linkage(points, "ward")

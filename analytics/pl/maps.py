@@ -28,6 +28,7 @@ from analytics.pl.canvas import (
     wrap,
 )
 from analytics.pl.features import group_colours, readable
+from analytics.pl.forwarding import forwards_to
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -43,15 +44,20 @@ _AXIS_NAMES = {
 _LEGEND_ROWS, _MOST_IN_LEGEND = 16, 48
 
 
+def _point_size(count: int) -> float:
+    return float(np.clip(25_000 / max(count, 1), 0.5, 30))
+
+
 def draw_points(
     axes: Axes, points: np.ndarray, colours: Any, size: float | None = None, **options: Any
 ) -> Any:
     """Scatter in a shuffled order, so that no group hides another by coming last."""
     order = np.random.default_rng(0).permutation(len(points))
     return axes.scatter(
-        *points[order].T,
+        points[order, 0],
+        points[order, 1],
         c=colours if isinstance(colours, str) else colours[order],
-        s=size or float(np.clip(25_000 / max(len(points), 1), 0.5, 30)),
+        s=size or _point_size(len(points)),
         linewidths=0,
         rasterized=True,
         **options,
@@ -61,9 +67,9 @@ def draw_points(
 def draw_values(
     axes: Axes, points: np.ndarray, values: np.ndarray, size: float | None = None, **options: Any
 ) -> None:
-    """Colour by number. By default the colours span the middle 98%, so that one wild value cannot take them all."""
+    """Colour by number. The colours span the middle 98%, so that one wild value cannot take them all."""
     is_known = np.isfinite(values)
-    size = size or float(np.clip(25_000 / len(points), 0.5, 30))
+    size = size or _point_size(len(points))
     draw_points(axes, points[~is_known], UNKNOWN, size)
     if is_known.any():
         low, high = np.quantile(values[is_known], [0.01, 0.99])
@@ -78,7 +84,8 @@ def draw_values(
 def label_map(axes: Axes, adata: AnnData, basis: str, numbers: Sequence[int] = (1, 2)) -> None:
     basis = basis.removeprefix("X_")
     labels = [
-        f"{_AXIS_NAMES.get(basis, basis.replace('draw_graph_', 'Layout '))} {number}" for number in numbers
+        f"{_AXIS_NAMES.get(basis, 'Layout' if basis.startswith('draw_graph') else basis)} {number}"
+        for number in numbers
     ]
     if (shares := adata.uns.get(basis, {}).get("variance_ratio")) is not None:
         labels = [f"{label} ({shares[at - 1]:.1%})" for label, at in zip(labels, numbers, strict=True)]
@@ -98,14 +105,14 @@ def _draw_groups(
     if legend_loc == "on data":
         for code in shown:
             members = points[groups.codes == code]
-            centre = members[np.abs(members - np.median(members, axis=0)).sum(axis=1).argmin()]
+            x, y = members[np.abs(members - np.median(members, axis=0)).sum(axis=1).argmin()]
             box = {
                 "boxstyle": "round,pad=0.2",
                 "facecolor": "white",
                 "edgecolor": colours[code],
                 "alpha": 0.9,
             }
-            axes.text(*centre, shorten(groups.categories[code], 24), ha="center", va="center", bbox=box)
+            axes.text(x, y, shorten(groups.categories[code], 24), ha="center", va="center", bbox=box)
     elif legend_loc == "right margin" and 0 < len(shown) <= _MOST_IN_LEGEND:
         marks = [Line2D([], [], marker="o", linestyle="", color=colours[code]) for code in shown]
         labels = [shorten(groups.categories[code], 28) for code in shown]
@@ -167,6 +174,7 @@ def _coloured_panels(
 
 
 @styled
+@forwards_to(_coloured_panels)
 def embedding(
     adata: AnnData,
     basis: str,
@@ -179,8 +187,7 @@ def embedding(
 ) -> Any:
     """Any embedding in `obsm`, with a panel for each feature or column of `obs` in `color`. Grey is no value.
 
-    `look` may hold `groups` (those to colour), `layer`, `size`, `alpha`, `palette`, `color_map`, `vmin`, `vmax`,
-    `legend_loc` ("right margin", "on data" or None), `title`, `frameon`, `ncols` and `ax`.
+    `groups` names those to colour. `legend_loc` is "right margin", "on data" or None.
     """
     points, numbers = plane(adata, basis, components)
     panels = _coloured_panels(adata, points, color, **look)
@@ -189,31 +196,37 @@ def embedding(
     return finish_panels(panels, show, save)
 
 
+@forwards_to(embedding)
 def pca(adata: AnnData, color: Names = None, **options: Any) -> Any:
     """The principal components. See `embedding`."""
     return embedding(adata, "pca", color, **options)
 
 
+@forwards_to(embedding)
 def famd(adata: AnnData, color: Names = None, **options: Any) -> Any:
     """The factors of mixed data. See `embedding`."""
     return embedding(adata, "famd", color, **options)
 
 
+@forwards_to(embedding)
 def umap(adata: AnnData, color: Names = None, **options: Any) -> Any:
     """The UMAP. See `embedding`."""
     return embedding(adata, "umap", color, **options)
 
 
+@forwards_to(embedding)
 def tsne(adata: AnnData, color: Names = None, **options: Any) -> Any:
     """The t-SNE map. See `embedding`."""
     return embedding(adata, "tsne", color, **options)
 
 
+@forwards_to(embedding)
 def diffmap(adata: AnnData, color: Names = None, **options: Any) -> Any:
     """The diffusion map. See `embedding`."""
     return embedding(adata, "diffmap", color, **options)
 
 
+@forwards_to(embedding)
 def draw_graph(adata: AnnData, color: Names = None, *, layout: str | None = None, **options: Any) -> Any:
     """The drawing of the graph, by default the latest. See `embedding`."""
     layout = layout or require_result(adata.uns, "draw_graph", "sq.tl.draw_graph")["params"]["layout"]
@@ -221,6 +234,7 @@ def draw_graph(adata: AnnData, color: Names = None, *, layout: str | None = None
 
 
 @styled
+@forwards_to(_coloured_panels)
 def scatter(
     adata: AnnData,
     x: str,
@@ -231,7 +245,7 @@ def scatter(
     save: Save = None,
     **look: Any,
 ) -> Any:
-    """One feature or column of `obs` against another. See `embedding` for `look`."""
+    """One feature or column of `obs` against another. See `embedding`."""
     table = frame(adata, [x, y], look.get("layer"))
     require_numeric(table)
     panels = _coloured_panels(

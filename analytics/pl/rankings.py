@@ -26,6 +26,7 @@ from analytics.pl.canvas import (
     wrap,
 )
 from analytics.pl.features import readable
+from analytics.pl.forwarding import forwards_to
 from analytics.pl.group_tables import dotplot, matrixplot
 from analytics.pl.group_values import heatmap, stacked_violin, violin
 from analytics.tl.ranking import rank_features_groups_df
@@ -66,13 +67,11 @@ def bar_panels(
     return finish_panels(drawn, show, save)
 
 
+@forwards_to(bar_panels, "is_grey")
 def rank_features_groups(
     adata: AnnData, groups: Names = None, *, n_features: int = 10, key: str = _KEY, **options: Any
 ) -> Any:
-    """The best-ranked features of each group, with the size of each difference. Grey is a corrected p over 0.05.
-
-    Takes `ncols`, `show`, `save` and `ax`.
-    """
+    """The best-ranked features of each group, by size of difference. Grey is a corrected p over 0.05."""
     table, params = rank_features_groups_df(adata, groups, key=key), adata.uns[key]["params"]
     effects, is_grey = {}, {}
     for group in adata.uns[key]["names"].dtype.names:
@@ -92,6 +91,7 @@ def rank_features_groups(
 
 
 def _of_best_features(plot: Callable[..., Any], default_count: int) -> Callable[..., Any]:
+    @forwards_to(plot)
     def draw(
         adata: AnnData,
         groups: Names = None,
@@ -119,10 +119,11 @@ rank_features_groups_stacked_violin = _of_best_features(stacked_violin, 2)
 rank_features_groups_violin = _of_best_features(violin, 1)
 
 
+@forwards_to(bar_panels, "is_grey")
 def rank_features_supervised(
     adata: AnnData, key: str = "feature_importances", n_features: int = 10, **options: Any
 ) -> Any:
-    """The most important features, under the model's held-out score. Takes `show`, `save` and `ax`."""
+    """The most important features, under the model's held-out score."""
     importances = require_result(adata.var, key, "sq.tl.rank_features_supervised").dropna()
     fit = require_result(adata.uns, key, "sq.tl.rank_features_supervised")
     measure = "R²" if "r2" in fit["scores"] else "balanced accuracy"

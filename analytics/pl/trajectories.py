@@ -15,6 +15,7 @@ from analytics.data.columns import as_floats
 from analytics.data.slots import named_column, plane, row_groups
 from analytics.pl.canvas import INK, Save, finish, finish_panels, new_axes, new_panels, shorten, styled, wrap
 from analytics.pl.features import Features, feature_table, group_colours, on_scale, readable
+from analytics.pl.forwarding import forwards_to
 from analytics.pl.group_tables import add_colour_bar, feature_axes
 from analytics.pl.maps import UNKNOWN, draw_points, draw_values, label_map
 from analytics.pl.rankings import bar_panels
@@ -36,7 +37,7 @@ def paga(
     save: Save = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Groups sized by their rows, and joined by lines as wide as their connectivity if it reaches `threshold`.
+    """Groups sized by their rows, joined by lines as wide as any connectivity of `threshold` or more.
 
     `color` shades them by the mean of a numeric column. With a `basis`, they are drawn over that embedding.
     """
@@ -62,7 +63,12 @@ def paga(
     counts = groups.value_counts().to_numpy()
     colours = group_colours(adata, abstract["groups"], groups) if means is None else means
     drawn = axes.scatter(
-        *places.T, s=200 + 600 * counts / counts.max(), c=colours, edgecolors="white", zorder=2
+        places[:, 0],
+        places[:, 1],
+        s=200 + 600 * counts / counts.max(),
+        c=colours,
+        edgecolors="white",
+        zorder=2,
     )
     if color:
         add_colour_bar(axes, drawn, f"Mean {shorten(readable(color), 40)}")
@@ -75,6 +81,7 @@ def paga(
     return finish(axes, show, save)
 
 
+@forwards_to(paga)
 def paga_compare(adata: AnnData, basis: str = "umap", **options: Any) -> Axes:
     """The graph of groups over an embedding. See `paga`."""
     return paga(adata, basis=basis, **options)
@@ -90,8 +97,10 @@ def fate_probabilities(
     panels = new_panels(fates.shape[1], ncols)
     for axes, (name, chances) in zip(panels, fates.items(), strict=True):
         draw_values(axes, points, chances.to_numpy(), vmin=0, vmax=1)
+        x, y = points[adata.obs["end_state"] == name].T
         axes.scatter(
-            *points[adata.obs["end_state"] == name].T,
+            x,
+            y,
             s=14,
             facecolors="none",
             edgecolors="black",
@@ -102,8 +111,9 @@ def fate_probabilities(
     return finish_panels(panels, show, save)
 
 
+@forwards_to(bar_panels, "is_grey")
 def fate_drivers(adata: AnnData, n_features: int = 10, **options: Any) -> Any:
-    """The features most correlated, either way, with each fate. Takes `ncols`, `show`, `save` and `ax`."""
+    """The features most correlated, either way, with each fate."""
     drivers = require_result(adata.varm, "fate_drivers", "sq.tl.fate_drivers")
     best = {
         f"Toward {name}": each.dropna().sort_values(key=abs, ascending=False).head(n_features)

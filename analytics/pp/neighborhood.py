@@ -38,7 +38,7 @@ def neighbors(
 
     The points are `obsm[use_rep]`, or else the features if there are at most 50, or else their principal
     components, which are computed if need be. The search is exact up to 10,000 rows. Beyond that it finds
-    the share `recall` of the true neighbours, as measured on a sample; 1, or `transformer="sklearn"`, is exact.
+    the share `recall` of true neighbours, as measured on a sample; 1, or `transformer="sklearn"`, is exact.
 
     Writes `obsp["distances"]`, `obsp["connectivities"]` and `uns["neighbors"]`, or names after `key_added`.
     """

@@ -41,7 +41,7 @@ def leiden(
     random_state: int = 0,
     copy: bool = False,
 ) -> AnnData | None:
-    """Cluster the neighbour graph by modularity (Traag et al. 2019). A higher `resolution` gives more clusters.
+    """Cluster the neighbour graph by modularity (Traag et al. 2019). More `resolution`, more clusters.
 
     `n_iterations=-1` goes on until nothing changes. `restrict_to=("leiden", ["0"])` divides only those
     groups, into "0,0", "0,1" and so on, and writes to "leiden_R" unless `key_added` is another name.

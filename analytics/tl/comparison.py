@@ -65,7 +65,7 @@ def compare(
 
 
 def _column_blocks(values: Any) -> Iterator[tuple[np.ndarray, Any]]:
-    """Columns as float64: the complete ones of a sparse matrix together, and others a few at a time, dense."""
+    """Columns as float64: a sparse matrix's complete ones together, and others a few at a time, dense."""
     remaining = np.arange(values.shape[1])
     if issparse(values):
         values = csr_array(values)
@@ -142,7 +142,7 @@ def described(found: Contrast, test: Test) -> Results:
     return {
         **_tested(found, test),
         "logfoldchanges": np.log2(inside / outside),
-        "effect_sizes": found.standardized_difference,
+        "effect_sizes": found.standardized_difference if test.effect is None else test.effect,
         "means": inside,
         "means_reference": outside,
         "shares": group.nonzero / group.count,

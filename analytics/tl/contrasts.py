@@ -85,6 +85,8 @@ class Test:
     p: np.ndarray
     # A signed normal deviate, which orders features where p is too small for a float.
     z: np.ndarray
+    # The size of the effect, if it is not the standardised difference of the values.
+    effect: np.ndarray | None = None
 
 
 def contrast(values: Any, design: Design, observed: np.ndarray | None = None) -> Contrast:
@@ -186,7 +188,7 @@ def rank_sum(ranks: Contrast, tie_correct: bool) -> Test:
     deviance = group.deviance + rest.deviance + balance * ranks.difference**2
     variance = deviance / (total - 1) if tie_correct else total * (total + 1) / 12
     z = ranks.difference * np.sqrt(balance / (variance * ranks.design_effect))
-    return Test(z, 2 * special.ndtr(-np.abs(z)), z)
+    return Test(z, 2 * special.ndtr(-np.abs(z)), z, ranks.standardized_difference)
 
 
 def ranked(values: Any) -> Any:

@@ -44,7 +44,7 @@ def embedding_density(
 
 
 def _relative_density(points: np.ndarray) -> np.ndarray | float:
-    """Scott's bandwidth, with the kernels summed on a grid so that time grows with the rows, not their square."""
+    """Scott's bandwidth. Kernels are summed on a grid, so time grows with the rows, not their square."""
     if len(points) < 3:
         return np.nan
     variances, axes = np.linalg.eigh(np.cov(points.T))

@@ -138,10 +138,10 @@ def draw_graph(
 ) -> AnnData | None:
     """A force-directed drawing of the neighbour graph, which keeps trajectories in one piece.
 
-    "fa" has ForceAtlas2's forces. "fr", "drl", "kk", "lgl", "rt" and "rt_circular" are igraph's layouts, and
-    take its `options`; the last three may have a `root`.
+    "fa" has ForceAtlas2's forces. "fr", "drl", "kk", "lgl", "rt" and "rt_circular" are igraph's layouts,
+    and take its `options`; the last three may have a `root`.
 
-    Writes `obsm["X_draw_graph_<layout>"]`, or `key_added_ext` in place of the layout, and `uns["draw_graph"]`.
+    Writes `uns["draw_graph"]` and `obsm["X_draw_graph_<layout>"]`, or `key_added_ext` for the layout.
     """
     require_among("layout", layout, ("fa", *_IGRAPH_LAYOUTS))
     adata = working_copy(adata, copy)

@@ -68,14 +68,12 @@ def fate_probabilities(
     names = groups.categories[states]
     if len(states) < 2:
         raise InputError(
-            f"Fates need two end states, and there is only {listed(names) or 'none'}. Name them in end_states=."
+            f"Fates need two end states, not {listed(names) or 'none'} alone. Name them in end_states."
         )
     ends = np.full(len(timed), -1)
     for at, state in enumerate(states):
         if not len(members := np.flatnonzero(codes == state)):
-            raise InputError(
-                f"No row of {names[at]!r} has a {time_key}. Raise n_neighbors to join it to the root."
-            )
+            raise InputError(f"No row of {names[at]!r} has a {time_key}. Raise n_neighbors to reach it.")
         ends[members[np.argsort(-times[members], kind="stable")[:n_ends]]] = at
 
     chances, end_codes = np.full((adata.n_obs, len(states)), np.nan), np.full(adata.n_obs, -1)
@@ -139,7 +137,7 @@ def _absorption(steps: csr_matrix, ends: np.ndarray, count: int) -> np.ndarray:
     totals = chances.sum(axis=1, keepdims=True)
     if (np.abs(totals[is_walking] - 1) > _TOLERANCE).any():
         raise InputError(
-            "Walks get caught in a late group that is not an end state. Add it to end_states=, or raise n_neighbors."
+            "Walks get stuck in a group that is no end state. Add it to end_states, or raise n_neighbors."
         )
     return chances.clip(0, 1) / np.where(totals > 0, totals, np.nan)
 

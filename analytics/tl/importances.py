@@ -152,7 +152,7 @@ def _estimator(
     settings: dict[str, Any] = {"random_state": seed}
     if model == "rf":
         kind = ensemble.RandomForestClassifier if is_category else ensemble.RandomForestRegressor
-        # Breiman's defaults for regression. Small leaves and every feature at each split cost much and add little.
+        # Breiman's defaults for regression: smaller leaves and more features cost much and add little.
         settings |= {} if is_category else {"max_features": 1 / 3, "min_samples_leaf": 5}
         settings |= {"n_jobs": -1, "max_samples": min(shape[0], _MOST_ROWS_PER_TREE)}
     elif model == "svm":

@@ -71,7 +71,7 @@ def famd(
 def _weighted_columns(
     adata: AnnData, positions: np.ndarray, layer: str | None
 ) -> Iterator[tuple[Any, list[str]]]:
-    """Each feature's columns and their names: a number over its SD, and a level over the root of its share."""
+    """Each feature's columns and names: a number over its SD, and a level over the root of its share."""
     types = feature_types(adata, layer).to_numpy()
     encoded = {at for members in one_hot_groups(adata).values() for at in members}
     for at, cells in zip(positions, feature_columns(adata, positions, layer), strict=True):

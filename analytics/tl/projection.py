@@ -45,11 +45,11 @@ def ingest(
 ) -> AnnData | None:
     """Map rows onto a reference that has a neighbour graph, and leave the reference as it is.
 
-    Features are matched by name, and must have been prepared as the reference's were: see `sq.pp.Preprocessor`.
+    Features are matched by name, and must be prepared as the reference's were: see `sq.pp.Preprocessor`.
 
-    Writes `obsm["X_pca"]` and `obsm["X_umap"]` as asked, and `obs["reference_distance"]`, the mean distance to
-    a row's neighbours there. Each column in `obs` gets the neighbours' most common label, with its share of
-    the vote in `obs["<name>_agreement"]`; a column of floats gets their mean.
+    Writes `obsm["X_pca"]` and `obsm["X_umap"]` as asked, and `obs["reference_distance"]`, the mean distance
+    to a row's neighbours there. Each column in `obs` gets the neighbours' most common label, with its share
+    of the vote in `obs["<name>_agreement"]`; a column of floats gets their mean.
     """
     methods = as_names(embedding_method)
     for method in methods:

@@ -41,7 +41,7 @@ def dpt(
     require_between("n_dcs", n_dcs, 2)
     adata = working_copy(adata, copy)
     graph, candidates = neighbor_graph(adata, neighbors_key), _root_candidates(adata, root)
-    _, pieces = connected_components(graph, directed=False)
+    _, pieces = connected_components(graph, connection="strong")
     is_joined = pieces == np.bincount(pieces[candidates]).argmax()
     candidates = candidates[is_joined[candidates]]
     if is_joined.sum() < 3:

@@ -202,7 +202,7 @@ def filter_rank_features_groups(
 ) -> None:
     """Keep the ranked features that mark their group.
 
-    Each needs a corrected p of at most `max_pval_adj`, and an effect of `min_effect_size` either way. A feature
+    Each needs a corrected p up to `max_pval_adj`, and an effect of `min_effect_size` either way. A feature
     that is zero in some rows and never negative, as flags and counts are, must also be present in
     `min_in_group_fraction` of the group and at most `max_out_group_fraction` of the others, with a log2 ratio
     of means of `min_fold_change`. Those rules would drop every lab value, so measurements are spared them.

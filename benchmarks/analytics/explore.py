@@ -1,4 +1,4 @@
-"""Embeddings, clusters, rankings and trajectories. A quality is scored by scikit-learn or by its definition."""
+"""Embeddings, clusters, rankings and trajectories."""
 
 from __future__ import annotations
 
@@ -96,7 +96,12 @@ def _nearness_ranks(points: np.ndarray) -> np.ndarray:
     """For each of the first rows, the rank of every row by distance from it. Its own is 0."""
     from sklearn.metrics import pairwise_distances
 
-    return np.array([each.argsort().argsort() for each in pairwise_distances(points[:_JUDGED_ROWS], points)])
+    return np.array(
+        [
+            each.argsort().argsort().astype(np.int32)
+            for each in pairwise_distances(points[:_JUDGED_ROWS], points)
+        ]
+    )
 
 
 def recall(data: Any, _: Any) -> float:
@@ -178,7 +183,13 @@ CASES = [
         50_000,
         target=10,
     ),
-    Case("filter_rank_features_groups", ranked, lambda lib, data: lib.tl.filter_rank_features_groups(data)),
+    # ehrapy's fails on its own ranking, with a KeyError.
+    Case(
+        "filter_rank_features_groups",
+        ranked,
+        lambda lib, data: lib.tl.filter_rank_features_groups(data),
+        has_peer=False,
+    ),
     Case(
         "rank_features_supervised",
         with_outcome,
@@ -197,8 +208,8 @@ CASES = [
         by_default=False,
     ),
     Case(
-        "dpt",
-        diffused,
+        "diffmap_and_dpt",
+        along_a_course,
         lambda lib, data: lib.tl.dpt(data),
         8_000,
         lambda data, _: np.corrcoef(data.obs["dpt_pseudotime"].rank(), np.arange(data.n_obs))[0, 1],

@@ -1,3 +1,5 @@
+import inspect
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -78,6 +80,7 @@ def words(drawn):
 )
 def test_each_plot_is_saved_with_names_and_changes_nothing(explored, tmp_path, plot, options, expected):
     before = repr(explored)
+    assert {*options, "show", "save"} <= set(inspect.signature(getattr(pl, plot)).parameters)
     assert expected in words(getattr(pl, plot)(explored, save=tmp_path / "plot.svg", **options))
     assert (tmp_path / "plot.svg").stat().st_size > 1_000
     assert repr(explored) == before

@@ -55,8 +55,8 @@ def peak_bytes(work):
 @pytest.mark.parametrize("suffix", ["h5ad", "zarr"])
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
 def test_pca_of_a_file_reads_it_in_blocks(tmp_path, monkeypatch, suffix, form):
-    monkeypatch.setattr("analytics.data.columnwise._BLOCK_CELLS", 20_000)
-    values, path = correlated(10_000, 100).clip(0), tmp_path / f"visits.{suffix}"
+    monkeypatch.setattr("analytics.geometry.components._BLOCK_CELLS", 50_000)
+    values, path = correlated(20_000, 100).clip(0), tmp_path / f"visits.{suffix}"
     getattr(AnnData(form(values)), f"write_{suffix}")(path)
     adata = read_table(path, backed="r")
     assert peak_bytes(lambda: pp.pca(adata, n_comps=3)) < values.nbytes / 2
