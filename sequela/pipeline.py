@@ -155,6 +155,8 @@ class Pipeline:
         from sequela.report.queries import leading_pairs
 
         with self.log.step("reactions") as outcome:
+            if not self.db.count("work.subject"):
+                raise TooLittleData("The PERSON table is empty, so no record can be used.")
             score_reactions(self.db, self.run_id, settings)
             with step("Explaining cases"):
                 assess_cases(self.db, self.run_id)

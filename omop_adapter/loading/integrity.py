@@ -7,9 +7,10 @@ from collections.abc import Iterator
 import pyarrow as pa
 from sqlglot import exp
 
-from omop_adapter.database import Database, Name
+from omop_adapter.database import Database, Name, subquery
 from omop_adapter.loading.rules import TableRules, rules_for
 from omop_adapter.schema.cdm import CDM_TABLES, VOCABULARY_TABLES
+from omop_adapter.standard_concepts import OUR_MARKERS
 
 # The SQL files name their counts by these keys.
 FINDINGS = {
@@ -45,11 +46,16 @@ def check_integrity(db: Database) -> pa.Table:
 
 
 def _checks(db: Database, rules: TableRules) -> Iterator[pa.Table]:
-    target = Name(f"cdm.{rules.name}")
+    table = Name(f"cdm.{rules.name}")
     if rules.name != "metadata":
         key = map(exp.column, CDM_TABLES[rules.name].key_columns())
-        keys = exp.select(*key).distinct().from_(target.text)
-        yield db.fetch("load/check_keys", target=target, distinct_keys=keys)
+        keys = exp.select(*key).distinct().from_(table.text)
+        yield db.fetch("load/check_keys", target=table, distinct_keys=keys)
+    target: Name | exp.Subquery = table
+    # Our own rows are no flaw of the site's, and would make a rerun's findings differ.
+    if rules.name in ("observation", "note"):
+        source_value = Name(f"{rules.name}_source_value")
+        target = subquery("load/site_rows", target=table, source_value=source_value, our_markers=OUR_MARKERS)
     if rules.name == "person":
         yield db.fetch("load/check_persons")
     elif "person_id" in rules.columns:

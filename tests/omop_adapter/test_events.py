@@ -205,3 +205,14 @@ def test_events_for_some_persons(db):
     add_rows(db, "cdm.condition_occurrence", CONDITION, *((n, n, 5, day(0), None, EHR, None) for n in (1, 2)))
     build_events(db, persons=[2])
     assert rows_of(db, "work.event", "person_id") == rows_of(db, "work.subject", "person_id") == [(2,)]
+
+
+@pytest.mark.parametrize("visit_ids", [(3, 1, 2), (2, 3, 1)])
+def test_of_tied_visits_the_lowest_id_is_assigned_in_any_order(db, visit_ids):
+    add_rows(db, "cdm.person", "person_id", (1,))
+    visit = "visit_occurrence_id person_id visit_concept_id visit_start_date visit_end_date"
+    add_rows(db, "cdm.visit_occurrence", visit, *((id_, 1, 9202, day(0), day(0)) for id_ in visit_ids))
+    condition = "condition_occurrence_id person_id condition_concept_id condition_start_date"
+    add_rows(db, "cdm.condition_occurrence", condition, (1, 1, 31967, day(0)))
+    build_events(db)
+    assert rows_of(db, "work.event", "visit_occurrence_id") == [(1,)]

@@ -1,4 +1,4 @@
-"""FHIR and OMOP in one database."""
+"""FHIR and OMOP in one database, and input with parts missing."""
 
 import json
 
@@ -36,3 +36,12 @@ def test_a_store_of_nobody_says_why(fhir, tmp_path):
     hospital.load(fhir)
     with pytest.raises(sq.SequelaError, match="There are no persons"):
         hospital.store(persons=[5])
+
+
+def test_records_without_a_person_table_say_what_is_missing(tmp_path):
+    deaths = tmp_path / "death.csv"
+    deaths.write_text("person_id,death_date\n1,2020-01-01\n")
+    summary = sq.connect(tmp_path / "test.duckdb").run(deaths, out=None)
+    assert (
+        "The PERSON table is empty" in {step["step"]: step["outcome"] for step in summary.steps}["reactions"]
+    )

@@ -9,7 +9,8 @@ from omop_adapter.files.sources import walk
 from omop_adapter.installation import install
 from omop_adapter.loading import check_integrity
 from omop_adapter.loading.recognition import recognise
-from tests.support import add_rows, query, rows_of
+from omop_adapter.standard_concepts import WRITE_BACK_MARKER
+from tests.support import add_rows, day, query, rows_of
 
 PERSON = "person_id,gender_concept_id,year_of_birth,person_source_value\n"
 DRUG = "drug_exposure_id,person_id,drug_concept_id,drug_exposure_start_date\n"
@@ -244,3 +245,12 @@ def test_a_sites_own_cdm_is_checked_in_place(target):
             ("person", "have no observation period"): 1,
             ("death", "belong to no person"): 1,
         }
+
+
+def test_rows_written_back_are_no_flaw_of_the_sites(db):
+    add_rows(db, "cdm.concept", "concept_id", (1,))
+    columns = "observation_id person_id observation_concept_id observation_date observation_source_value"
+    add_rows(
+        db, "cdm.observation", columns, (-1, 7, 441207, day(0), WRITE_BACK_MARKER), (1, 7, 1, day(0), None)
+    )
+    assert findings(db) == {("observation", "belong to no person"): 1}
