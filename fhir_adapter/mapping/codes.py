@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from typing import NamedTuple
+from unicodedata import normalize
 
 import pyarrow as pa
 
@@ -124,7 +125,7 @@ def _codes_in(concept: CodeableConcept, domain: str) -> list[_Code]:
         rank = preference_of(vocabulary, domain), not coding.user_selected
         ranked.append((rank, _Code(vocabulary, spelt_for(vocabulary, code), name, name_preference)))
     if not ranked and (name := text or any_display):
-        return [_Code(TEXT_VOCABULARY, name.casefold(), name, 0)]
+        return [_Code(TEXT_VOCABULARY, normalize("NFC", name).casefold(), name, 0)]
     return [code for _, code in sorted(ranked, key=lambda each: each[0])]
 
 

@@ -239,3 +239,9 @@ def test_notes_are_decoded_and_stored_once(load):
         id_of("DiagnosticReport/brief"): ("Clear lungs",),
     }
     assert sorted(load.reasons()) == ["line 1", "line 5", "line 6"]
+
+
+def test_a_text_is_one_code_however_its_accents_are_encoded(load_duck):
+    texts = ["Naus\u00e9e", "nause\u0301e"]
+    load_duck(patient(), *(condition(str(at), code={"text": text}) for at, text in enumerate(texts)))
+    assert load_duck.rows("condition_occurrence", "condition_source_value") == [("naus\u00e9e",)] * 2
