@@ -54,7 +54,7 @@ class Readings(NamedTuple):
     log_factors: Floats
 
     def log_bayes_factor(self, prior: float = USUAL_PRIOR) -> Floats:
-        """No amount of data would settle these doubts, so they act on the posterior, which is read as odds."""
+        """No amount of data would settle these doubts, so they act on the posterior, then read as odds."""
         log_odds = np.clip(
             self.log_factors + logit(prior), -2 * GREATEST_LOG_BAYES_FACTOR, 2 * GREATEST_LOG_BAYES_FACTOR
         )

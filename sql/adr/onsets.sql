@@ -1,20 +1,12 @@
 -- Each time that a possible cause began in a patient. A cause that does not end has no end_date.
 -- Age counts from birth, the calendar from :epoch, and the season from each 1 January.
 -- The repeats of a recoded disease are a cause of their own, with partner_id 1.
-WITH courses AS (
-    -- A course known only to its stay had certainly begun by the end of it.
-    SELECT
-        person_id, ingredient_id, end_date,
-        CASE WHEN precision = 'stay' THEN end_date ELSE start_date END AS start_date
-    FROM work.treatment
-    WHERE precision IN ('day', 'stay')
-),
-new_years AS (
+WITH new_years AS (
     SELECT DISTINCT CAST(DATE_TRUNC('year', event_date) AS DATE) AS start_date FROM work.reaction_episode
 ),
 onsets AS (
     SELECT 'drug' AS kind, ingredient_id AS cause_id, CAST(0 AS BIGINT) AS partner_id, person_id, start_date, end_date
-    FROM courses
+    FROM :cycles AS cycles
     UNION ALL
     SELECT
         'disease', d.concept_id, CASE WHEN d.repeated AND r.concept_id IS NOT NULL THEN 1 ELSE 0 END,

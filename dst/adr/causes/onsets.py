@@ -3,9 +3,10 @@
 from datetime import date
 
 from dst.adr.causes.same_day import NEIGHBOURING_DAYS, VISIT_DAY_RATIO
-from omop_adapter.database import Database
+from omop_adapter.database import Database, subquery
 
 EPOCH = date(1800, 1, 1)
+PAUSE_DAYS, BRIEF_DAYS = 7, 15
 ADMISSION_DAY_RATIO = 4
 COMPANION_DAYS = 14
 LEAST_COMPANION_SHARE = 0.2
@@ -39,7 +40,8 @@ def recall_onsets(db: Database, run_id: int) -> None:
 
 
 def _recorded_onsets(db: Database) -> None:
-    db.materialize("work.onset", "adr/onsets", epoch=EPOCH)
+    cycles = subquery("adr/cycles", pause=PAUSE_DAYS, brief=BRIEF_DAYS)
+    db.materialize("work.onset", "adr/onsets", cycles=cycles, epoch=EPOCH)
     db.materialize("work.overlap", "adr/overlaps")
 
 

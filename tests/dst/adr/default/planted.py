@@ -11,12 +11,14 @@ from tests.support import add_rows, day
 
 DAYS = 600
 BASELINE = 0.0005
-DRUGS = (
-    ["adder", "bystander", "scaler", "antibiotic", "remedy", "infusion", "twin", "othertwin", "tied", "ward", "left", "right", "early", "idle"]
-)
-REACTIONS = (
-    ["Rash", "Headache", "Cough", "Nausea", "Dizziness", "Diarrhea", "Fatigue", "Insomnia", "Constipation", "Pruritus", "Edema"]
-)
+DRUGS = [
+    *("adder", "bystander", "scaler", "antibiotic", "remedy", "infusion", "twin", "othertwin"),
+    *("tied", "ward", "left", "right", "early", "idle"),
+]
+REACTIONS = [
+    *("Rash", "Headache", "Cough", "Nausea", "Dizziness", "Diarrhea"),
+    *("Fatigue", "Insomnia", "Constipation", "Pruritus", "Edema"),
+]
 DISEASES = ["Pneumonia", "Cellulitis", "Osteoarthritis"]
 IDS = {name: 1_800_000_000 + number for number, name in enumerate(DRUGS + REACTIONS + DISEASES)}
 CAUSAL = {("adder", "Rash"), ("scaler", "Headache"), ("infusion", "Dizziness")}
@@ -48,7 +50,10 @@ class Hospital:
         ]
 
         infusion = self.course("infusion", self.some(self.diagnosis("Cellulitis", self.onsets(0.8)), 0.5), 1)
-        self.reaction("Dizziness", BASELINE + 0.12 * self.during(infusion, 0, 0))
+        second_dose = self.course("infusion", infusion + 21, 1)
+        self.reaction(
+            "Dizziness", BASELINE + 0.08 * (self.during(infusion, 0, 0) | self.during(second_dose, 0, 0))
+        )
 
         regimen = self.course("othertwin", self.course("twin", self.onsets(0.3), 14), 14)
         self.reaction("Diarrhea", BASELINE + 0.015 * self.during(regimen, 1, 14))
@@ -143,7 +148,8 @@ class Hospital:
         ]
         add(
             "cdm.condition_occurrence",
-            "condition_occurrence_id person_id condition_concept_id condition_start_date condition_end_date visit_occurrence_id",
+            "condition_occurrence_id person_id condition_concept_id "
+            "condition_start_date condition_end_date visit_occurrence_id",
             bills
             + [
                 (number, int(person), IDS[name], day(int(at)), None, None)

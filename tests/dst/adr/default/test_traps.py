@@ -71,7 +71,10 @@ def test_windows_and_sizes_are_learned(plain):
 
 
 def test_a_same_day_reaction_is_kept_and_a_same_day_remedy_is_not(plain):
-    assert plain.signals.loc[("infusion", "Dizziness"), "onset_start_day"] == 0
+    assert plain.signals.loc[("infusion", "Dizziness"), ["onset_start_day", "onset_end_day"]].tolist() == [
+        0,
+        0,
+    ]
     assert plain.signals.loc[("remedy", "Nausea"), "reason"] == diagnostics.REMEDY
     cases = plain.cases.xs("remedy", level="drug_name")
     assert cases[cases["reaction_name"] == "Nausea"]["probability"].mean() < 0.02
