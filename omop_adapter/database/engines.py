@@ -24,9 +24,11 @@ MEMORY_VARIABLE = "SEQUELA_DUCKDB_MB"
 
 PORTABLE_FUNCTIONS = {
     "days_between": "b - a",
+    # The engines' own ROUND differ on halves; this is the same floating-point arithmetic on each.
+    "rounded": "FLOOR(CAST(a AS DOUBLE PRECISION) * POWER(10, b) + 0.5) / POWER(10, b)",
     "percent_text": "CASE WHEN a > 0.99 THEN 'over 99' WHEN a < 0.01 AND a > 0 THEN 'under 1' "
     "ELSE CAST(CAST(rounded(100 * a, 0) AS INTEGER) AS TEXT) END || '%'",
-    "decimal_text": "CAST(CAST(CASE WHEN a > 1e9 THEN 1e9 ELSE a END AS DECIMAL(18, 1)) AS TEXT)",
+    "decimal_text": "CAST(CAST(rounded(CASE WHEN a > 1e9 THEN 1e9 ELSE a END, 1) AS DECIMAL(18, 1)) AS TEXT)",
     "local_concept_id": f"{LOCAL_CONCEPT_BASE} + stable_id(a || '|' || b) % {LOCAL_CONCEPT_SPAN}",
 }
 
@@ -93,7 +95,6 @@ class DuckDB(Engine):
     temporary_schema = "temp"
     functions: ClassVar = PORTABLE_FUNCTIONS | {
         "stable_id": f"CAST('0x' || SUBSTRING(MD5(a), 1, {HEX_DIGITS}) AS BIGINT)",
-        "rounded": "ROUND(CAST(a AS DOUBLE), b)",
     }
     _spool_numbers = count()
     # Each thread needs buffers of its own, which cannot spill.
@@ -194,7 +195,6 @@ class PostgreSQL(Engine):
     temporary_schema = "pg_temp"
     functions: ClassVar = PORTABLE_FUNCTIONS | {
         "stable_id": f"CAST(CAST('x' || LEFT(MD5(a), {HEX_DIGITS}) AS BIT({4 * HEX_DIGITS})) AS BIGINT)",
-        "rounded": "CAST(ROUND(CAST(a AS NUMERIC), b) AS DOUBLE PRECISION)",
     }
     # The defaults suit many small queries, not whole-table joins, and JIT costs more than it saves.
     _settings: ClassVar = {

@@ -2,7 +2,7 @@
 WITH cases AS (
     SELECT
         *,
-        sum(probability) OVER (PARTITION BY episode_id) - probability AS probability_other_drugs,
+        rounded(sum(probability) OVER (PARTITION BY episode_id) - probability, 9) AS probability_other_drugs,
         row_number() OVER (PARTITION BY episode_id ORDER BY rounded(probability, 6) DESC, drug_concept_id) AS place
     FROM results.all_adr_case
     WHERE run_id = :run_id
@@ -14,7 +14,7 @@ resolved AS (
     GROUP BY person_id, source_id
 ),
 opinions AS (
-    SELECT episode_id, drug_concept_id, count(*) AS opinions, avg(support) AS support
+    SELECT episode_id, drug_concept_id, count(*) AS opinions, rounded(avg(support), 9) AS support
     FROM work.opinion
     GROUP BY episode_id, drug_concept_id
 ),
@@ -22,7 +22,7 @@ answers AS (
     SELECT
         cases.episode_id,
         cases.drug_concept_id,
-        greatest(cases.probability_other_drugs, 0) AS probability_other_drugs,
+        cases.probability_other_drugs,
         rival.drug_name AS rival_drug_name,
         lab.name AS lab_name,
         course.end_inferred,
