@@ -43,7 +43,7 @@ def is_on_disk(values: Any) -> bool:
 def row_blocks(values: Any, cells: int = _BLOCK_CELLS) -> Iterator[slice]:
     """Runs of rows that are small enough to hold as a dense array."""
     height = max(cells // max(int(np.prod(values.shape[1:])), 1), 1)
-    return (slice(top, min(top + height, values.shape[0])) for top in range(0, values.shape[0], height))
+    return _runs(values.shape[0], height)
 
 
 def long_form(values: Any) -> Any:
@@ -68,7 +68,7 @@ def read_columns(values: Any, positions: Sequence[int] | np.ndarray) -> Iterator
         by_column = _canonical(values[:, positions])
         yield from (_sparse_column(by_column, at)[0] for at in range(len(positions)))
         return
-    width = max((4 if is_on_disk(values) else 1) * _BLOCK_CELLS // max(values.shape[0], 1), 8)
+    width = max((3 if is_on_disk(values) else 1) * _BLOCK_CELLS // max(values.shape[0], 1), 8)
     for left in range(0, len(positions), width):
         yield from _gathered(values, np.asarray(positions[left : left + width]))
 
@@ -79,13 +79,27 @@ def _gathered(values: Any, chosen: np.ndarray) -> Iterator[np.ndarray]:
     if getattr(values, "format", None) == "csc":
         return read_columns(values[:, chosen], range(len(chosen)))
     if is_on_disk(values) and not hasattr(values, "format") and isinstance(columns, slice):
-        return (cells.astype(float) for cells in values[:, columns].swapaxes(0, 1))
+        band = np.empty((values.shape[0], len(chosen), *values.shape[2:]), values.dtype)
+        for rows in _runs(values.shape[0], _tile_shape(values)[0]):
+            band[rows] = values[rows, columns]
+        return (cells.astype(float) for cells in band.swapaxes(0, 1))
     gathered = np.empty((len(chosen), values.shape[0], *values.shape[2:]))
     cells = _BLOCK_CELLS if is_on_disk(values) else _TILE_CELLS * values.shape[1] // len(chosen)
     for rows in row_blocks(values, cells):
         block = values[rows][:, columns]
         gathered[:, rows] = (block.toarray() if issparse(block) else block).swapaxes(0, 1)
     return iter(gathered)
+
+
+def _tile_shape(values: Any) -> tuple[int, int]:
+    """The rows and columns to take from a dense file at once: a chunk, which is unpacked as a whole."""
+    if isinstance(chunks := getattr(values, "chunks", None), tuple) and isinstance(chunks[0], int):
+        return chunks[0] * max(_TILE_CELLS // int(np.prod(chunks)), 1), chunks[1]
+    return max(_BLOCK_CELLS // values.shape[1], 1), values.shape[1]
+
+
+def _runs(total: int, length: int) -> Iterator[slice]:
+    return (slice(start, min(start + length, total)) for start in range(0, total, length))
 
 
 def _as_slice(positions: np.ndarray) -> slice | np.ndarray:
@@ -186,17 +200,32 @@ def _change_on_disk(values: Any, changes: Mapping[int, Sequence[Change]], groups
     if values.dtype.kind != "f" or getattr(values, "format", "csr") != "csr":
         raise InputError("Only floats, dense or CSR, can be changed on disk. Save them so, or use copy=True.")
 
+    (_change_sparse_file if is_sparse else _change_dense_file)(values, changes, groups)
+
+
+def _change_dense_file(
+    values: Any, changes: Mapping[int, Sequence[Change]], groups: np.ndarray | None
+) -> None:
+    height, width = _tile_shape(values)
+    for columns in _runs(values.shape[1], width):
+        inside = {
+            at - columns.start: changes[at] for at in range(columns.start, columns.stop) if at in changes
+        }
+        for rows in _runs(values.shape[0], height) if inside else ():
+            tile = values[rows, columns]
+            values[rows, columns] = change_columns(tile, inside, None if groups is None else groups[rows])
+
+
+def _change_sparse_file(
+    values: Any, changes: Mapping[int, Sequence[Change]], groups: np.ndarray | None
+) -> None:
     def changed(rows: slice) -> Any:
         return change_columns(values[rows], changes, None if groups is None else groups[rows])
 
-    if not is_sparse:
-        for rows in row_blocks(values):
-            values[rows] = changed(rows)
-        return
     starts = values.group["indptr"][:]
     # Tried in full first, so that a refusal leaves the file as it was.
     if any(changed(rows).nnz != starts[rows.stop] - starts[rows.start] for rows in row_blocks(values)):
         raise _would_fill()
     for rows in row_blocks(values):
         block, stored = changed(rows), slice(starts[rows.start], starts[rows.stop])
-        cells[stored], values.group["indices"][stored] = block.data, block.indices
+        values.group["data"][stored], values.group["indices"][stored] = block.data, block.indices

@@ -31,12 +31,15 @@ class Task:
     pool: ThreadPoolExecutor
 
     def _weighted_predictors(self) -> np.ndarray:
-        """Each predictor once, and the correlated ones again, so that a few tries do as well as all."""
+        """Each predictor once, and any close stand-in many times, so that a few tries do as well as all."""
         step = len(self.known) // _MOST_ROWS_TO_CORRELATE + 1
         values = self.features[np.ix_(self.predictors, self.known[::step])].astype(float)
         values -= values.mean(axis=1, keepdims=True)
-        explained = np.square(values @ self.targets[::step]) / (np.square(values).sum(axis=1) + 1e-300)
-        repeats = np.rint(len(explained) * explained / (explained.sum() or 1)).astype(int)
+        targets = self.targets[::step] - self.targets[::step].mean()
+        explained = np.square(values @ targets) / (
+            np.square(values).sum(axis=1) * (targets @ targets) + 1e-300
+        )
+        repeats = (len(explained) / 2 * explained**2).astype(int)
         return np.repeat(self.predictors, 1 + repeats)
 
     def grow(

@@ -18,9 +18,10 @@ from omop_adapter.files.habits import FileHabits
 from omop_adapter.files.spellings import Ambiguous
 
 _PROBE_CELLS = 200
-_MOSTLY = 0.9
+_MOSTLY = 0.5
 # As a number, such a code would lose its leading zeros or its last digits.
-_CODE = r"^(0\d|0[xX]|\d{20})"
+_CODE, _LONG_CODE = r"^(0\d|0[xX])", r"^\d{16,}(\.0+)?$"
+_FOOTER = r"^((grand )?totals?|sum|mean|average):?$"
 _DTYPE_KINDS = {NUMERIC: "biuf", DATE: "M"}
 
 
@@ -30,6 +31,7 @@ def typed_columns(
     """Every column as numbers, moments or a categorical."""
     markers = ["", *map(str, missing_values)]
     sentinels = pd.to_numeric(pd.Series(markers), errors="coerce").dropna().to_numpy()
+    _warn_of_footer(raw)
     columns, writes_na = {}, False
     for name, cells in raw.columns.items():
         if isinstance(cells, pa.Array):
@@ -68,7 +70,7 @@ def _from_text(raw: RawTable, name: str, text: pa.Array, wanted: str | None) -> 
         _refuse_unreadable(raw, name, converted, is_required=bool(wanted))
         read = len(text) - converted.values.null_count
         if not converted.errors and (wanted or read or not len(probe)):
-            if not wanted and kind == NUMERIC and pc.match_substring_regex(text, _CODE).true_count:
+            if not wanted and kind == NUMERIC and _are_codes(text, converted.values):
                 break
             return converted.values.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
         if read > _MOSTLY * (read + len(converted.errors)):
@@ -79,6 +81,27 @@ def _from_text(raw: RawTable, name: str, text: pa.Array, wanted: str | None) -> 
             )
             break
     return _categories(text)
+
+
+def _are_codes(text: pa.Array, numbers: pa.Array) -> bool:
+    pattern = _CODE if pa.types.is_integer(numbers.type) else f"{_CODE}|{_LONG_CODE}"
+    return pc.match_substring_regex(text, pattern).true_count > 0
+
+
+def _warn_of_footer(raw: RawTable) -> None:
+    for cells in list(raw.columns.values())[:2]:
+        if (
+            isinstance(cells, pa.Array)
+            and raw.lines is not None
+            and _footers(cells[-1:]) == 1 == _footers(cells)
+        ):
+            warnings.warn(
+                f"{raw.place(raw.row_count - 1)}: looks like a total, but is read as a row.", stacklevel=5
+            )
+
+
+def _footers(cells: pa.Array) -> int:
+    return pc.match_substring_regex(cells, _FOOTER, ignore_case=True).true_count
 
 
 def _are_flags(text: pa.Array) -> bool:

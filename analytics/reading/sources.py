@@ -84,7 +84,9 @@ def _from_workbook(path: Path, sheet: str | int | None) -> RawTable:
             name = sheet if isinstance(sheet, str) else dict(enumerate(sheets)).get(sheet or 0)
             if name not in sheets:
                 raise unknown_name(f"sheet in {path}", sheet, sheets)
-            cells = book.get_sheet_by_name(str(name)).to_python(skip_empty_area=False)
+            cells = book.get_sheet_by_name(str(name), load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
     except (CalamineError, OSError) as error:
         raise InputError(f"{path}: cannot be read as a workbook ({error})") from None
     grid = pd.DataFrame(cells, dtype=object)

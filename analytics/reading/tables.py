@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -83,6 +84,8 @@ def assemble(
     markers = [missing_values] if isinstance(missing_values, str) else list(missing_values)
     columns = typed_columns(raw, types, markers)
 
+    if patient_column is None and PATIENT_KEY not in columns:
+        patient_column = next((name for name in columns if re.fullmatch("person.?id", name, re.I)), None)
     if patient_column is not None and patient_column != PATIENT_KEY:
         if PATIENT_KEY in columns:
             raise InputError(

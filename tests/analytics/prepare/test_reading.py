@@ -130,6 +130,12 @@ def test_na_is_missing_only_where_numbers_show_it(tmp_path):
     assert column(read_text(tmp_path, "glucose,n\nNone,1\nNone,2\n"), "glucose").tolist() == ["None", "None"]
 
 
+def test_ids_saved_as_floats_keep_their_digits_and_a_total_is_reported(tmp_path):
+    with pytest.warns(UserWarning, match="line 4: looks like a total"):
+        adata = read_text(tmp_path, f"ward,Person ID\na,{BIG}.0\nb,{BIG + 1}.0\nTotal,\n")
+    assert adata.obs["person_id"].tolist()[:2] == [f"{BIG}.0", f"{BIG + 1}.0"]
+
+
 def test_a_stray_word_among_numbers_is_reported(tmp_path):
     with pytest.warns(UserWarning, match="line 22: crp is read as text"):
         read_text(tmp_path, "crp\n" + "4.5\n" * 20 + "<5\n")
