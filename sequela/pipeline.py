@@ -42,6 +42,7 @@ class Pipeline:
     def load(self, inputs: Sequence[Path], replace: bool, source_name: str | None, validate: bool) -> None:
         from fhir_adapter import is_fhir, load_fhir, remap
         from omop_adapter.loading import is_omop, load_omop
+        from omop_adapter.write_back import retract_orphans
 
         with self.log.step("load") as outcome:
             omop: list[Source] = []
@@ -64,7 +65,9 @@ class Pipeline:
             load_fhir(self.db, fhir, ledger, source_name, validate)
             self.summary.records = ledger.close().to_pylist()
             self.summary.reasons = commonest_reasons(self.db, _REASONS_SHOWN, since_run=self.run_id)
-            outcome(f"{len(omop):,} OMOP and {len(fhir):,} FHIR files read.")
+            orphans = retract_orphans(self.db)
+            retracted = f" {orphans:,} written-back rows lost their records, and were removed."
+            outcome(f"{len(omop):,} OMOP and {len(fhir):,} FHIR files read." + (retracted if orphans else ""))
         if omop:
             self.check_integrity()
 

@@ -58,14 +58,15 @@ def find_sensitive(adata: AnnData, names: Names, layer: str | None) -> list[Sens
             (values,) = feature_columns(adata, positions, layer)
         else:
             values = column(adata, name, layer)
-        is_number = pd.api.types.is_numeric_dtype(values)
-        if not is_number or values.nunique() == 2 or (types[positions] == CATEGORICAL).any():
+        is_number, distinct = pd.api.types.is_numeric_dtype(values), values.nunique()
+        if not is_number or distinct == 2 or (types[positions] == CATEGORICAL).any():
             values = values.astype("category").cat.remove_unused_categories()
         variable = Sensitive(name, values, positions)
-        is_crowded = variable.has_groups and len(values.cat.categories) > MOST_GROUPS
-        if is_all and (is_crowded or values.nunique() < 2):
+        is_crowded = variable.has_groups and distinct > MOST_GROUPS
+        if is_all and (is_crowded or distinct < 2):
             continue
-        require_varying(values.to_frame(name))
+        if distinct < 2:
+            require_varying(values.to_frame(name))
         if is_crowded:
             raise InputError(f"{name!r} has over {MOST_GROUPS} groups. Merge the small ones first.")
         found.append(variable)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -134,20 +135,18 @@ def _correlations(
 def _strong_pairs(
     correlations: pd.DataFrame, origin: np.ndarray, sensitive: np.ndarray, threshold: float
 ) -> Iterator[tuple[str, str, float]]:
-    is_done = np.zeros(len(origin), bool)
+    is_done, names, values = np.zeros(len(origin), bool), list(correlations), correlations.to_numpy()
     for at in sensitive:
-        row = correlations.iloc[at]
-        for name, value in row[
-            (row.abs() > threshold).to_numpy() & (origin != origin[at]) & ~is_done
-        ].items():
-            yield correlations.index[at], name, value
+        for other in np.flatnonzero((np.abs(values[at]) > threshold) & (origin != origin[at]) & ~is_done):
+            yield names[at], names[other], values[at, other]
         is_done[at] = True
 
 
 def _large_differences(differences: dict[str, pd.DataFrame], threshold: float) -> Iterator[tuple[Any, ...]]:
     for name, table in differences.items():
-        for feature, group in zip(*np.nonzero(table.abs().to_numpy() > threshold), strict=True):
-            yield name, table.columns[group], table.index[feature], table.iat[feature, group]
+        values = table.to_numpy()
+        features, groups = np.nonzero(np.abs(values) > threshold)
+        yield from zip(repeat(name), table.columns[groups], table.index[features], values[features, groups])
 
 
 def _ranked(rows: Iterable[tuple[Any, ...]], columns: list[str], strength: Any = None) -> pd.DataFrame:

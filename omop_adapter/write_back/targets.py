@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from omop_adapter.database import Database, Name
+from omop_adapter.database import Database, Name, subquery
 from omop_adapter.database.definitions import create_table
 from omop_adapter.errors import InputError
 from omop_adapter.installation import create_schema
@@ -40,9 +40,19 @@ class Target:
         shared = [column for column in given if column in self.columns]
         rows = exp.select(*shared).from_("work.outgoing")
         self.db.execute(exp.insert(rows, self.table, columns=[self.columns[column] for column in shared]))
-        key = CDM_TABLES[self.name].key_columns()
+        self.db.insert("results.written_row", self._outgoing_entries(run_id).this)
+
+    def mark_leaving(self, query: str, **parameters: Any) -> None:
+        """Add to `work.leaving` the ledger entries of the rows whose keys a query gives."""
+        self.db.materialize("work.outgoing", query, **parameters)
+        standing = self._outgoing_entries(run_id=0)
         self.db.insert(
-            "results.written_row",
+            "work.leaving", "write_back/entries_of_rows", standing=standing, **self._ledger_terms()
+        )
+
+    def _outgoing_entries(self, run_id: int) -> exp.Subquery:
+        key = CDM_TABLES[self.name].key_columns()
+        return subquery(
             "write_back/enter_in_ledger",
             run_id=run_id,
             stored_key=_digest(self.columns[column] for column in key),
@@ -51,11 +61,11 @@ class Target:
             **self._ledger_terms(),
         )
 
-    def remove_written(self, run_ids: Sequence[int]) -> int:
-        """Delete the rows that are still as these runs wrote them, and return their number."""
+    def remove_leaving(self) -> int:
+        """Delete the rows in `work.leaving` that are still as they were written, and return their number."""
         counting = exp.select("count(*)").from_(self.table)
         before = self.db.scalar(counting)
-        self.db.execute("write_back/remove_written", run_ids=run_ids, **self._ledger_terms())
+        self.db.execute("write_back/remove_written", **self._ledger_terms())
         return before - self.db.scalar(counting)
 
     def _ledger_terms(self) -> dict[str, Any]:
@@ -134,10 +144,20 @@ def retract_own(db: Database, study: str | None) -> Retraction:
 
 
 def _remove(db: Database, run_ids: Sequence[int]) -> Retraction:
+    db.materialize("work.leaving", "write_back/entries_of_runs", run_ids=run_ids)
+    return remove_leaving(db)
+
+
+def remove_leaving(db: Database) -> Retraction:
+    """Remove the rows whose ledger entries are in `work.leaving`, and those entries."""
     written = removed = 0
-    for entry in db.fetch("write_back/ledger_totals", run_ids=run_ids).to_pylist():
+    for entry in ledger_totals(db, "work.leaving"):
         written += entry["written"]
         if entry["table_name"] in db.catalog(entry["schema_name"]):
-            removed += Target(db, entry["schema_name"], entry["table_name"]).remove_written(run_ids)
-    db.execute("write_back/clear_ledger", run_ids=run_ids)
+            removed += Target(db, entry["schema_name"], entry["table_name"]).remove_leaving()
+    db.execute("write_back/clear_ledger")
     return Retraction(removed, max(written - removed, 0))
+
+
+def ledger_totals(db: Database, entries: str) -> list[dict[str, Any]]:
+    return db.fetch("write_back/ledger_totals", entries=Name(entries)).to_pylist()

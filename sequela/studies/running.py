@@ -25,7 +25,7 @@ from sequela.studies import calls
 from sequela.studies.definition import Step, Study, step_place
 from sequela.studies.outputs import write_output
 from sequela.studies.records import Records
-from sequela.studies.tables import Snapshot, cells, is_about_patients, tables_in
+from sequela.studies.tables import Snapshot, cells, is_about_patients, returned_tables
 
 if TYPE_CHECKING:
     from sequela.pipeline import Pipeline
@@ -109,7 +109,7 @@ class _Steps:
         elif isinstance(result, AnnData):
             self.adata = result.copy() if step.id is not None else result
         else:
-            tables = dict(tables_in(result)) or dict(before.additions(self.adata))
+            tables = dict(returned_tables(step.run, result)) or dict(before.changes(self.adata))
             remarks += self._keep_tables(number, step.title or step.run, tables)
         self._records.add_row(
             declared.StudyStep,

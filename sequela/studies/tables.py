@@ -19,39 +19,63 @@ Tables = Iterator[tuple[str, pd.DataFrame]]
 
 IDENTIFIERS = ("person_id", "visit_occurrence_id", "index_date")
 _RESULT = "result"
+# The names of the tables that come back as a tuple.
+_PARTS = {
+    "pp.qc_metrics": ("rows", "features"),
+    "pp.variable_correlations": ("correlation", "p", "significant"),
+}
+_MOST_GROUPS_LIKE_ROWS = 200
 _SETTINGS = ("sequela", "params", "normalization")
 
 
 class Snapshot:
-    """What the data held before a step, to tell what the step added."""
+    """What the data held before a step, to tell what the step added or changed."""
 
     def __init__(self, adata: AnnData) -> None:
-        self._uns, self._var, self._obs = dict(adata.uns), set(adata.var), set(adata.obs)
+        self._tables = dict(_unstructured(adata))
+        self._var, self._obs = adata.var.copy(), adata.obs.copy()
 
-    def additions(self, adata: AnnData) -> Tables:
-        for key, value in adata.uns.items():
-            if key in _SETTINGS or key.endswith("_params") or value is self._uns.get(key):
-                continue
-            if isinstance(value, Mapping) and {"names", "pvals_adj"} <= value.keys():
-                ranking = tl.rank_features_groups_df(adata, key=key)
-                # Each group's best come first, so that the head of the table speaks of them all.
-                places = ranking.groupby("group", sort=False).cumcount().sort_values(kind="stable")
-                yield (
-                    key,
-                    ranking.loc[places.index].set_index(["group", "names"]).rename_axis(["group", "feature"]),
-                )
-            elif isinstance(value, Mapping):
-                # Loose texts there are settings, such as the name of a column.
-                yield from tables_in(
-                    {name: each for name, each in value.items() if not isinstance(each, str)}, key
-                )
-            elif isinstance(value, pd.DataFrame):
-                yield key, value
-        if columns := [name for name in adata.var if name not in self._var]:
+    def changes(self, adata: AnnData) -> Tables:
+        for name, table in _unstructured(adata):
+            if not table.equals(self._tables.get(name)):
+                yield name, table
+        if columns := _changed_columns(self._var, adata.var):
             yield "features", adata.var[columns]
-        for name in adata.obs:
-            if name not in self._obs and adata.obs[name].dtype == "category":
+        for name in _changed_columns(self._obs, adata.obs):
+            if adata.obs[name].dtype == "category":
                 yield f"rows by {name}", adata.obs[name].value_counts(sort=False).to_frame("rows")
+
+
+def _changed_columns(before: pd.DataFrame, after: pd.DataFrame) -> list[str]:
+    """Dropping rows changes no column."""
+    has_same_rows = before.index.equals(after.index)
+    return [
+        name
+        for name in after
+        if name not in before or (has_same_rows and not after[name].equals(before[name]))
+    ]
+
+
+def _unstructured(adata: AnnData) -> Tables:
+    for key, value in adata.uns.items():
+        if key in _SETTINGS or key.endswith("_params"):
+            continue
+        if isinstance(value, Mapping) and {"names", "pvals_adj"} <= value.keys():
+            ranking = tl.rank_features_groups_df(adata, key=key).rename(columns={"names": "feature"})
+            # Each group's best come first, so that the head of the table speaks of them all.
+            places = ranking.groupby("group", sort=False).cumcount().sort_values(kind="stable")
+            yield key, ranking.loc[places.index].set_index(["group", "feature"])
+        elif isinstance(value, Mapping):
+            # Loose texts there are settings, such as the name of a column.
+            yield from tables_in(
+                {name: each for name, each in value.items() if not isinstance(each, str)}, key
+            )
+        elif isinstance(value, pd.DataFrame):
+            yield key, value
+
+
+def returned_tables(function: str, result: Any) -> Tables:
+    return tables_in(dict(zip(_PARTS[function], result, strict=True)) if function in _PARTS else result)
 
 
 def tables_in(value: Any, name: str = _RESULT) -> Tables:
@@ -62,6 +86,9 @@ def tables_in(value: Any, name: str = _RESULT) -> Tables:
         yield name, pd.DataFrame({name: [value]})
     elif hasattr(value, "to_frame"):
         yield name, value.to_frame()
+        yield from (
+            (key, each) for key, each in (_parts(value) or {}).items() if isinstance(each, pd.DataFrame)
+        )
     elif hasattr(value, "conf_int"):
         yield name, _coefficients(value)
     elif own := [
@@ -101,8 +128,12 @@ def _coefficients(fit: Any) -> pd.DataFrame:
 
 def is_about_patients(table: pd.DataFrame, adata: AnnData) -> bool:
     """Whether its rows are the data's own, or it names persons, visits or dates of care."""
+    # Clusters, like the rows of a plain table, are named 0, 1, ...
+    few = min(_MOST_GROUPS_LIKE_ROWS, adata.n_obs // 2)
     names = {*table.columns, *table.index.names}
-    return not names.isdisjoint(IDENTIFIERS) or any(axis.equals(adata.obs_names) for axis in table.axes)
+    return not names.isdisjoint(IDENTIFIERS) or any(
+        len(axis) > few and axis.to_flat_index().isin(adata.obs_names).all() for axis in table.axes
+    )
 
 
 def cells(table: pd.DataFrame) -> pd.DataFrame:

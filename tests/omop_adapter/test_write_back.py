@@ -3,7 +3,7 @@ import pytest
 from omop_adapter.database import Database
 from omop_adapter.events import build_events
 from omop_adapter.installation import install
-from omop_adapter.write_back import Retraction, retract, write_back
+from omop_adapter.write_back import Retraction, retract, retract_orphans, write_back
 from tests.scored_cases import CASE, DRUG, REACTION, RUN, SIGNAL, score
 from tests.support import add_rows, day, query, rows_of
 
@@ -112,3 +112,13 @@ def test_a_sites_cdm_is_written_to_only_when_named(target, schema, home):
         assert db.count("cdm.observation") == db.count("cdm.note") == (1 if schema else 0)
         assert retract(db) == Retraction(removed=4, changed=0)
         assert db.count("cdm.observation") == db.count("cdm.note") == db.count("cdm.fact_relationship") == 0
+
+
+@pytest.mark.parametrize("gone", ["person", "drug_exposure", "condition_occurrence"])
+def test_a_finding_goes_when_a_row_that_it_rests_on_has_gone(db, gone):
+    score(db, [CASE])
+    write_back(db, RUN)
+    assert retract_orphans(db) == 0
+    db.execute(query(f"DELETE FROM cdm.{gone} WHERE person_id = 1"))
+    assert retract_orphans(db) == 8
+    assert [db.count(table) for table in (*WRITTEN, "results.written_row")] == [0, 0, 0, 0]

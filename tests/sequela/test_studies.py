@@ -125,6 +125,17 @@ def test_a_study_and_the_reactions_leave_each_others_rows(ward, target, study, t
     assert markers == {"sequela:study": 5, "sequela:adverse-reaction": 1}
 
 
+def test_a_load_that_removes_a_person_takes_back_their_rows_alone(ward, target, study, tmp_path):
+    hospital = sq.connect(target)
+    hospital.analyze(study(LABELS.format(name="first")), out=tmp_path)
+    (tmp_path / "person.csv").write_text("person_id,gender_concept_id,year_of_birth\n2,8532,1980\n")
+    hospital.load(tmp_path / "person.csv", replace=True)
+    assert hospital.table("results.cohort")["subject_id"].tolist() == [2]
+    assert hospital.table("cdm.note")["person_id"].tolist() == [2]
+    assert len(hospital.table("cdm.fact_relationship")) == 2
+    assert len(hospital.table("written_row")) == 5
+
+
 def test_a_failed_rerun_leaves_the_last_results(ward, target, study, tmp_path):
     hospital, text = sq.connect(target), LABELS.format(name="first")
     hospital.analyze(study(text), out=tmp_path)
@@ -165,6 +176,12 @@ def test_a_table_is_analysed_from_the_command_line(study, tmp_path):
         [[steps]]
         run = "pl.scatter"
         parameters = { x = "dose", y = "effect" }
+        [[steps]]
+        run = "pp.detect_bias"
+        parameters = { sensitive_features = "all" }
+        [[steps]]
+        run = "pp.sample"
+        parameters = { fraction = 1.0 }
         [[outputs]]
         column = "effect"
     """)
@@ -189,6 +206,7 @@ def test_a_table_is_analysed_from_the_command_line(study, tmp_path):
     assert values.query("step_number == 4")["value_as_number"].item() == pytest.approx(
         big.compare_f_test(small)[1]
     )
+    assert set(values["step_number"]) == {1, 2, 3, 4, 6}
     labels = results.table("study_label").set_index("row_name")["value_as_number"]
     assert labels.to_dict() == pytest.approx(adults.set_index("key")["effect"].to_dict())
     page = (elsewhere / "out" / "report.html").read_text()
