@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from analytics.causal.balance import BALANCED, balance_table, effective_size
+from analytics.causal.balance import BALANCED, effective_size
 from analytics.causal.estimators import Effect, Estimator
 from analytics.causal.sample import Question, Sample
 from analytics.causal.working_models import is_separable
@@ -76,13 +76,13 @@ def estimate(
     seed: int | None,
     **settings: Any,
 ) -> CausalEstimate:
-    """Apply an estimator. The error is from `n_bootstrap` resamples of patients or, with none, its formula."""
+    """Apply an estimator. Its error is from `n_bootstrap` resamples of patients, or else its formula."""
     sample = question.sample
     effect = estimator(sample)
     if not np.isfinite(effect.value) or _is_separated(sample):
         raise InputError(
-            f"The effect of {question.treatment!r} cannot be estimated: given the covariates, nothing is left "
-            "to compare. Check the overlap with sq.tl.positivity_check, or use fewer covariates."
+            f"The effect of {question.treatment!r} cannot be estimated: given the covariates, nothing "
+            "is left to compare. Check the overlap with sq.tl.positivity_check, or use fewer covariates."
         )
     error = _standard_error(sample, estimator, effect, n_bootstrap, np.random.default_rng(seed))
     value, reach = float(effect.value), normal_quantile(0.05)
@@ -115,7 +115,7 @@ def estimate(
 
 def _is_separated(sample: Sample) -> bool:
     """Whether covariates decide the treatment outright, so that any estimate would be a model's guess."""
-    if sample.instruments.size or not np.isin(sample.treatment, (0, 1)).all():
+    if sample.instruments.size or not np.array_equal(sample.treatment, sample.is_treated):
         return False
     return is_separable(sample.covariates, sample.treatment)
 
@@ -149,21 +149,22 @@ def _cautions(question: Question, details: dict[str, Any]) -> tuple[str, ...]:
     sample, cautions = question.sample, []
     if details.get("n_clipped", 0) > 0.05 * len(sample):
         cautions.append(
-            f"Poor overlap: {details['n_clipped']:,} of {len(sample):,} rows were all but sure to get, or not to "
-            "get, the treatment. They were clipped or left out, which can bias the effect."
+            f"Poor overlap: {details['n_clipped']:,} of {len(sample):,} rows were all but sure to get, "
+            "or not to get, the treatment. They were clipped or left out, which can bias the effect."
         )
     if (matches := details.get("matches")) and matches["n_dropped"] > 0.1 * matches["n_matched_pairs"]:
         cautions.append(
             f"{matches['n_dropped']:,} rows found no match, and the effect does not speak for them."
         )
     if (weights := details.get("weights")) is not None:
-        sizes = [effective_size(weights[sample.treatment == arm]) for arm in (0, 1)]
+        in_arms = [weights * (sample.treatment == arm) for arm in (0, 1)]
+        sizes = [effective_size(each) for each in in_arms]
         if min(sizes) < _FEW_EFFECTIVE_ROWS:
             cautions.append(f"One arm is worth only {min(sizes):.0f} rows once weighted.")
-        table = balance_table(sample.covariates, question.feature_names, sample.is_treated, weights)
+        differences = (in_arms[1] / in_arms[1].sum() - in_arms[0] / in_arms[0].sum()) @ sample.covariates
         # Small arms differ by chance even in a trial.
         limit = max(BALANCED, 2.5 * np.sqrt(1 / sizes[0] + 1 / sizes[1]))
-        if len(uneven := table.index[table["smd_weighted"].abs() > limit]):
+        if uneven := [question.feature_names[at] for at in np.flatnonzero(abs(differences) > limit)]:
             cautions.append(f"The arms still differ in {listed(uneven)}. See sq.tl.covariate_balance.")
     if (strength := details.get("first_stage_f", np.inf)) < _WEAK_INSTRUMENT:
         cautions.append(

@@ -92,7 +92,7 @@ def doubly_robust(sample: Sample, of_treatment: WorkingModel, of_outcome: Workin
 def cross_learning(
     sample: Sample, of_treatment: WorkingModel, of_outcome: WorkingModel, of_effect: WorkingModel, clip: Clip
 ) -> Effect:
-    """Künzel's X-learner: each arm's outcomes, less what the other arm's model expects, are modelled in turn."""
+    """Künzel's X-learner: it models each arm's outcomes less what the other arm's model expects."""
     untreated, treated = outcomes_by_arm(sample, of_outcome)
     imputed = np.where(sample.is_treated, sample.outcome - untreated, treated - sample.outcome)
     from_untreated, from_treated = (

@@ -21,17 +21,16 @@ class Identified(NamedTuple):
 
     adjustment: list[str] | None
     instruments: list[str]
-    estimand: Any
 
 
 def read_graph(graph: Any, measured: Iterable[str], unobserved: Iterable[str]) -> nx.DiGraph:
-    """A networkx graph, (cause, effect) pairs, or DOT text such as "age -> drug; age -> stay; drug -> stay"."""
+    """A networkx graph, (cause, effect) pairs, or DOT text such as "age -> drug; drug -> stay"."""
     try:
         edges = _dot_edges(graph) if isinstance(graph, str) else graph
         read = nx.DiGraph(list(edges.edges() if isinstance(edges, nx.DiGraph) else map(_pair, edges)))
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(
-            'The graph must be a networkx DiGraph, (cause, effect) pairs, or text like "age -> drug; drug -> stay".'
+            'The graph must be a DiGraph, (cause, effect) pairs, or arrows as in "age -> drug; drug -> stay".'
         ) from error
     known = {*measured, *unobserved}
     # Taking an unknown name for an unmeasured variable would let a typing slip change the analysis.
@@ -82,6 +81,11 @@ def dowhy_model(table: pd.DataFrame, graph: nx.DiGraph, treatment: str, outcome:
 
 
 def identify(model: Any) -> Identified:
-    estimand = model.identify_effect(proceed_when_unidentifiable=True)
-    adjustment = sorted(estimand.get_backdoor_variables()) if estimand.estimands.get("backdoor") else None
-    return Identified(adjustment, sorted(estimand.get_instrumental_variables() or ()), estimand)
+    """dowhy's complete adjustment criterion. Its default search tries every subset, and is slow."""
+    from dowhy.causal_identifier.auto_identifier import identify_generalized_adjustment_set
+    from dowhy.graph import get_instruments
+
+    question, measured = (model._graph._graph, model._treatment, model._outcome), list(model._data)
+    sets = identify_generalized_adjustment_set(*question, measured)
+    adjustment = sorted(sets[0].get_adjustment_variables()) if sets else None
+    return Identified(adjustment, sorted(set(get_instruments(*question)) & set(measured)))

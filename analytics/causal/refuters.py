@@ -47,7 +47,7 @@ def _data_subset(sample: Sample, random: np.random.Generator) -> Sample:
 def _unobserved_common_cause(
     sample: Sample, random: np.random.Generator, strength: float, sign: float
 ) -> Sample:
-    """Adjusts for a made-up confounder that explains `strength` of what is left of treatment and of outcome."""
+    """Adjusts for a made-up confounder that explains `strength` of the rest of treatment and outcome."""
     lever = sample.instruments[:, 0] if sample.instruments.size else sample.treatment
     parts, known = [], sample.covariates
     for values in (lever, sample.outcome, random.normal(size=len(sample))):
@@ -89,10 +89,10 @@ def refute(
     strength: float,
     seed: int | None,
 ) -> pd.DataFrame:
-    """A row for each refuter: the `expected` effect, the mean and middle 95% of the new ones, and the verdict."""
+    """By refuter: the `expected` effect, the mean and middle 95% of the new ones, and the verdict."""
     if simulations < _FEWEST_SIMULATIONS or not 0 < strength < 1:
         raise InputError(
-            f"num_simulations must be at least {_FEWEST_SIMULATIONS}, and confounder_strength between 0 and 1."
+            f"num_simulations must be at least {_FEWEST_SIMULATIONS}, and confounder_strength in (0, 1)."
         )
     streams = dict(zip(REFUTERS, np.random.default_rng(seed).spawn(len(REFUTERS)), strict=True))
     rows: dict[str, dict[str, Any]] = {}
@@ -124,7 +124,7 @@ def refute(
 
 
 def tail_probability(effects: np.ndarray, expected: float) -> float:
-    """How far out `expected` lies among the effects, on either side: above 0, and 1 if they all tie with it."""
+    """How far out `expected` lies among the effects, on either side: above 0, and 1 if all tie with it."""
     ties = np.isclose(effects, expected, rtol=1e-9, atol=0)
     rarer_side = min(((effects < expected) | ties).sum(), ((effects > expected) | ties).sum())
     return float(min(1, 2 * (rarer_side + 1) / (len(effects) + 1)))

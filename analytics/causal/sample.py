@@ -66,7 +66,7 @@ class Sample:
 
 @dataclass(frozen=True)
 class Question:
-    """A sample and where it came from. `excluded` names covariates that were of the treatment's own concept."""
+    """A sample and where it came from. `excluded` names covariates of the treatment's own concept."""
 
     treatment: str
     outcome: str | None
@@ -115,7 +115,7 @@ def pose(
 
 
 def _same_concept(adata: AnnData, treatment: str) -> list[str]:
-    """The store's other features of the treatment's concept. It counts a drug's products under the ingredient."""
+    """The features of the treatment's concept. The store counts a drug's products under its ingredient."""
     if "concept_id" not in adata.var or treatment not in adata.var_names or treatment in adata.obs:
         return []
     concepts = adata.var["concept_id"].fillna(0)
@@ -123,9 +123,11 @@ def _same_concept(adata: AnnData, treatment: str) -> list[str]:
 
 
 def _standardised(design: pd.DataFrame) -> np.ndarray:
-    values = np.ascontiguousarray(design.to_numpy(float))
+    values = np.array(design.to_numpy(float), order="F")
     require_varying(values, design.columns)
-    return (values - values.mean(axis=0)) / values.std(axis=0)
+    values -= values.mean(axis=0)
+    values /= np.sqrt(np.einsum("ij,ij->j", values, values) / len(values))
+    return values
 
 
 def _refuse_mirrors(treatment: str, given: np.ndarray, standard: np.ndarray, names: pd.Index) -> None:

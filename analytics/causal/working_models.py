@@ -56,7 +56,7 @@ class WorkingModel:
         return _fit_logistic(features, target)
 
     def splits(self, sample: Sample) -> list[tuple[Any, Any]]:
-        """Rows to fit on and rows to predict. A flexible model would recall its own patients, so they differ."""
+        """Rows to fit on and to predict. They differ for a flexible model, which recalls its patients."""
         if not self.is_flexible:
             return [(slice(None), slice(None))]
         fold = folds(sample.patients, len(sample), _FOLDS, np.random.default_rng(self.seed))
@@ -82,17 +82,14 @@ def _classifies(estimator: Any) -> bool:
     return hasattr(estimator, "predict_proba")
 
 
-def with_intercept(features: np.ndarray) -> np.ndarray:
-    return np.column_stack([np.ones(len(features)), features])
-
-
 def residuals(features: np.ndarray, target: np.ndarray) -> np.ndarray:
     return target - _fit_linear(features, target)(features)
 
 
 def _fit_linear(features: np.ndarray, target: np.ndarray) -> Predict:
-    design = with_intercept(features)
-    point = solve(design.T @ design, design.T @ target)
+    sums = np.ones(len(features)) @ features
+    products = np.block([[len(features), sums], [sums[:, None], features.T @ features]])
+    point = solve(products, np.append(target.sum(), target @ features))
     return lambda new: point[0] + new @ point[1:]
 
 
@@ -110,10 +107,13 @@ def _fit_logistic(features: np.ndarray, target: np.ndarray) -> Predict:
 
 
 def is_separable(features: np.ndarray, flag: np.ndarray) -> bool:
-    """Whether a plane parts the rows with the flag from the others. Least squares rules out most cases quickly."""
-    if residuals(features, flag).var() > 0.9 * flag.var() and 0.1 < flag.mean() < 0.9:
-        return False
-    return bool(np.abs(_fit_logistic(features, flag)(features) - flag).max() < 0.01)
+    """Whether a plane parts the flagged rows from the others. If none parts a few of them, none parts all."""
+    arms = [np.flatnonzero(flag == each) for each in (0, 1)]
+    few = np.concatenate([arm[:: len(arm) // 200 + 1] for arm in arms])
+    return all(
+        np.abs(_fit_logistic(features[rows], flag[rows])(features[rows]) - flag[rows]).max() < 0.01
+        for rows in (few, slice(None))
+    )
 
 
 def propensities(sample: Sample, model: WorkingModel) -> np.ndarray:
@@ -149,14 +149,14 @@ def outcomes_by_arm(sample: Sample, model: WorkingModel, *, held_out: bool = Fal
                 raise InputError(
                     "Too few patients are in one arm to hold any out. Use a linear or logistic model."
                 )
-            predict = model.fit(sample.covariates[members], sample.outcome[members])
+            predict = model.fit(sample.covariates.T.take(members, axis=1).T, sample.outcome[members])
             expected[arm, unknown] = predict(sample.covariates[unknown])
     return expected
 
 
 def outcomes_jointly(sample: Sample, model: WorkingModel) -> np.ndarray:
     """As `outcomes_by_arm`, from one model that has the treatment as a feature."""
-    features = np.column_stack([sample.treatment, sample.covariates])
+    features = np.vstack([sample.treatment, sample.covariates.T]).T
     predict, expected = model.fit(features, sample.outcome), np.empty((2, len(sample)))
     for arm in (0, 1):
         features[:, 0] = arm

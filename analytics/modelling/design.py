@@ -38,9 +38,9 @@ def other_features(adata: AnnData, taken: Iterable[str | None]) -> list[str]:
 
 def design_matrix(table: pd.DataFrame, formula: Formula, *, every_level: bool = False) -> pd.DataFrame:
     """The formula's terms without an intercept. Text loses its first label unless `every_level`."""
-    table = table[formula.covariates]
+    table = pd.DataFrame({name: table[name].values for name in formula.covariates}, table.index, copy=False)
     if formula.is_plain:
-        text = list(table.select_dtypes("category"))
+        text = [name for name, kind in table.dtypes.items() if kind == "category"]
         if not text:
             return table
         return pd.get_dummies(table, prefix_sep=": ", columns=text, drop_first=not every_level, dtype=float)

@@ -89,7 +89,7 @@ class Formula:
         has_quote = any('"' in (each.code or "") for term in self.terms for each in term)
         if has_quote or set(_parse(text).terms) != set(self.terms):
             raise InputError(
-                "A name in this model has a backtick, or one inside a function has a quote or bracket. Rename it."
+                "A name has a backtick, or is inside a function and has a quote or bracket. Rename it."
             )
         return text
 

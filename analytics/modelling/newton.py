@@ -59,12 +59,11 @@ def require_finite(optimum: Optimum, design: np.ndarray, names: Sequence[str] | 
 
     Where the likelihood only levels off, each further step still moves a log ratio by about one.
     """
-    reach = np.ptp(design, axis=0)
-    is_flat = optimum.information.diagonal() < 1e-8 * reach**2
-    is_endless = is_flat | (np.abs(optimum.next_step) * reach > 0.05)
+    is_flat = optimum.information.diagonal() < 1e-9 * design.var(axis=0)
+    is_endless = is_flat | (np.abs(optimum.next_step) * np.ptp(design, axis=0) > 0.05)
     if is_endless.any():
         raise InputError(
             f"The effect of {listed(names[at] for at in np.flatnonzero(is_endless))} has no finite estimate: "
-            "it decides the outcome entirely, as a label with no events does. Merge rare labels, leave it out, "
-            "or fit with a penalty."
+            "it decides the outcome entirely, as a label with no events or a wild value can. "
+            "Merge rare labels, clip outliers, leave it out, or fit with a penalty."
         )

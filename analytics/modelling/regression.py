@@ -5,10 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import patsy
 from statsmodels.genmod import families, generalized_linear_model
 from statsmodels.regression import linear_model
 
+from analytics.data import require_complete
+from analytics.modelling.formulas import MATHS, Formula
 from analytics.modelling.newton import Evaluation, maximize, require_finite, solve
+from analytics.modelling.rows import evaluating_formula, require_independent
+from omop_adapter.errors import InputError
 
 FAMILIES = {
     "Gaussian": families.Gaussian,
@@ -17,6 +23,30 @@ FAMILIES = {
     "Gamma": families.Gamma,
     "InverseGaussian": families.InverseGaussian,
 }
+_FUNCTIONS = patsy.EvalEnvironment([{"np": np, **{name: getattr(np, name) for name in MATHS}}])
+
+
+def build(kind: Any, formula: Formula, table: pd.DataFrame, **options: Any) -> Any:
+    """As statsmodels' `from_formula`, with the terms checked. patsy is quicker on plain arrays."""
+    text, arrays = formula.for_patsy(), {name: values.values for name, values in table.items()}
+    with evaluating_formula():
+        outcome, design = patsy.dmatrices(text, arrays, _FUNCTIONS, patsy.NAAction(NA_types=[]))
+    if outcome.shape[1] > 1:
+        raise InputError(f"The outcome of {text!r} must be one column of numbers.")
+    (outcome_name,), names = outcome.design_info.column_names, design.design_info.column_names
+    require_complete(np.asarray(outcome), [outcome_name])
+    values, first = np.asfortranarray(design), int(formula.has_intercept)
+    require_independent(values[:, first:], names[first:], centre=formula.has_intercept)
+    model = kind(
+        pd.Series(np.asarray(outcome)[:, 0], table.index, name=outcome_name),
+        pd.DataFrame(values, table.index, names, copy=False),
+        formula=text,
+        model_spec=design.design_info,
+        missing_idx=None,
+        **options,
+    )
+    model.formula, model.data.frame = text, table
+    return model
 
 
 def has_fixed_scale(model: Any) -> bool:
@@ -51,7 +81,7 @@ class GLM(generalized_linear_model.GLM):
 
     def _optimum(self) -> np.ndarray:
         """Solved on the normal equations, which leaves statsmodels' costly iterations only the polish."""
-        design, outcome, family = np.ascontiguousarray(self.exog), self.endog, self.family
+        design, outcome, family = self.exog, self.endog, self.family
 
         def evaluate(point: np.ndarray) -> Evaluation:
             mean = family.fitted(design @ point)

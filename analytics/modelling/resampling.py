@@ -49,11 +49,10 @@ def folds(patients: np.ndarray | None, rows: int, count: int, random: np.random.
 
 
 def shuffled_rows(patients: np.ndarray | None, rows: int, random: np.random.Generator) -> np.ndarray:
-    """For each row, the like row of a random patient who has as many."""
-    codes = patient_codes(patients, rows)
-    sizes = np.bincount(codes)
-    donors = np.empty(rows, int)
-    donors[np.lexsort((codes, sizes[codes]))] = np.lexsort(
-        (random.permutation(len(sizes))[codes], sizes[codes])
-    )
-    return donors
+    """For each row, the like row of one random patient, whose rows are used again if they run out."""
+    if patients is None:
+        return random.permutation(rows)
+    sizes, order = np.bincount(patients), np.argsort(patients, kind="stable")
+    starts, donors = sizes.cumsum() - sizes, random.permutation(len(sizes))[patients]
+    nth_row = np.argsort(order) - starts[patients]
+    return order[starts[donors] + nth_row % sizes[donors]]

@@ -35,7 +35,7 @@ def warn(message: str) -> None:
 
 @dataclass(frozen=True)
 class Rows:
-    """Floats and categoricals with nothing missing. `patients` has codes from 0, or is None without repeats."""
+    """Floats and categoricals with nothing missing. `patients` is codes from 0; None if none repeats."""
 
     table: pd.DataFrame
     patients: np.ndarray | None
@@ -71,27 +71,30 @@ def model_rows(
                 f"{name} must name a column or have one value for each of the {adata.n_obs:,} rows."
             )
         table[name] = np.asarray(values)
-    is_absent = table.isna()
-    is_kept = ~is_absent.any(axis=1).to_numpy()
+    columns = {name: _for_model(values) for name, values in table.items()}
+    is_kept = ~np.logical_or.reduce([pd.isna(values) for values in columns.values()])
+    if not is_kept.any():
+        raise InputError(f"No row has a value for all of {listed(columns)}.")
+    table = pd.DataFrame(columns, table.index, copy=False)
     if not is_kept.all():
         if missing != "drop":
             raise InputError(
-                f"{(~is_kept).sum():,} rows have no value for {listed(table.columns[is_absent.any()])}. "
+                f"{(~is_kept).sum():,} rows have no value for {listed(table.columns[table.isna().any()])}. "
                 'Impute first, as with sq.pp.knn_impute, or leave those rows out with missing="drop".'
             )
-        table = table[is_kept]
-    if table.empty:
-        raise InputError(f"No row has a value for all of {listed(table.columns)}.")
-    table = pd.DataFrame({name: _for_model(table[name]) for name in table}, table.index)
+        table = pd.DataFrame(
+            {name: _for_model(values) for name, values in table[is_kept].items()}, table.index[is_kept]
+        )
     codes = None if patient_key is False else patient_groups(adata, patient_key)
     return Rows(table, None if codes is None else _repeats(codes[is_kept]), is_kept)
 
 
 def _for_model(values: pd.Series) -> Any:
     if pd.api.types.is_numeric_dtype(values):
-        numbers = values.to_numpy(float)
-        require_complete(numbers[:, None], [str(values.name)])
-        return numbers
+        floats = values.to_numpy(float, na_value=np.nan) if values.dtype != float else values.to_numpy()
+        if np.isinf(floats).any():
+            require_complete(floats[:, None], [str(values.name)])
+        return floats
     if values.dtype.kind in "mM":
         raise InputError(f"{values.name!r} holds dates or time spans. Turn it into a number of days.")
     return pd.Categorical(values).remove_unused_categories()
@@ -115,7 +118,7 @@ def numbers(values: pd.Series, role: str) -> np.ndarray:
 
 
 def flags(values: pd.Series, role: str) -> np.ndarray:
-    if values.dtype == "category" or not values.isin([0, 1]).all():
+    if values.dtype == "category" or not np.array_equal(values, values.to_numpy(bool)):
         raise InputError(f"The {role} {values.name!r} must hold only 0 and 1, or False and True. Recode it.")
     return values.to_numpy(bool)
 
@@ -130,16 +133,15 @@ def group_labels(values: pd.Series, most: int) -> tuple[np.ndarray, list[str]]:
 
 def require_covariates(table: pd.DataFrame) -> None:
     """No column is constant, or text with so many labels that it must be an id."""
-    numeric = table.select_dtypes("number")
-    require_varying(numeric.to_numpy(), numeric.columns)
-    text = table.select_dtypes("category")
-    require_varying(text)
-    if crowded := [name for name in text if len(text[name].cat.categories) > _MOST_LEVELS]:
-        raise InputError(f"{listed(crowded)} has over {_MOST_LEVELS:,} labels. Merge them, or leave it out.")
+    for name, values in table.items():
+        is_text = values.dtype == "category"
+        require_varying((values.cat.codes if is_text else values).to_numpy()[:, None], [name])
+        if is_text and len(values.cat.categories) > _MOST_LEVELS:
+            raise InputError(f"{name!r} has over {_MOST_LEVELS:,} labels. Merge them, or leave it out.")
 
 
 def require_independent(design: np.ndarray, names: Sequence[str] | pd.Index, *, centre: bool = True) -> None:
-    """No column of a design is constant or follows from the others. With `centre`, an intercept is implied."""
+    """No column of a design is constant or follows from the others. `centre` implies an intercept."""
     require_complete(design, names)
     if len(design) <= design.shape[1] + centre:
         raise InputError(f"{len(design)} rows are too few for {design.shape[1]} terms. Use fewer terms.")

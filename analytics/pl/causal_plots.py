@@ -120,10 +120,10 @@ def causal_refutations(
     save: Save = None,
     **look: Any,
 ) -> Axes:
-    """The effects found under each refuter of `sq.tl.causal_inference`, beside what a sound one would give."""
+    """The effects under each refuter of `sq.tl.causal_inference`, beside what a sound one would give."""
     if (table := estimate.refutations) is None:
         raise InputError("This estimate has no refutations. Run sq.tl.causal_inference.")
-    xlabel = wrap(f"Effect of {estimate.treatment} on {estimate.outcome}: mean and middle 95%", 60)
+    xlabel = wrap(f"Effect of {estimate.treatment} on {estimate.outcome}", 60) + "\nMean and middle 95%"
     axes = plot_axes(ax, 7.4, rows_height(len(table), 0.3) + 0.3, {"xlabel": xlabel}, look)
     names = [f"{_in_words(name)}: {'passed' if ok else 'FAILED'}" for name, ok in table["passed"].items()]
     values = table[["new_effect", "lower", "upper"]].to_numpy()

@@ -102,7 +102,7 @@ def cox_ph_forestplot(
     save: Save = None,
     **look: Any,
 ) -> Axes:
-    """The hazard ratios of a Cox model, or by `uns_key` the time ratios of an AFT model, with their intervals."""
+    """The hazard ratios of a Cox model, or by `uns_key` the time ratios of an AFT model, with intervals."""
     summary = require_result(adata.uns, uns_key, "sq.tl.cox_ph")
     ratios = summary.filter(regex=r"^exp\(coef\)")
     is_aft = bool(summary.index.str.match(r"(lambda|alpha|mu)_: ").any())
@@ -132,7 +132,8 @@ def _ratio_ticks(low: float, high: float) -> np.ndarray:
     if high / low < 4:
         ticks = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high)
     else:
-        ticks = LogLocator(subs=(1, 2, 5) if high / low < 500 else (1,), numticks=9).tick_values(low, high)
+        steps = (1, 1.5, 2, 3, 5, 7) if high / low < 15 else (1, 2, 5) if high / low < 500 else (1,)
+        ticks = LogLocator(subs=steps, numticks=9).tick_values(low, high)
     return np.array([tick for tick in ticks if low <= tick <= high])
 
 

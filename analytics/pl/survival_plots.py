@@ -192,7 +192,7 @@ def cox_ph_adjusted_curves(
 def cox_ph_assumptions(
     cph: Any, terms: Names = None, *, ax: Axes | None = None, show: bool | None = None, save: Save = None
 ) -> Any:
-    """Each term's log hazard ratio in successive periods, from Schoenfeld residuals. It should stay level."""
+    """Each term's log hazard ratio in periods of equally many events, from Schoenfeld residuals."""
     from analytics.tl.cox_models import likelihood_of
 
     likelihood, known = likelihood_of(cph), list(cph.params_.index)
@@ -210,6 +210,9 @@ def cox_ph_assumptions(
         if name not in known:
             raise unknown_name("term", name, known)
         axes.axhline(cph.params_[name], color=INK, linewidth=0.8, linestyle="--")
-        axes.errorbar(middles, means[name], 1.96 * errors[name], fmt="o", color=BLUE, markersize=3)
+        axes.errorbar(
+            range(len(middles)), means[name], 1.96 * errors[name], fmt="o", color=BLUE, markersize=3
+        )
+        axes.set_xticks(range(len(middles)), [f"{float(f'{time:.2g}'):g}" for time in middles], fontsize=7)
         axes.set(title=shorten(name, 36), xlabel=cph.duration_col, ylabel="Log hazard ratio")
     return canvas.finish_panels(panels, show, save)

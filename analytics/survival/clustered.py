@@ -16,8 +16,8 @@ from analytics.survival.lifetimes import Lifetimes
 def curve_variance(lives: Lifetimes, table: pd.DataFrame, jump: np.ndarray) -> np.ndarray:
     """The variance at each time of a `risk_table`, of a sum to which one event then adds `jump`.
 
-    A patient's influence is `settled - open * drift`, where only `drift` changes between their own entries and
-    exits. So the sum of squares over patients needs just three running totals.
+    A patient's influence is `settled - open * drift`, where only `drift` changes between their own entries
+    and exits. So the sum of squares over patients needs just three running totals.
     """
     times = table.index.to_numpy()
     drift = np.cumsum(jump * ratio(table["events"].to_numpy(), table["at_risk"].to_numpy()))
@@ -41,7 +41,7 @@ def curve_variance(lives: Lifetimes, table: pd.DataFrame, jump: np.ndarray) -> n
 
 
 def robust_logrank(groups: Mapping[Any, Lifetimes], weightings: str | None, until: float) -> ChiSquare:
-    """The log-rank test with the variance of each patient's share in it. A patient may be in several groups."""
+    """The log-rank test with the variance of patients' shares in it. A patient may be in several groups."""
     risk = GroupedRisk({name: lives.counts() for name, lives in groups.items()}, weightings, until)
     hazard = ratio(risk.events, risk.at_risk)
     residuals = []

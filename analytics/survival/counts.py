@@ -95,7 +95,7 @@ def hazard_from_counts(
     table = risk_table(counts)
     events, at_risk = table["events"].to_numpy(), table["at_risk"].to_numpy()
     steps, variances = ratio(events, at_risk), ratio(events, at_risk**2)
-    if not (events % 1).any() and not (at_risk % 1).any():
+    if is_whole(table):
         tied = events > 1
         before, after = at_risk[tied] + 1, (at_risk - events)[tied] + 1
         steps[tied] = special.digamma(before) - special.digamma(after)
@@ -103,6 +103,11 @@ def hazard_from_counts(
     hazard = steps.cumsum()
     spread = _log_spread(hazard, variances.cumsum() if variance is None else variance, alpha)
     return table.assign(cumulative_hazard=hazard, ci_lower=hazard / spread, ci_upper=hazard * spread)
+
+
+def is_whole(table: pd.DataFrame) -> bool:
+    """Whether a `risk_table` counts rows, and not fractions of them."""
+    return not (table[["events", "at_risk"]].to_numpy() % 1).any()
 
 
 def _log_spread(hazard: np.ndarray, variance: np.ndarray, alpha: float) -> np.ndarray:

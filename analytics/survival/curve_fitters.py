@@ -12,6 +12,7 @@ from lifelines.utils import CensoringType
 from analytics.survival.clustered import curve_variance
 from analytics.survival.counts import (
     hazard_from_counts,
+    is_whole,
     median_survival,
     ratio,
     risk_table,
@@ -41,7 +42,8 @@ def fit_nelson_aalen(lives: Lifetimes, label: str, alpha: float, timeline: Any, 
     counts, variance = lives.counts(), None
     if lives.needs_robust_errors:
         risk = risk_table(counts)
-        variance = curve_variance(lives, risk, ratio(1, risk["at_risk"].to_numpy()))
+        gone_before = (risk["events"] - 1).clip(lower=0) * is_whole(risk)
+        variance = curve_variance(lives, risk, ratio(1, (risk["at_risk"] - gone_before).to_numpy()))
     table = hazard_from_counts(counts, alpha=alpha, variance=variance)
     fitter = lifelines.NelsonAalenFitter(alpha=alpha, label=label)
     _fill(fitter, "cumulative_hazard_", lives, table, timeline, ci_labels)

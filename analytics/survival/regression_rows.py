@@ -72,7 +72,7 @@ def require_events(lives: Lifetimes, event_col: str | None) -> None:
 
 
 def without_zero_times(lives: Lifetimes, duration_col: str) -> Lifetimes:
-    """Models of log time need positive times. A tiny stand-in for 0 would be an outlier that bends the fit."""
+    """Models of log time need positive times. A tiny stand-in for 0 would bend the fit as an outlier."""
     is_zero = lives.time == 0
     if len(np.unique(lives.time)) < 2:
         raise InputError(

@@ -39,7 +39,7 @@ def cox_ph_adjusted_curves(
 ) -> None:
     """Survival had everyone been in each group of `strata`, a covariate or stratum of a `cox_ph` fit.
 
-    "average" averages over the rows of the fit. "conditional" is for one patient, with mean or commonest values
+    "average" is over the rows of the fit. "conditional" is for one patient, with mean or commonest values
     except `reference_values`. The interval resamples patients, and with them the coefficients (by one Newton
     step) and the baseline hazard. The fit knows its own columns, so `duration_col`, `event_col` and `layer`
     are not needed. Writes `uns[uns_key][group]`: `times`, `survival`, `ci_lower` and `ci_upper`.

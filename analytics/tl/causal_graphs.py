@@ -66,8 +66,8 @@ def causal_model(
 ) -> Any:
     """dowhy's `CausalModel`, on a copy of the graph's columns.
 
-    `graph` is a networkx DiGraph, (cause, effect) pairs, or DOT text such as "age -> drug; drug -> stay". Each
-    node is a column or is listed in `unobserved`.
+    `graph` is a networkx DiGraph, (cause, effect) pairs, or DOT text such as "age -> drug; drug -> stay".
+    Each node is a column or is listed in `unobserved`.
     """
     hidden = as_names(unobserved)
     read = read_graph(graph, [*adata.var_names, *adata.obs], hidden)
@@ -84,7 +84,7 @@ def identify_effect(
     unobserved: Names = None,
     layer: str | None = None,
 ) -> Identified:
-    """What the graph says to adjust for, its instruments, and dowhy's estimand."""
+    """What the graph says to adjust for, and its instruments."""
     return identify(causal_model(adata, graph, treatment, outcome, unobserved=unobserved, layer=layer))
 
 
@@ -107,8 +107,8 @@ def causal_inference(
 ) -> CausalEstimate:
     """The average effect that a graph identifies, with `.refutations`: by default from all six refuters.
 
-    Methods and refuters have dowhy's names. The unobserved cause explains `confounder_strength` of the variance
-    left in treatment and in outcome. Writes `uns[uns_key]`: `estimate`, `adjusted_for` and `refutations`.
+    Methods and refuters have dowhy's names. The unobserved cause explains `confounder_strength` of the
+    variance left in treatment and outcome. Writes `uns[uns_key]`: `estimate`, `adjusted_for`, `refutations`.
     """
     require_among("estimation_method", estimation_method, _METHODS)
     found = identify_effect(adata, graph, treatment, outcome, unobserved=unobserved, layer=layer)
@@ -132,7 +132,7 @@ def causal_inference(
         "confounder_strength": confounder_strength,
     }
     result = estimate(adata, question, estimator, estimation_method, n_bootstrap, random_state, **settings)
-    result = replace(result, params={**result.params, "estimand": found.estimand, "instruments": instruments})
+    result = replace(result, params={**result.params, "instruments": instruments})
     stored = {"estimate": result.to_frame(), "adjusted_for": covariates}
     if names:
         table = refute(

@@ -51,10 +51,11 @@ def cox_ph(
     patient_key: PatientKey = None,
     **fit_settings: Any,
 ) -> CoxPHFitter:
-    """Hazard ratios, as a lifelines fitter. `formula` is like "age + C(ward)", a list, or None for all features.
+    """Hazard ratios, as a lifelines fitter.
 
-    Errors are clustered by patient, or by `cluster_col`, and are robust if weights are fractions. `fit_settings`
-    go to lifelines' `fit`. The fitter's `.rows` are those it was fitted on. Writes the summary to `uns[uns_key]`.
+    `formula` is like "age + C(ward)", a list of columns, or None for all other features. Errors are clustered
+    by patient, or by `cluster_col`, and are robust if weights are fractions. `fit_settings` go to lifelines'
+    `fit`. The fitter's `.rows` are those it was fitted on. Writes the summary to `uns[uns_key]`.
     """
     require_among(
         "baseline_estimation_method", baseline_estimation_method, ("breslow", "spline", "piecewise")

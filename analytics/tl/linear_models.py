@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from patsy import EvalEnvironment
 from scipy import linalg, special
 from statsmodels.genmod import families
 
@@ -16,26 +15,21 @@ from analytics.data import (
     feature_types,
     record_step,
     require_among,
-    require_complete,
     unknown_name,
 )
 from analytics.data.columns import Names, as_names
-from analytics.modelling.formulas import MATHS, parse_formula
-from analytics.modelling.regression import FAMILIES, GLM, OLS, has_fixed_scale
+from analytics.modelling.formulas import parse_formula
+from analytics.modelling.regression import FAMILIES, GLM, OLS, build, has_fixed_scale
 from analytics.modelling.rows import (
     PatientKey,
-    evaluating_formula,
     model_rows,
     numbers,
     require_covariates,
-    require_independent,
 )
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
     from anndata import AnnData
-
-_FORMULA_NAMES = EvalEnvironment([{"np": np, **{name: getattr(np, name) for name in MATHS}}])
 
 
 def ols(
@@ -103,17 +97,14 @@ def _model(
         if var_names is not None and name not in [*as_names(var_names), *adata.obs]:
             raise unknown_name("feature among var_names", name, as_names(var_names))
     rows = model_rows(adata, names, layer=layer, missing=missing, patient_key=patient_key)
-    table = rows.table.astype(dict.fromkeys(set(categorical) & set(formula.covariates), "category"))
+    table = rows.table
     require_covariates(table)
+    for name in set(categorical) & set(formula.covariates):
+        table[name] = table[name].astype("category")
     if formula.outcome and not formula.outcome.is_condition:
         numbers(table[formula.outcomes[0]], "outcome")
-    with evaluating_formula():
-        model = kind.from_formula(
-            formula.for_patsy(), table, eval_env=_FORMULA_NAMES, missing="raise", **options
-        )
+    model = build(kind, formula, table, **options)
     _require_outcome(model, formula.outcomes[0])
-    terms = slice(int(formula.has_intercept), None)
-    require_independent(model.exog[:, terms], model.exog_names[terms], centre=formula.has_intercept)
     model.patients = rows.patients
     family = {name: type(value).__name__ for name, value in options.items()}
     record_step(
@@ -124,7 +115,6 @@ def _model(
 
 def _require_outcome(model: Any, name: str) -> None:
     outcome, family = model.endog, getattr(model, "family", None)
-    require_complete(outcome.reshape(len(outcome), -1)[:, :1], [name])
     if np.ptp(outcome) == 0:
         raise InputError(f"The outcome {name!r} is constant, so there is nothing to explain.")
     if isinstance(family, families.Binomial) and not ((outcome >= 0) & (outcome <= 1)).all():

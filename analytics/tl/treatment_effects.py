@@ -1,6 +1,6 @@
 """The effect of a treatment that is 0 or 1, assuming that the covariates hold every confounder.
 
-`covariates` is a list of columns, or a formula such as "age + I(age**2) + C(ward)". A working model is "auto",
+`covariates` is a list of columns, or a formula like "age + I(age**2) + C(ward)". A working model is "auto",
 "linear", "logistic", "gradient_boosting", "random_forest" or a scikit-learn estimator. Bootstraps resample
 patients and refit every model. Only the step is recorded in the AnnData, unless there is a `key_added`.
 """
@@ -40,7 +40,7 @@ def iptw(
     missing: str = "raise",
     patient_key: PatientKey = None,
 ) -> CausalEstimate:
-    """Weighting by the inverse chance of the treatment received: for everyone ("ate") or the treated ("att")."""
+    """Weighting by the inverse chance of one's own arm: for everyone ("ate") or the treated ("att")."""
     question = pose(
         adata, treatment, outcome, covariates, layer=layer, missing=missing, patient_key=patient_key
     )

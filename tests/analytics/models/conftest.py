@@ -54,7 +54,7 @@ def cohort():
 
 @pytest.fixture(scope="session")
 def confounded():
-    """A drug that adds 2 days. Sicker patients get it more and stay longer; `habit` sways only the prescriber."""
+    """A drug that adds 2 days. The sicker get it more and stay longer; `habit` sways only prescribing."""
 
     def simulate(size=2000, seed=0):
         random = np.random.default_rng(seed)

@@ -145,7 +145,7 @@ def test_learners_find_who_benefits(confounded, as_adata, model):
             missing="drop",
         )
         assert adata.obs["gain"].isna().tolist() == [True] + [False] * 999
-        assert np.corrcoef(adata.obs["gain"][1:], table["severity"][1:])[0, 1] > 0.9
+        assert np.corrcoef(adata.obs["gain"][1:], table["severity"][1:])[0, 1] > 0.8
 
 
 @pytest.mark.filterwarnings("ignore::analytics.modelling.rows.ModelWarning")

@@ -109,10 +109,10 @@ def test_p_values_stay_in_range():
     assert tail_probability(np.arange(1.0, 100), 0) == 0.02
 
 
-def test_a_placebo_swaps_whole_patients():
-    patients = np.random.default_rng(0).integers(40, size=100)
-    donors = shuffled_rows(patients, 100, np.random.default_rng(0))
-    assert sorted(donors) == list(range(100))
+def test_a_placebo_swaps_whole_patients_however_many_visits_they_have():
+    patients = np.random.default_rng(0).permutation(np.repeat(np.arange(20), np.arange(1, 21)))
+    donors = shuffled_rows(patients, len(patients), np.random.default_rng(0))
+    assert set(patients[donors]) == set(patients)
     assert (pd.Series(patients[donors]).groupby(patients).nunique() == 1).all()
     assert (patients[donors] != patients).mean() > 0.5
 
@@ -133,3 +133,11 @@ def test_a_placebo_swaps_whole_patients():
 def test_a_faulty_graph_is_explained(confounded, as_adata, graph, message):
     with pytest.raises(InputError, match=message):
         tl.causal_inference(as_adata(confounded(50)), graph, "drug", "stay")
+
+
+def test_forty_confounders_and_none(as_adata):
+    adata = as_adata(pd.DataFrame(np.eye(42)).add_prefix("x"))
+    causes = list(adata.var_names[2:])
+    edges = [("x0", "x1"), *((cause, effect) for cause in causes for effect in ("x0", "x1"))]
+    assert tl.identify_effect(adata, edges, "x0", "x1") == (sorted(causes), [])
+    assert tl.identify_effect(adata, "x0 -> x1; gene -> x0", "x0", "x1", unobserved="gene") == ([], [])
