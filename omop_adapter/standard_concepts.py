@@ -13,6 +13,20 @@ INPATIENT_VISITS = (9201, 262, 8717, 32037)
 # Outpatient visit and hospital, office, clinic, home and telehealth visits: no stay, however long.
 OUTPATIENT_VISITS = (9202, 8756, 581477, 38004207, 581476, 722455, 5083)
 
+NO = 4188540
+UNKNOWN = 4129922
+# The answers, SNOMED's and LOINC's, that make an observation of a symptom its denial.
+DENIALS = {
+    NO: "No",
+    45878245: "No",
+    4132135: "Absent",
+    45884086: "Absent",
+    9189: "Negative",
+    45878583: "Negative",
+    4124462: "None",
+    45878582: "None",
+}
+
 ADVERSE_REACTION_TO_DRUG = 441207
 UTF8_ENCODING = 32678
 ENGLISH = 4180186
@@ -46,6 +60,7 @@ NAMES = {
     581476: "Home visit",
     722455: "Telehealth",
     4188539: "Yes",
-    4188540: "No",
+    **DENIALS,
+    UNKNOWN: "Unknown",
     ADVERSE_REACTION_TO_DRUG: "Adverse reaction to drug",
 }

@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from omop_adapter.database import Database, Name
 from omop_adapter.errors import InputError
+from omop_adapter.events import answered_events
 from omop_adapter.store.settings import StoreSettings, Window
 
 # Anything larger is a placeholder or a slip, and would overflow a sum of squares.
@@ -90,6 +91,7 @@ def stage_facts(db: Database, per: str, settings: StoreSettings) -> None:
     db.materialize(
         "work.store_fact",
         "store/facts",
+        events=answered_events(),
         domains=settings.domains,
         by_visit=per == "visit" and not settings.looks_back(per),
         largest_value=LARGEST_VALUE,

@@ -1,5 +1,6 @@
 -- Cells that count records: of each concept, of each coded result, and of results known only by a limit.
 -- A concept that is rolled up gives way to its groups, and one record counts once in each.
+-- A denial counts only as its answer.
 WITH counted AS (
     SELECT row_id, window_id, domain, group_id AS concept_id, CAST(0 AS BIGINT) AS value_concept_id,
         :statistic AS statistic
@@ -7,7 +8,7 @@ WITH counted AS (
     UNION ALL
     SELECT f.row_id, f.window_id, f.domain, f.concept_id, 0, :statistic
     FROM work.store_fact AS f
-    WHERE (f.domain <> 'measurement' OR :count_measurements) AND NOT EXISTS (
+    WHERE NOT f.is_denial AND (f.domain <> 'measurement' OR :count_measurements) AND NOT EXISTS (
         SELECT 1
         FROM work.store_grouped AS g
         WHERE g.row_id = f.row_id AND g.domain = f.domain AND g.concept_id = f.concept_id

@@ -5,8 +5,8 @@ WITH record AS (
     SELECT
         e.person_id, e.visit_occurrence_id, e.domain, e.concept_id, COALESCE(e.source_id, 0) AS source_id,
         e.start_date, e.start_datetime, e.end_date, e.precision,
-        e.value_as_number, e.value_as_concept_id, e.operator_concept_id, u.unit_id
-    FROM work.event AS e
+        e.value_as_number, e.answer_concept_id, e.is_denial, e.operator_concept_id, u.unit_id
+    FROM :events AS e
     LEFT JOIN work.unit AS u
         ON u.unit_concept_id = COALESCE(e.unit_concept_id, 0)
         AND u.unit_source_value = COALESCE(e.unit_source_value, '')
@@ -15,14 +15,14 @@ WITH record AS (
     SELECT
         person_id, visit_occurrence_id, 'drug', ingredient_id, COALESCE(drug_exposure_id, 0),
         start_date, start_datetime, end_date, precision,
-        CAST(NULL AS DOUBLE), CAST(NULL AS BIGINT), CAST(NULL AS BIGINT), CAST(NULL AS INTEGER)
+        CAST(NULL AS DOUBLE), CAST(NULL AS BIGINT), FALSE, CAST(NULL AS BIGINT), CAST(NULL AS INTEGER)
     FROM work.exposure
     WHERE 'drug' IN :domains
 ),
 linked AS (
     SELECT
         r.row_id, e.domain, e.concept_id, e.source_id, e.start_datetime, e.precision,
-        e.value_as_number, e.value_as_concept_id, e.operator_concept_id, e.unit_id,
+        e.value_as_number, e.answer_concept_id, e.is_denial, e.operator_concept_id, e.unit_id,
         days_between(COALESCE(r.index_date, e.start_date), CASE e.precision
             WHEN 'stay' THEN COALESCE(e.end_date, e.start_date)
             WHEN 'month' THEN CAST(date_trunc('month', e.start_date) + INTERVAL 1 MONTH AS DATE) - 1
@@ -36,7 +36,7 @@ linked AS (
 )
 SELECT
     l.row_id, w.window_id, l.domain, l.concept_id, l.source_id,
-    NULLIF(l.value_as_concept_id, 0) AS value_concept_id,
+    l.answer_concept_id AS value_concept_id, l.is_denial,
     CASE WHEN abs(l.value_as_number) < :largest_value THEN l.value_as_number END AS value,
     l.unit_id,
     CASE

@@ -8,18 +8,9 @@ from dst.adr.candidates.reactions import choose_reactions
 from dst.adr.candidates.settings import CandidateSettings
 from dst.adr.candidates.treatments import build_treatments
 from omop_adapter.database import Database, Name
-from omop_adapter.events import add_concepts
+from omop_adapter.events import add_concepts, answered_events
 from omop_adapter.progress import step
 
-# The answers No, Absent, Negative and None, which make an observation of a symptom its denial.
-_DENIAL_CONCEPT_IDS = (4188540, 45878245, 4132135, 45884086, 9189, 45878583, 4124462, 45878582)
-# The same in words, with the answers that affirm nothing, and their SNOMED, LOINC and HL7 codes.
-_DENIAL_ANSWERS = (
-    "no", "n", "0", "false", "absent", "known absent", "negative", "neg", "none", "nil", "not at all",
-    "never", "denies", "denied", "not present", "not detected", "resolved", "ruled out",
-    "unknown", "unk", "not asked", "not assessed", "unable to assess", "not applicable", "n/a",
-    "2667000", "260385009", "260413007", "260415000", "410516002", "261665006", "la32-8", "la137-2",
-)  # fmt: skip
 # Fewer repeats than this do not show that a condition is recoded by habit.
 _LEAST_REPEATS = 10
 
@@ -49,12 +40,7 @@ def _build_episodes(db: Database, settings: CandidateSettings) -> None:
         carried_after = settings.carried_after_visits
         db.materialize("work.merged", "candidates/merge_records", records=Name(records), visits=carried_after)
 
-    db.materialize(
-        "work.reaction_record",
-        "candidates/reaction_records",
-        denial_ids=_DENIAL_CONCEPT_IDS,
-        denial_answers=_DENIAL_ANSWERS,
-    )
+    db.materialize("work.reaction_record", "candidates/reaction_records", events=answered_events())
     merge("work.reaction_record")
     db.materialize("work.reaction_episode", "candidates/reaction_episodes")
     db.materialize("work.habitual_condition", "candidates/habitual_conditions", least_repeats=_LEAST_REPEATS)

@@ -254,3 +254,26 @@ def test_a_mention_in_a_note_is_not_pooled_with_the_coded_condition(duck):
     )
     hospital.load(duck)
     assert frame(duck)[["Nausea", "Nausea (in notes)"]].to_numpy().tolist() == [[1, 0], [0, 1]]
+
+
+def test_a_denied_observation_counts_only_as_its_denial(db):
+    absent, present, never = 4132135, 4181412, 2_000_000_001
+    answers = [
+        (absent, None, None), (never, None, None), (0, "No.", None), (None, "not asked", None),
+        (None, None, 0), (present, None, None), (None, None, None),
+    ]  # fmt: skip
+    hospital = with_visits(len(answers))
+    hospital.concept(present, "Present")
+    hospital.concept(never, "Never")
+    columns = (
+        "observation_id person_id observation_concept_id observation_date"
+        " value_as_concept_id value_as_string value_as_number"
+    )
+    rows = [(visit, 1, NAUSEA, day(100 * visit), *answer) for visit, answer in enumerate(answers, 1)]
+    add_rows(db, "cdm.observation", columns, *rows)
+    hospital.load(db)
+    table = frame(db)
+    assert column(table, "Nausea") == [0, 0, 0, 0, 0, 1, 1]
+    for position, answer in {0: "Absent", 1: "Never", 2: "No", 3: "Unknown", 5: "Present"}.items():
+        assert np.flatnonzero(table[f"Nausea: {answer}"]).tolist() == [position]
+    assert table["Nausea, mean"].dropna().tolist() == [0]
