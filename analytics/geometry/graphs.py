@@ -82,7 +82,7 @@ def seeded_igraph(graph: Any, seed: int) -> Iterator[tuple[Any, np.ndarray]]:
     edges = triu(graph.maximum(graph.T), format="coo")
     network = igraph.Graph(graph.shape[0])
     network.add_edges(zip(memoryview(edges.row), memoryview(edges.col), strict=True))
-    igraph.set_random_number_generator(random.Random(seed))
+    igraph.set_random_number_generator(random.Random(np.random.default_rng(seed).random()))
     try:
         yield network, edges.data.astype(float)
     finally:

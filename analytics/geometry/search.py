@@ -89,7 +89,8 @@ def _euclidean(
         threadpool_limits(1),
         ThreadPoolExecutor(threads, initializer=faiss.omp_set_num_threads, initargs=(1,)) as pool,
     ):
-        cells, rng = _Cells(points, seed), np.random.default_rng(seed)
+        rng = np.random.default_rng(seed)
+        cells = _Cells(points, int(rng.integers(2**31)))
         probes = len(cells.centres)
         if recall < 1 and len(points) * len(queries) > _MOST_EXACT_PAIRS:
             sample = queries[rng.permutation(len(queries))[:_SAMPLE_QUERIES]]
@@ -111,7 +112,7 @@ class _Cells:
             points.shape[1],
             max(min(round(math.sqrt(len(points))), len(points) // 250), 1),
             niter=_K_MEANS_ROUNDS,
-            seed=seed % 2**31,
+            seed=seed,
             min_points_per_centroid=1,
             max_points_per_centroid=_K_MEANS_POINTS_PER_CELL,
         )

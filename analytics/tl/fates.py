@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_matrix, diags, identity
 from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import lgmres
+from scipy.sparse.linalg import bicgstab
 from scipy.special import expit
 
 from analytics.data import record_step, require_numeric, require_result, var_positions, working_copy
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 FATES_KEY = "fate_probabilities"
 _STEEPNESS = 10.0
-_TOLERANCE = 1e-4
+_TOLERANCE, _MOST_STEPS = 1e-4, 5_000
 # Groups are neighbours if this share of the smaller one's edge weight runs between them.
 _TOUCHING = 0.002
 
@@ -131,11 +131,13 @@ def _absorption(steps: csr_matrix, ends: np.ndarray, count: int) -> np.ndarray:
     arrivals = steps[is_walking] @ chances
     if is_walking.any():
         system = identity(is_walking.sum(), format="csr") - steps[is_walking][:, is_walking]
+        # From zeros the residual is nonzero only beside the ends, and the solver breaks down.
+        start = np.random.default_rng(0).random(len(arrivals))
         chances[is_walking] = np.column_stack(
-            [lgmres(system, each, rtol=1e-10, maxiter=300)[0] for each in arrivals.T]
+            [bicgstab(system, each, start, rtol=1e-10, maxiter=_MOST_STEPS)[0] for each in arrivals.T]
         )
     totals = chances.sum(axis=1, keepdims=True)
-    if (np.abs(totals[is_walking] - 1) > _TOLERANCE).any():
+    if not np.allclose(totals[is_walking], 1, atol=_TOLERANCE):
         raise InputError(
             "Walks get stuck in a group that is no end state. Add it to end_states, or raise n_neighbors."
         )

@@ -120,7 +120,7 @@ def test_a_seed_fixes_the_result(digits):
         )
         return np.column_stack([adata.obs["leiden"].cat.codes, adata.obsm["X_umap"]])
 
-    np.testing.assert_array_equal(run(1), run(1))
+    np.testing.assert_array_equal(run(1), run(np.int64(1)))
     assert (run(1) != run(2)).any(axis=0).all()
     assert "leiden" not in digits.obs
 
