@@ -4,10 +4,10 @@ import numpy as np
 from scipy.special import gammainc
 
 from dst.adr.calibration import Z_95
+from dst.adr.causes.search import LEAST_EPISODES
 from dst.adr.causes.windows import BEFORE_EDGES, Flags, Floats
 from dst.adr.pairs import Estimate, Pairs, Window
 
-LEAST_EPISODES = 3
 LEAST_PATIENTS = 4
 BEFORE_SIGNIFICANCE = 0.001
 LEAST_BEFORE_RATIO = 1.5

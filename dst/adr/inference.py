@@ -8,6 +8,7 @@ from scipy.special import expit, logit
 
 from dst.adr.calibration import Null, fit_null
 from dst.adr.causes.averaging import FINE_SIZES, Effects, Hypotheses
+from dst.adr.causes.search import LEAST_EPISODES
 from dst.adr.causes.tallies import INVERSE_RATES, Tallies
 from dst.adr.causes.windows import Flags, Floats, Ints
 from dst.adr.diagnostics import TOO_FEW, reasons_to_withhold
@@ -31,8 +32,8 @@ USUAL_PRIOR_PAIRS = 50
 LISTED_ODDS_RATIO, UNLISTED_ODDS_RATIO, LEAFLET_PRIOR_PAIRS = 10.0, 0.5, 10
 LEAST_PRIOR, GREATEST_PRIOR, GREATEST_LISTED_PRIOR = 0.005, 0.25, 0.6
 
-# A pair this probable, if the records favour it, has its effect and its window worked out.
-DETAILED_PROBABILITY = 0.1
+# A pair that the records favour has its effect and window worked out if it is this probable or this favoured.
+DETAILED_PROBABILITY, DETAILED_LOG_FACTOR = 0.1, 2.0
 WELL_MEASURED_EPISODES, MATCHING_STEPS = 30, 12
 
 
@@ -63,7 +64,6 @@ class Inference:
 
     null: Null
     controls: int
-    calibrated: bool
     priors: Priors
     log_bayes_factor: Floats
     withheld: np.ndarray
@@ -72,67 +72,60 @@ class Inference:
     detailed: Ints
     effects: Effects
 
+    @property
+    def calibrated(self) -> bool:
+        return self.controls >= LEAST_CONTROLS
+
 
 def infer(pairs: Pairs, knowledge: Knowledge) -> Inference:
-    grid = pairs.shapes.grid
-    window = Window.usual(grid, len(pairs))
-    fine, first_day = (
-        Hypotheses(pairs.shapes, FINE_SIZES),
-        pairs.may_use_first_day,
-    )
-    # The tallies hold the other causes fixed, so they overstate what a drug adds once those may adjust.
-    fitted = np.flatnonzero(pairs.share > 0)
-    gains, weight = fine.best_gains(pairs.tallies[fitted], first_day[fitted]), pairs.weight.copy()
-    weight[fitted] *= np.minimum(pairs.margin[fitted] / np.maximum(gains, 1), GREATEST_WEIGHT)
-    usual = Estimate.within(pairs.tallies, window.cells(grid), weight)
-    estimable = ~pairs.is_remedy & (usual.expected >= LEAST_CONTROL_EXPECTED)
-    controls = knowledge.control & estimable
-    calibrated = controls.sum() >= LEAST_CONTROLS
-    null = (
-        fit_null(usual.log_ratio[controls], usual.standard_error[controls], USUAL_BIAS_SD)
-        if calibrated
-        else _null_of_all_pairs(usual, estimable)
-    )
-
+    hypotheses = Hypotheses(pairs.shapes, FINE_SIZES)
+    weight = _weights(pairs, hypotheses)
+    null, controls = _estimate_null(pairs, weight, knowledge.control)
     weighing = Weighing(pairs, weight, null)
-    effect_prior = weighing.learn_effects(fine)
+    effect_prior = weighing.learn_effects(hypotheses)
     readings = weighing.readings(effect_prior, slice(None))
-    priors = _learn_priors(readings.log_bayes_factor(), knowledge)
-    log_factor = readings.log_bayes_factor(priors.overall)
-    probability = expit(log_factor + logit(priors.by_pair(knowledge)))
 
-    detailed = np.flatnonzero((probability >= DETAILED_PROBABILITY) & (log_factor > 0))
-    tallies = pairs.tallies[detailed]
-    effects = fine.mean_effects(
-        tallies, np.clip(weight[detailed], LEAST_SIZING_WEIGHT, 1), first_day[detailed], effect_prior
-    )
+    grid = pairs.shapes.grid
+    ceiling = np.where(pairs.tallies.observed @ (grid.first_day >= 0) >= LEAST_EPISODES, np.inf, 0.0)
+    log_factor = np.minimum(readings.log_bayes_factor(), ceiling)
+    probable = expit(log_factor + logit(_learn_priors(log_factor, knowledge).by_pair(knowledge)))
+    detailed = np.flatnonzero(log_factor > np.where(probable >= DETAILED_PROBABILITY, 0, DETAILED_LOG_FACTOR))
+    tallies, sizing_weight = pairs.tallies[detailed], np.clip(weight[detailed], LEAST_SIZING_WEIGHT, 1)
+    effects = hypotheses.mean_effects(tallies, sizing_weight, pairs.may_use_first_day[detailed], effect_prior)
     effects = _matched_to_fit(effects, tallies, pairs.attributed[detailed])
-    for bounds, learned in zip(
-        window, Window.around(grid, effects.added + effects.scaled, tallies.expected > 0), strict=True
-    ):
-        bounds[detailed] = learned
+
+    window = Window.usual(grid, len(pairs))
+    learned = Window.around(grid, effects.added + effects.scaled, tallies.expected > 0)
+    for bounds, learned_bounds in zip(window, learned, strict=True):
+        bounds[detailed] = learned_bounds
     adding = np.isin(np.arange(len(pairs)), detailed[effects.adding_share > 0.5])
     estimate = Estimate.within(pairs.tallies, window.cells(grid), weight, adding)
 
     withheld = reasons_to_withhold(pairs, estimate, window, knowledge.unordered)
     priors = _learn_priors(log_factor * (withheld == ""), knowledge)
-    log_factor = readings.log_bayes_factor(priors.overall)
+    log_factor = np.minimum(readings.log_bayes_factor(priors.overall), np.where(withheld == "", ceiling, 0))
     # Too few episodes say nothing either way. Another failed diagnostic only puts an excess in doubt.
-    log_factor = np.select(
-        [withheld == "", withheld == TOO_FEW], [log_factor, 0.0], np.minimum(log_factor, 0)
-    )
-    return Inference(
-        null=null,
-        controls=int(controls.sum()),
-        calibrated=bool(calibrated),
-        priors=priors,
-        log_bayes_factor=log_factor,
-        withheld=withheld,
-        window=window,
-        estimate=estimate,
-        detailed=detailed,
-        effects=effects,
-    )
+    log_factor[withheld == TOO_FEW] = 0
+    return Inference(null, controls, priors, log_factor, withheld, window, estimate, detailed, effects)
+
+
+def _weights(pairs: Pairs, hypotheses: Hypotheses) -> Floats:
+    """The tallies hold the other causes fixed, so they overstate what a drug adds once those may adjust."""
+    fitted, weight = np.flatnonzero(pairs.share > 0), pairs.weight.copy()
+    gains = hypotheses.best_gains(pairs.tallies[fitted], pairs.may_use_first_day[fitted])
+    weight[fitted] *= np.minimum(pairs.margin[fitted] / np.maximum(gains, 1), GREATEST_WEIGHT)
+    return weight
+
+
+def _estimate_null(pairs: Pairs, weight: Floats, control: Flags) -> tuple[Null, int]:
+    """The null and the number of usable controls. All are measured in one window, chosen beforehand."""
+    grid = pairs.shapes.grid
+    usual = Estimate.within(pairs.tallies, Window.usual(grid, len(pairs)).cells(grid), weight)
+    estimable = ~pairs.is_remedy & (usual.expected >= LEAST_CONTROL_EXPECTED)
+    controls = control & estimable
+    if controls.sum() < LEAST_CONTROLS:
+        return _null_of_all_pairs(usual, estimable), int(controls.sum())
+    return _null_of(usual, controls), int(controls.sum())
 
 
 def _matched_to_fit(effects: Effects, tallies: Tallies, attributed: Floats) -> Effects:
@@ -153,8 +146,15 @@ def _null_of_all_pairs(usual: Estimate, estimable: Flags) -> Null:
         return UNCALIBRATED
     scores = usual.log_ratio / usual.standard_error
     ordinary = estimable & (scores <= np.quantile(scores[estimable], ORDINARY_SHARE))
-    null = fit_null(usual.log_ratio[ordinary], usual.standard_error[ordinary], USUAL_BIAS_SD)
+    null = _null_of(usual, ordinary)
     return Null(max(null.mean, 0.0), max(null.sd, UNCALIBRATED.sd))
+
+
+def _null_of(usual: Estimate, rows: Flags) -> Null:
+    """Errors are rescaled to the count expected, or the pairs that are high by chance would weigh the most."""
+    observed, expected = usual.observed[rows] + 0.5, usual.expected[rows] + 0.5
+    errors = usual.standard_error[rows] * np.sqrt(observed / expected * expected.sum() / observed.sum())
+    return fit_null(usual.log_ratio[rows], errors, USUAL_BIAS_SD)
 
 
 def _learn_priors(log_factor: Floats, knowledge: Knowledge) -> Priors:

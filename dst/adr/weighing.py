@@ -23,6 +23,7 @@ CONFOUNDED_BIAS_SD = 0.3
 EFFECT_DENSITY = 0.5
 # On a first day when other causes double the rate, a smaller ratio than this may be the presenting complaint.
 CLEAR_FIRST_DAY_RATIO = 3.0
+PAIRS_PER_BATCH = 500
 SHAPE_ROUNDS = 2
 MOST_PAIRS_TO_LEARN_FROM = 200
 
@@ -111,7 +112,9 @@ class Weighing:
         """Each favoured pair is judged in its best window."""
         favoured, shapes = np.flatnonzero(log_factor > 0), self.pairs.shapes
         tallies, weight = tallies[favoured], weight[favoured]
-        cells = shapes.weights[(tallies.gains(shapes) * allowed).argmax(axis=1)] >= 0.5
+        batches = np.array_split(np.arange(len(favoured)), len(favoured) // PAIRS_PER_BATCH + 1)
+        best = np.concatenate([(tallies[rows].gains(shapes) * allowed).argmax(axis=1) for rows in batches])
+        cells = shapes.weights[best] >= 0.5
         bias_sd = np.hypot(self.null.sd, CONFOUNDED_BIAS_SD * _explained_share(tallies, cells))
         estimates = (Estimate.within(tallies, cells, weight, adding) for adding in (False, True))
         log_factor = log_factor.copy()

@@ -7,16 +7,15 @@ import numpy as np
 
 from dst.adr.causes.likelihood import Fit, Size
 from dst.adr.causes.records import Reaction, Records
-from dst.adr.causes.search import Explanation, Search
+from dst.adr.causes.rivals import settle, structural_share
+from dst.adr.causes.search import Search
 from dst.adr.causes.series import Term
 from dst.adr.causes.tallies import TINY, Expectation, Tallies
 from dst.adr.causes.timeline import Cause, Kind
 from dst.adr.causes.windows import BEFORE_EDGES, Flags, Floats, Ints
 
-MAX_SWAPS = 8
 LEAST_EXPECTED = 0.5
 INSEPARABLE_OVERLAP = 0.8
-INSEPARABLE_SHARE = 0.15
 
 
 class Interaction(NamedTuple):
@@ -63,30 +62,19 @@ def examine(records: Records, reaction: Reaction) -> Findings:
     """Fit one reaction, and weigh each drug against the other causes."""
     search = Search(records, reaction)
     expectation = search.select()
-    best, contests = _settle(search, expectation.fit)
+    best, contests = settle(search, expectation.fit)
     if best is not expectation.fit:
         expectation = Expectation(best)
     findings = _all_drugs(records, reaction, expectation)
-    for cause, (explanations, margin) in contests.items():
-        shares = np.exp(
-            [each.log_weight for each in explanations] - np.max([each.log_weight for each in explanations])
-        )
-        shares /= shares.sum()
-        for explanation, share in zip(explanations, shares, strict=True):
-            rivals = {
-                rival
-                for other, other_share in zip(explanations, shares, strict=True)
-                if other is not explanation and min(share, other_share) >= INSEPARABLE_SHARE
-                for rival in other.causes
-            }
-            for member in explanation.causes:
+    for cause, contest in contests.items():
+        for place, (members, model, _) in enumerate(contest.explanations):
+            share, rivals = contest.shares[place], contest.inseparable_from(place)
+            for member in members:
                 if member == cause:
-                    _record(findings, search, expectation, member, margin, share, rivals)
+                    _record(findings, search, expectation, member, contest.margin, share, rivals)
                 elif member not in best.causes:
-                    alone = (
-                        explanation.fit.log_likelihood - search.drop(explanation.fit, member).log_likelihood
-                    )
-                    _record(findings, search, Expectation(explanation.fit), member, alone, share, rivals)
+                    margin = model.log_likelihood - search.drop(model, member).log_likelihood
+                    _record(findings, search, Expectation(model), member, margin, share, rivals)
     _inherit_ties(findings)
     return findings
 
@@ -99,17 +87,6 @@ def _inherit_ties(findings: Findings) -> None:
             if findings.ceiling[other] < findings.ceiling[own]:
                 findings.ceiling[own] = findings.ceiling[other]
                 rivals.update(each for each in findings.rivals[rival.number] if each.kind is Kind.DISEASE)
-
-
-def _settle(search: Search, best: Fit) -> tuple[Fit, dict[Cause, tuple[list[Explanation], float]]]:
-    """The best fit and each of its causes' rivals. A rival that proves the better takes over."""
-    swaps, contests = 0, {}
-    while open_causes := [cause for cause in best.causes if cause not in contests]:
-        explanations, _ = contests[open_causes[0]] = search.rivals(best, open_causes[0])
-        leader = max((each.fit for each in explanations), key=search.score)
-        if swaps < MAX_SWAPS and search.score(leader) > search.score(best) + 1:
-            best, swaps = leader, swaps + 1
-    return best, {cause: contests[cause] for cause in best.causes}
 
 
 def _all_drugs(records: Records, reaction: Reaction, expectation: Expectation) -> Findings:
@@ -173,17 +150,19 @@ def _record(
         findings.share[row], findings.attributed[row] = share, attributed.sum()
         findings.harmed[row] = attributed.sum() ** 2 / max((attributed**2).sum(), TINY)
         company = search.records.companions[cause]
-        tied = {other for other, each in company.items() if each.overlap >= INSEPARABLE_OVERLAP}
-        findings.ceiling[row] = search.structural_share(expectation.fit, cause, tied)
-        findings.rivals.setdefault(cause.number, set()).update(
-            rivals, (each for each in tied if each.kind.is_background)
-        )
+        tied = {
+            other
+            for other in company
+            if other.kind.is_background and company[other].overlap >= INSEPARABLE_OVERLAP
+        }
+        findings.ceiling[row] = structural_share(search, expectation.fit, cause, tied)
+        findings.rivals.setdefault(cause.number, set()).update(rivals, tied)
 
 
 def _clustering(model: Fit, cause: Cause) -> tuple[float, Floats]:
     """How far a cause's episodes bunch in patients beyond chance, and how many each patient has."""
     design, series = model.design, model.design.series
-    rest = model.zeroed([term for term in design.terms if term.cause == cause])
+    rest = model.zeroed(model.sizes_of(cause))
     scores = (model.parameters - rest) @ design.scores(model.parameters, model.rates)
     dispersion = (np.bincount(series.person, scores) ** 2).sum() / max((scores**2).sum(), TINY)
     attributed = np.bincount(series.person, 1 - design.rates(rest).at_episodes / model.rates.at_episodes)

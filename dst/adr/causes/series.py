@@ -132,10 +132,10 @@ class CaseSeries:
         self.starts, self.ends = axis.starts[patients].astype(float), axis.ends[patients].astype(float)
         self.days = self.ends - self.starts
         self.first_episodes = np.cumsum(self.counts) - self.counts
-        # The episodes that a cause may claim on its own first day. A drug may have followed one that is
-        # not exact, a stay may have followed its reason, and a lab test can only reveal a lab result.
+        # The episodes that a cause may claim on its own first day. A drug may have followed a lab result
+        # or an inexact date, a stay may have followed its reason, and a test only reveals lab results.
         first_days = {
-            Kind.DRUG: episodes["exact"],
+            Kind.DRUG: episodes["exact"] & ~episodes["from_lab"],
             Kind.STAY: episodes["of_stay"],
             Kind.TEST: episodes["from_lab"],
         }

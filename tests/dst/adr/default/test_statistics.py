@@ -47,7 +47,8 @@ class Daily:
         self.disease_term, self.disease = self._cause(Kind.DISEASE, disease_shapes(), lasts=NEVER)
         self.episodes = self.rng.random(self.observed.shape) < 0.004 * self.rate([6, 4, 2])
         person, day = np.nonzero(self.episodes)
-        flags = dict.fromkeys(("exact", "of_stay", "from_lab"), np.ones(len(day), bool))
+        everyone = np.ones(len(day), bool)
+        flags = {"exact": everyone, "of_stay": everyone, "from_lab": ~everyone}
         self.series = CaseSeries(self.axis, self.windows, {"person_id": person, "day": day, **flags})
 
     def rate(self, sizes):

@@ -1,0 +1,141 @@
+"""Finds other causes that would explain a cause's episodes about as well."""
+
+from collections.abc import Collection
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from dst.adr.causes.likelihood import Fit
+from dst.adr.causes.search import DISEASE_SHAPE_LOG_ODDS, TERM_COST, Search
+from dst.adr.causes.tallies import Expectation
+from dst.adr.causes.timeline import Cause, Kind
+from dst.adr.causes.windows import Floats, Ints
+
+MAX_RIVALS, MAX_SWAPS = 5, 8
+# In log likelihood: a cause that adds less is not worth contesting, and a rival this far behind is ruled out.
+LEAST_CONTESTED_MARGIN, DECISIVE_LEAD = 6.0, 7.0
+# What a rival promises before it is fitted may fall short of what it earns by this factor.
+SLACK = 3
+# Rivals pay little for extra causes: drugs given for one disease are often of one class and act alike.
+RIVAL_TERM_COST = 0.5
+# A cause that is no drug is contested only if drugs come with at least this share of its onsets.
+LEAST_ACCOMPANIED = 0.3
+LEAST_DISCOUNT = 0.1
+INSEPARABLE_SHARE = 0.15
+TRENDS = (Kind.AGE, Kind.CALENDAR, Kind.SEASON)
+
+
+class Explanation(NamedTuple):
+    """Causes that can account for one excess of episodes, within a fit that holds them."""
+
+    causes: list[Cause]
+    fit: Fit
+    log_weight: float
+
+
+class Contest(NamedTuple):
+    """The explanations of a cause's episodes, its own first, and what it adds to the log likelihood."""
+
+    explanations: list[Explanation]
+    margin: float
+
+    @property
+    def shares(self) -> Floats:
+        return softmax([each.log_weight for each in self.explanations])
+
+    def inseparable_from(self, place: int) -> set[Cause]:
+        """The causes of the other explanations that, like this one, keep a real share."""
+        standing = np.flatnonzero(self.shares >= INSEPARABLE_SHARE)
+        others = [other for other in standing if other != place and place in standing]
+        return {cause for other in others for cause in self.explanations[other].causes}
+
+
+def settle(search: Search, best: Fit) -> tuple[Fit, dict[Cause, Contest]]:
+    """The best fit and the contest of each of its causes. A rival that proves the better takes over."""
+    swaps, contests = 0, {}
+    while open_causes := [cause for cause in best.causes if cause not in contests]:
+        contest = contests[open_causes[0]] = _contest(search, best, open_causes[0])
+        leader = max((each.fit for each in contest.explanations), key=search.score)
+        if swaps < MAX_SWAPS and search.score(leader) > search.score(best) + 1:
+            best, swaps = leader, swaps + 1
+    return best, {cause: contests[cause] for cause in best.causes}
+
+
+def structural_share(search: Search, model: Fit, drug: Cause, tied: Collection[Cause]) -> float:
+    """The most that a drug can be granted against diseases whose records are nearly its own.
+
+    The few records that differ may be slips of recording, so only the shape of the effect can tell.
+    """
+    if not tied:
+        return 1.0
+    shapes, sizes = search.series.pieces[Kind.DRUG].shapes, model.sizes_of(drug)
+    main = max(sizes, key=lambda term: search.series.column(term).at_episodes.sum() * sum(sizes[term]))
+    unlike_disease = shapes.is_delayed[main.shape] and not set(tied) & set(model.causes)
+    return float(expit(DISEASE_SHAPE_LOG_ODDS * (1 if unlike_disease else -1)))
+
+
+def _contest(search: Search, best: Fit, cause: Cause) -> Contest:
+    """Take the cause out and let its neighbours fill the gap, again and again without those that did."""
+    explanations, banned = [Explanation([cause], best, 0.0)], {cause}
+    company = search.records.companions[cause].values()
+    accompanied = max([sum(each.overlap for each in company), *(each.share for each in company)])
+    if not cause.kind.is_drug and (
+        accompanied < LEAST_ACCOMPANIED or (1 - accompanied) * best.wald(cause) > DECISIVE_LEAD
+    ):
+        return Contest(explanations, np.inf)
+    reduced = search.drop(best, cause)
+    margin = best.log_likelihood - reduced.log_likelihood
+    if margin < LEAST_CONTESTED_MARGIN or (1 - accompanied) * margin > SLACK * DECISIVE_LEAD:
+        return Contest(explanations, margin)
+
+    promising = search.promises(Expectation(reduced), _neighbours(search, best, cause))
+    for _ in range(MAX_RIVALS):
+        proposals = {term: gain for term, gain in promising.items() if term.cause not in banned}
+        if not proposals or SLACK * sum(proposals.values()) < margin - DECISIVE_LEAD:
+            break
+        # A weak cause's rivals are weak too, and must not be pruned for it.
+        rival = search.extended(reduced, proposals, cost_share=min(margin / SLACK / TERM_COST, 1.0))
+        newcomers = sorted(set(rival.causes) - set(best.causes) - set(reduced.causes))
+        lead = best.log_likelihood - rival.log_likelihood
+        if not newcomers:
+            margin = min(margin, lead + RIVAL_TERM_COST * (len(rival.sizes) - len(reduced.sizes)))
+            break
+        lead = min(lead, lead * _discount(search, cause, newcomers))
+        lead += _log_prior(search, best) - _log_prior(search, rival)
+        if lead > DECISIVE_LEAD:
+            break
+        explanations.append(Explanation(newcomers, rival, -lead))
+        banned.update(newcomers)
+    return Contest(explanations, margin)
+
+
+def _neighbours(search: Search, model: Fit, cause: Cause) -> dict[Kind, Ints]:
+    """The causes that might stand in for one."""
+    neighbours = {
+        kind: np.intersect1d([each.number for each in group], search.candidates[kind]).astype(int)
+        for kind, group in groupby(sorted(search.records.companions[cause]), key=lambda each: each.kind)
+    }
+    if cause.kind is Kind.DRUG:
+        pieces, flares = search.series.pieces, search.eligible(Kind.UNRECORDED, model.sizes)
+        markers = pieces[Kind.UNRECORDED].keys[flares, 1]
+        neighbours[Kind.UNRECORDED] = flares[markers == search.records.key(cause)[0]]
+        if any(pieces[Kind.DRUG].shapes.is_lasting[term.shape] for term in model.sizes_of(cause)):
+            neighbours |= {kind: search.candidates[kind] for kind in TRENDS}
+    return neighbours
+
+
+def _discount(search: Search, cause: Cause, others: Collection[Cause]) -> float:
+    """The share of a drug's lead that counts against a disease that it nearly always comes with.
+
+    Their records are then the same, and the lead only shows that drugs are allowed more shapes.
+    """
+    company = search.records.companions[cause]
+    overlaps = [company[each].overlap for each in others if each in company and each.kind.is_background]
+    return float(np.clip(2 * (1 - max(overlaps, default=0)), LEAST_DISCOUNT, 1))
+
+
+def _log_prior(search: Search, model: Fit) -> float:
+    """A model's standing against its rivals before the episodes are looked at."""
+    return sum(search.shape_log_odds(term) - RIVAL_TERM_COST for term in model.sizes)
