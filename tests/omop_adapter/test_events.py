@@ -216,3 +216,15 @@ def test_of_tied_visits_the_lowest_id_is_assigned_in_any_order(db, visit_ids):
     add_rows(db, "cdm.condition_occurrence", condition, (1, 1, 31967, day(0)))
     build_events(db)
     assert rows_of(db, "work.event", "visit_occurrence_id") == [(1,)]
+
+
+def test_common_labs_have_names_without_a_vocabulary(db):
+    columns = "measurement_id person_id measurement_concept_id measurement_date"
+    add_rows(db, "cdm.measurement", columns, *((id_, 1, id_, day(0)) for id_ in (3016723, 3022217, 3023103)))
+    add_rows(db, "cdm.concept", "concept_id concept_name", (3023103, "The site's own name"))
+    build_events(db)
+    assert rows_of(db, "work.concept", "concept_id name named") == [
+        (3016723, "Creatinine", True),
+        (3022217, "INR", True),
+        (3023103, "The site's own name", True),
+    ]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dst.adr.candidates.lab_tables import read_lab_kinds, read_lab_thresholds
+from dst.adr.candidates.lab_thresholds import read_lab_thresholds
 from dst.adr.candidates.labs import stage_lab_reactions
 from dst.adr.candidates.reactions import choose_reactions
 from dst.adr.candidates.settings import CandidateSettings
@@ -10,6 +10,7 @@ from dst.adr.candidates.treatments import build_treatments
 from omop_adapter.database import Database, Name
 from omop_adapter.events import add_concepts, answered_events
 from omop_adapter.progress import step
+from omop_adapter.terms.lab_kinds import read_lab_kinds
 
 # Fewer repeats than this do not show that a condition is recoded by habit.
 _LEAST_REPEATS = 10

@@ -6,11 +6,12 @@ import re
 
 import pyarrow as pa
 
-from dst.adr.candidates.lab_tables import LabKind, LabThreshold
+from dst.adr.candidates.lab_thresholds import LabThreshold
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError
 from omop_adapter.terms.concepts import Concept, event_concepts, upload_rows
 from omop_adapter.terms.findings import FindingIndex
+from omop_adapter.terms.lab_kinds import LabKind
 from omop_adapter.terms.lexicon import Entry
 from omop_adapter.terms.names import name_key, stems
 from omop_adapter.units import parse_unit, stage_units

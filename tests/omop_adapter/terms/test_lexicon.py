@@ -8,12 +8,12 @@ from collections import Counter
 import pandas as pd
 import pytest
 
-from dst.adr.candidates.lab_tables import read_lab_kinds
 from omop_adapter.errors import InputError
 from omop_adapter.terms import icd
 from omop_adapter.terms.concepts import Concept
 from omop_adapter.terms.findings import FindingIndex
 from omop_adapter.terms.ingredients import lexicon_drugs
+from omop_adapter.terms.lab_kinds import read_lab_kinds
 from omop_adapter.terms.lexicon import builtin_auxiliaries, builtin_findings, known_names, read_entries
 from omop_adapter.terms.names import name_key, stems
 

@@ -1,9 +1,10 @@
-"""Reads the two editable tables behind lab-made reactions: kinds of test, and thresholds."""
+"""Common lab tests that are known without a vocabulary, and the reader for lists like them."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from omop_adapter.errors import InputError
@@ -11,18 +12,10 @@ from omop_adapter.files.sources import StrPath
 from omop_adapter.files.tabular import Column, Kind, read_table
 from omop_adapter.terms.lexicon import split_cell
 
-RISE_TESTS = ("rises_by", "rises_times")
-TESTS = ("above", "below", "times_upper_limit", *RISE_TESTS)
-
 _KIND_COLUMNS = [
     Column("lab", required=True),
     *(Column(name, Kind.NUMBER) for name in ("lowest", "highest", "upper_limit")),
     *map(Column, ("unit", "other_units", "concept_ids", "loinc", "names")),
-]
-_THRESHOLD_COLUMNS = [
-    *(Column(name, required=True) for name in ("reaction", "lab", "test")),
-    *(Column(name, Kind.NUMBER, required=True) for name in ("threshold", "normal")),
-    Column("within_hours", Kind.NUMBER),
 ]
 
 
@@ -40,17 +33,14 @@ class LabKind:
     names: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class LabThreshold:
-    """A reaction starts when a test crosses `threshold`, having last been on the good side of `normal`."""
-
-    reaction: str
-    lab: str
-    test: str
-    threshold: float
-    normal: float
-    within_hours: float | None
-    place: str
+@cache
+def lab_names() -> dict[int, str]:
+    """Names for the standard ids of common tests, for a CDM that comes without its vocabulary."""
+    return {
+        concept_id: kind.names[0][0].upper() + kind.names[0][1:]
+        for kind in read_lab_kinds(None)
+        for concept_id in kind.concept_ids
+    }
 
 
 def read_lab_kinds(path: StrPath | None) -> list[LabKind]:
@@ -88,28 +78,3 @@ def _unit(text: str, place: str) -> tuple[str, float]:
     except ValueError:
         pass
     raise InputError(f"{place}: other_units must look like umol/L=88.4")
-
-
-def read_lab_thresholds(path: StrPath | None, kinds: list[LabKind]) -> list[LabThreshold]:
-    """The shipped thresholds for these kinds of test, or all of a user's."""
-    labs = {kind.lab for kind in kinds}
-    file = path or Path(__file__).with_name("lab_thresholds.csv")
-    thresholds = []
-    for row in read_table(file, _THRESHOLD_COLUMNS, line_column="place").to_pylist():
-        rule = LabThreshold(**row | {"place": f"{file}, line {row['place']}"})
-        if rule.lab in labs:
-            thresholds.append(_checked(rule))
-        elif path:
-            raise InputError(f"{rule.place}: lab must be one of {', '.join(sorted(labs))}")
-    return thresholds
-
-
-def _checked(rule: LabThreshold) -> LabThreshold:
-    if rule.test not in TESTS:
-        raise InputError(f"{rule.place}: test must be one of {', '.join(TESTS)}")
-    if rule.test in RISE_TESTS:
-        if (rule.within_hours or 0) <= 0:
-            raise InputError(f"{rule.place}: {rule.test} needs within_hours above 0")
-    elif rule.normal < rule.threshold if rule.test == "below" else rule.normal > rule.threshold:
-        raise InputError(f"{rule.place}: normal is on the abnormal side of threshold")
-    return rule
