@@ -81,6 +81,8 @@ class Connection:
         recorded = asdict(settings) | {"terms": term_files, "medcat": medcat, "inputs": len(files)}
         # Loading and notes are slow and stand on their own, so each is committed as it ends.
         with self._running("run", name, recorded, create_cdm=bool(files)) as pipeline:
+            if name == MAIN:
+                self._check_write_schema()
             if files:
                 pipeline.load(files, replace, source_name, validate)
                 pipeline.commit()
@@ -181,6 +183,8 @@ class Connection:
         """
         chosen, name = _reaction_settings(settings, name)
         with self._running("adr", name, asdict(chosen)) as pipeline:
+            if name == MAIN:
+                self._check_write_schema()
             pipeline.date_events()
             pipeline.score_reactions(chosen, name, self._write_schema)
         return pipeline.summary
@@ -207,6 +211,8 @@ class Connection:
         folder = _make_folder(Path(DEFAULT_OUT, chosen.name) if out is None else out)
         needs_no_cdm = chosen.data.table is not None
         with self._running("analyze", chosen.name, {"seed": chosen.seed}, needs_no_cdm) as pipeline:
+            if any(output.observations for output in chosen.outputs):
+                self._check_write_schema()
             run_study(pipeline, chosen, folder, self._write_schema)
         pipeline.summary.report = self.report(folder, name=chosen.name)
         return pipeline.summary
@@ -258,6 +264,12 @@ class Connection:
 
         with self._reading() as db:
             return read_frame(db, table, name)
+
+    def _check_write_schema(self) -> None:
+        from omop_adapter.write_back.access import require_writable
+
+        if self._write_schema:
+            require_writable(self._db, self._write_schema)
 
     @contextmanager
     def _reading(self) -> Iterator[Database]:

@@ -1,0 +1,23 @@
+"""Finds out whether a schema can be written to, before the work whose results go there."""
+
+from __future__ import annotations
+
+from sqlglot import exp
+
+from omop_adapter.database import Database
+from omop_adapter.errors import DatabaseError
+from omop_adapter.write_back.targets import open_targets
+
+
+def require_writable(db: Database, schema: str) -> None:
+    """Open the tables as writing back does, and try its statements on no rows."""
+    try:
+        for target in open_targets(db, schema).values():
+            columns = list(target.columns.values())
+            no_rows = exp.select(*map(exp.column, columns)).from_(target.table).where(exp.false())
+            db.execute(exp.insert(no_rows, target.table, columns=columns))
+            db.execute(exp.delete(target.table, where=exp.false()))
+    except DatabaseError as error:
+        raise DatabaseError(
+            f"Schema {schema} cannot be written to. Give another --write-schema, or leave it out. {error}"
+        ) from None
