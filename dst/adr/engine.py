@@ -54,7 +54,7 @@ def prepare_candidates(db: Database, settings: AdrSettings, run_id: int | None =
         lab_kinds=settings.lab_kinds,
         lab_thresholds=settings.lab_thresholds,
         screen_everything=settings.screen_everything,
-        extra_concept_ids=reactions_named(settings.leaflets, settings.controls),
+        extra_reactions=reactions_named(settings.leaflets, settings.controls),
         drugs_from_notes=settings.drugs_from_notes,
     )
     counts = build_candidates(db, candidate_settings)

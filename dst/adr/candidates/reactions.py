@@ -38,7 +38,7 @@ def choose_reactions(db: Database, settings: CandidateSettings) -> dict[Entry, i
     ids = dict(zip(findings, concept_ids_for(db, findings), strict=True))
     matches = index.match_all(db, concepts)
     listed = {id_ for entry, id_ in ids.items() if entry.is_reaction}
-    extras = _extra_ids(db, settings.extra_concept_ids, listed)
+    extras = _extra_ids(db, settings.extra_reactions, listed)
     # A standard id that is named outright may be one that this CDM has under an id of its own.
     aliases = {id_: ids[same] for id_ in extras - recorded.keys() if (same := index.same_as(Concept(id_)))}
     extras = {aliases.get(id_, id_) for id_ in extras}

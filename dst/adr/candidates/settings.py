@@ -21,7 +21,7 @@ class CandidateSettings:
     # Every recorded condition and mentioned finding is a reaction, whether listed or not.
     screen_everything: bool = False
     # Reactions that leaflets or controls name outright: ids, or names and codes to look up.
-    extra_concept_ids: Collection[Reference] = ()
+    extra_reactions: Collection[Reference] = ()
     # A drug that is only ever mentioned in a patient's notes is a treatment too.
     drugs_from_notes: bool = False
     # Records this close together are one episode, for findings with no gap of their own.

@@ -146,7 +146,7 @@ def test_descendants_count_unless_chronic(chart):
     )
     for concept in (1, 2, 3):
         chart.conditions(concept, 100 * concept)
-    chart.build(extra_concept_ids=[99])
+    chart.build(extra_reactions=[99])
     assert chart.episodes() == [(99, 300), (GI_BLEED, 100)]
 
 
@@ -162,10 +162,10 @@ def mixed(duck_chart):
     ("settings", "expected"),
     [
         ({}, {RASH, NAUSEA}),
-        ({"extra_concept_ids": [1, 2]}, {1, 2, NAUSEA}),
-        ({"extra_concept_ids": [HYPERTENSION]}, {3, RASH, NAUSEA}),
-        ({"extra_concept_ids": ["zorbitis", "Rash", "No such thing"]}, {1, RASH, NAUSEA}),
-        ({"extra_concept_ids": [("ICD10CM", "I10")]}, {3, RASH, NAUSEA}),
+        ({"extra_reactions": [1, 2]}, {1, 2, NAUSEA}),
+        ({"extra_reactions": [HYPERTENSION]}, {3, RASH, NAUSEA}),
+        ({"extra_reactions": ["zorbitis", "Rash", "No such thing"]}, {1, RASH, NAUSEA}),
+        ({"extra_reactions": [("ICD10CM", "I10")]}, {3, RASH, NAUSEA}),
         ({"screen_everything": True}, {1, 3, RASH, NAUSEA}),
     ],
 )
