@@ -44,6 +44,13 @@ def find_reactions(db: Database, references: Iterable[Reference]) -> dict[Refere
     return {reference: concept_ids for reference, concept_ids in found.items() if concept_ids}
 
 
+def finding_ids(db: Database, concepts: list[Concept]) -> set[int]:
+    """The ids that `find_reactions` gives for these recorded concepts, or for what they are a kind of."""
+    ids = dict(zip(builtin_findings(), concept_ids_for(db, builtin_findings()), strict=True))
+    entries = set().union(*FindingIndex(builtin_findings()).match_all(db, concepts).values())
+    return {concept.concept_id for concept in concepts} | {ids[entry] for entry in entries}
+
+
 def find_ingredients(db: Database, references: Iterable[Reference]) -> dict[Reference, list[int]]:
     """The ingredients that each reference means. A name or code that matches nothing is left out."""
     references = set(references)

@@ -4,22 +4,31 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pyarrow as pa
 
 from dst.adr.knowledge.pairs import Term
 from omop_adapter.database import Database
-from omop_adapter.terms.lookup import Reference, find_ingredients, find_reactions
+from omop_adapter.events import answered_events
+from omop_adapter.terms.concepts import selected_concepts
+from omop_adapter.terms.lookup import Reference, find_ingredients, find_reactions, finding_ids
 
 
 @dataclass(frozen=True)
 class Match:
-    """A term's ids, and whether the data have any record of them."""
+    """A term's ids, and whether this run has any record of them or leaves their records unscreened."""
 
     ids: frozenset[int] = frozenset()
     is_present: bool = False
+    is_unscreened: bool = False
+
+    @property
+    def why_absent(self) -> str:
+        if self.is_unscreened:
+            return "recorded, but not screened"
+        return "not in these data" if self.ids else "not recognised"
 
 
 Matches = dict[Term, Match]
@@ -30,7 +39,15 @@ def match_drugs(db: Database, terms: Iterable[Term]) -> Matches:
 
 
 def match_reactions(db: Database, terms: Iterable[Term]) -> Matches:
-    return _match(db, set(terms), find_reactions, "knowledge/present_reactions")
+    matches = _match(db, set(terms), find_reactions, "knowledge/present_reactions")
+    if all(match.is_present for match in matches.values()):
+        return matches
+    recorded = selected_concepts(db, "knowledge/unscreened_findings", events=answered_events())
+    unscreened = finding_ids(db, recorded)
+    return {
+        term: replace(match, is_unscreened=not match.is_present and not unscreened.isdisjoint(match.ids))
+        for term, match in matches.items()
+    }
 
 
 def _match(
@@ -72,7 +89,7 @@ class Tally:
         self.matched = 0
         self._pairs: Counter[tuple[str, str]] = Counter()
         self._lost: Counter[tuple[str, str]] = Counter()
-        self._recognised: set[tuple[str, str]] = set()
+        self._reasons: dict[tuple[str, str], str] = {}
 
     def add(self, **halves: tuple[str, Match]) -> None:
         """Count a pair, given the label and match of each half by its kind."""
@@ -81,15 +98,18 @@ class Tally:
         self.matched += not absent
         self._pairs.update(absent)
         self._lost.update(absent if len(absent) == 1 else ())
-        self._recognised.update(key for key in absent if halves[key[0]][1].ids)
+        for kind, label in absent:
+            match = halves[kind][1]
+            # Of terms that share a label, one that was recognised speaks for it.
+            if match.ids or (kind, label) not in self._reasons:
+                self._reasons[kind, label] = match.why_absent
 
     def unmatched(self) -> Iterator[dict[str, Any]]:
         for key, pairs in sorted(self._pairs.items()):
-            reason = "not in these data" if key in self._recognised else "not recognised"
             yield {
                 "kind": key[0],
                 "term": key[1],
-                "reason": reason,
+                "reason": self._reasons[key],
                 "pairs": pairs,
                 "pairs_lost": self._lost[key],
             }

@@ -38,7 +38,7 @@ class AdrKnowledge(RunTable, table=True):
 
 
 class AdrUnmatchedTerm(RunTable, table=True):
-    """A drug, reaction or episode that a source names and these data do not have."""
+    """A drug, reaction or episode that a source names and this run has no record of."""
 
     step: ClassVar[str] = "adr"
 
@@ -46,6 +46,8 @@ class AdrUnmatchedTerm(RunTable, table=True):
     source: str = Field(primary_key=True, description="The file's name.")
     kind: str = Field(primary_key=True, description="drug, reaction or episode.")
     term: str = Field(primary_key=True, description="The name, code or id as the source gives it.")
-    reason: str = Field(description="not recognised (check its spelling), or not in these data.")
+    reason: str = Field(
+        description="not recognised (check its spelling); not in these data; or recorded, but not screened."
+    )
     pairs: int = Field(description="Pairs that name it.")
     pairs_lost: int = Field(description="Those whose other half is in these data.")

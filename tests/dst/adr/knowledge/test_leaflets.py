@@ -157,6 +157,25 @@ def test_sider_gives_the_median_frequency_without_placebo(saved, tmp_path):
         read_leaflets(tmp_path / "meddra_freq.tsv")
 
 
+def test_a_sider_reaction_that_is_recorded_but_not_screened_is_said_to_be(db, hospital, saved):
+    own, kind_of_diabetes = 2_000_000_001, 2_000_000_002
+    columns = "concept_id concept_name vocabulary_id concept_code"
+    concepts = (own, "Zorbitis", "Site", "Z"), (kind_of_diabetes, "T2DM with neuropathy", "ICD10CM", "E11.40")
+    add_rows(db, "cdm.concept", columns, *concepts)
+    columns = "condition_occurrence_id person_id condition_concept_id condition_start_date"
+    add_rows(db, "cdm.condition_occurrence", columns, (3, 1, own, day(3)), (4, 1, kind_of_diabetes, day(3)))
+    reasons = {
+        "Zorbitis": "recorded, but not screened",
+        "Type 2 diabetes mellitus": "recorded, but not screened",
+        "Rash": "not in these data",
+        "The vapours": "not recognised",
+    }
+    saved("CID1\tcelecoxib\n", "drug_names.tsv")
+    rows = [f"CID1\tCID0\tC{n}\t\t2%\t0\t0\tPT\tC{n}\t{name}" for n, name in enumerate([*reasons, "Nausea"])]
+    load_knowledge(hospital(db), [saved("\n".join(rows), "meddra_freq.tsv")], run_id=1)
+    assert dict(rows_of(db, "results.all_adr_unmatched_term", "term reason")) == reasons
+
+
 def test_sider_lists_bleeding_for_both_anti_inflammatories(duck, hospital, shared_data):
     load_knowledge(hospital(duck), [shared_data / "adr-sider-noncommercial"])
     listed = set(rows_of(duck, "work.leaflet", "drug_concept_id reaction_concept_id"))
