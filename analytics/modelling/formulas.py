@@ -156,7 +156,8 @@ def _require_small(text: str) -> None:
             raise InputError(f"The formula multiplies out to more than {_MOST_TERMS:,} terms.")
         return total
 
-    size(DefaultFormulaParser().get_ast(text))
+    if re.search(r"[*^:/%]", text):
+        size(DefaultFormulaParser().get_ast(text))
 
 
 def _check(factor: Any, names: dict[str, str]) -> _Factor:

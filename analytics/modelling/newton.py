@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -63,7 +64,7 @@ def require_finite(optimum: Optimum, design: np.ndarray, names: Sequence[str] | 
     is_endless = is_flat | (np.abs(optimum.next_step) * np.ptp(design, axis=0) > 0.05)
     if is_endless.any():
         raise InputError(
-            f"The effect of {listed(names[at] for at in np.flatnonzero(is_endless))} has no finite estimate: "
+            f"The effect of {listed(compress(names, is_endless))} has no finite estimate: "
             "it decides the outcome entirely, as a label with no events or a wild value can. "
             "Merge rare labels, clip outliers, leave it out, or fit with a penalty."
         )

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import compress
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -152,7 +153,7 @@ def require_independent(design: np.ndarray, names: Sequence[str] | pd.Index, *, 
     norms = np.sqrt(products.diagonal()).clip(1e-150)
     spreads, directions = np.linalg.eigh(products / np.outer(norms, norms))
     if len(spreads) and spreads[0] < 1e-12:
-        tied = [names[at] for at in np.flatnonzero(np.abs(directions[:, 0]) > 1e-4)]
+        tied = compress(names, np.abs(directions[:, 0]) > 1e-4)
         raise InputError(
             f"The terms {listed(tied)} determine one another, so their effects cannot be told apart. "
             "Leave one out."

@@ -114,7 +114,7 @@ def _write_below(
     titles = ["At risk"] * at_risk + ["Estimate"] * values
 
     def write(text: str, x: float, line: int, colour: Any, is_heading: bool = False) -> None:
-        place = {
+        place: dict[str, Any] = {
             "xycoords": ("data", "axes fraction"),
             "textcoords": "offset points",
             "annotation_clip": False,
@@ -183,7 +183,7 @@ def cox_ph_adjusted_curves(
                 alpha=ci_alpha,
                 linewidth=0,
             )
-    place = legend_position.replace("top", "upper").replace("bottom", "lower").replace("_", " ")
+    place: Any = legend_position.replace("top", "upper").replace("bottom", "lower").replace("_", " ")
     axes.legend(title=shorten(curves["_meta"]["strata"], 36), loc=place)
     return finish(axes, show, save)
 

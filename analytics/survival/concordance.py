@@ -20,7 +20,8 @@ class Concordance:
 
     def index(self, weights: np.ndarray) -> float:
         """NaN if no pair can be compared."""
-        concordant, comparable = _count_pairs(*self.columns, weights[self.order].astype(float))
+        strata, time, event, ranks = self.columns
+        concordant, comparable = _count_pairs(strata, time, event, ranks, weights[self.order].astype(float))
         return concordant / comparable if comparable else np.nan
 
 

@@ -36,6 +36,8 @@ class CoxPHFitter(lifelines.CoxPHFitter):
 class SemiParametricPHFitter(coxph_fitter.SemiParametricPHFitter):
     """`likelihood`, `standard_coefficients` and `information` are for covariates scaled to unit variance."""
 
+    stratum_labels: Any
+
     def _check_values_pre_fitting(self, X: pd.DataFrame, *_: Any) -> None:
         if not np.any(self.penalizer):
             require_independent(X.to_numpy(), X.columns)

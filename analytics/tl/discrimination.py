@@ -99,7 +99,7 @@ def cox_ph_cross_validate(
     from analytics.modelling.design import as_formula, other_features
     from analytics.tl.cox_models import cox_ph
 
-    roles = [duration_col, event_col, model_settings.get("weights_col"), model_settings.get("entry_col")]
+    roles = duration_col, event_col, model_settings.get("weights_col"), model_settings.get("entry_col")
     strata = as_names(model_settings.get("strata"))
     formula = other_features(adata, [*roles, *strata, patient_key or None]) if formula is None else formula
     names = [*roles, *strata, *as_formula(adata, formula).covariates]

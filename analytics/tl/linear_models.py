@@ -177,7 +177,7 @@ def _added_terms(small: Any, big: Any) -> np.ndarray:
     # A few rows spread through the data are enough to show that columns of one name are the same.
     sample = slice(None, None, len(big.exog) // 500 + 1)
     if np.array_equal(big.exog[sample][:, shared], small.exog[sample]):
-        constraints = np.delete(np.eye(len(known)), shared, axis=0)
+        constraints: np.ndarray = np.delete(np.eye(len(known)), shared, axis=0)
     else:
         mixing = np.linalg.lstsq(big.exog, small.exog)[0]
         is_nested = np.allclose(big.exog @ mixing, small.exog, atol=1e-7 * np.abs(small.exog).max(axis=0))

@@ -92,7 +92,9 @@ def test_the_clustered_interval_is_the_jackknife_over_patients(cohort, as_adata)
     cohort = cohort[:120].assign(person_id=np.arange(120) % 30)
 
     def log_survival(weights):
-        fitter = lifelines.KaplanMeierFitter().fit(cohort["days"], cohort["died"], weights=weights * 10**6)
+        fitter = lifelines.KaplanMeierFitter().fit(
+            cohort["days"], cohort["died"], weights=np.round(weights * 10**6)
+        )
         return np.log(fitter.predict(15))
 
     whole = log_survival(np.ones(120))
