@@ -63,11 +63,12 @@ def prepare_candidates(db: Database, settings: AdrSettings, run_id: int | None =
 
 
 def _score_as_published(db: Database, run_id: int, settings: AdrSettings) -> None:
-    from dst.adr.paper import score_paper
+    from dst.adr.paper import Reliabilities, score_paper
 
+    reliabilities = Reliabilities(settings.forest_reliability, settings.leaflet_reliability)
     pair_cases(db, settings.risk_days)
     score_credibility(db, run_id, settings.seed, settings.risk_days, settings.lab_links)
-    score_paper(db, run_id, settings.seed)
+    score_paper(db, run_id, settings.seed, reliabilities)
 
 
 def _score_competing_causes(db: Database, run_id: int, settings: AdrSettings) -> None:

@@ -151,7 +151,7 @@ def _null_of_all_pairs(usual: Estimate, estimable: Flags) -> Null:
 
 
 def _null_of(usual: Estimate, rows: Flags) -> Null:
-    """Errors are rescaled to the count expected, or the pairs that are high by chance would weigh the most."""
+    """Errors are rescaled to the count expected, or pairs that are high by chance would weigh the most."""
     observed, expected = usual.observed[rows] + 0.5, usual.expected[rows] + 0.5
     errors = usual.standard_error[rows] * np.sqrt(observed / expected * expected.sum() / observed.sum())
     return fit_null(usual.log_ratio[rows], errors, USUAL_BIAS_SD)

@@ -130,7 +130,9 @@ class Estimate(NamedTuple):
             tallies.weighted(2),
             tallies.expected_at_baseline,
         )
-        observed, expected, weighted, squares, time = ((each * cells).sum(axis=1) for each in by_cell)
+        observed, expected, weighted, squares, time = (
+            (each * cells).sum(axis=1, dtype=float) for each in by_cell
+        )
         to_poisson = (weighted + TINY) / (squares + TINY)
         count, mean = np.where(adding, [weighted * to_poisson, time * to_poisson], [observed, expected])
         trials = np.maximum(tallies.episodes_of_patients, np.maximum(count, mean))

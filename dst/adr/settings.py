@@ -7,6 +7,8 @@ from omop_adapter.errors import InputError
 
 METHODS = ("default", "paper")
 LONGEST_RISK_DAYS = 730
+FOREST_RELIABILITY = 0.9
+LEAFLET_RELIABILITY = 0.5
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,10 @@ class AdrSettings:
     """Report the standard methods beside ours."""
     matched_baseline: bool = False
     """Also report a case series that is given the windows learned here."""
+    forest_reliability: float = FOREST_RELIABILITY
+    """How far the paper's method trusts its forest."""
+    leaflet_reliability: float = LEAFLET_RELIABILITY
+    """How far the paper's method trusts a leaflet. The default method learns that from the data."""
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
