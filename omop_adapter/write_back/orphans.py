@@ -7,7 +7,7 @@ from omop_adapter.write_back.targets import ID_COLUMNS, Target, ledger_totals, r
 
 
 def retract_orphans(db: Database) -> int:
-    """Remove each finding whose person, visit, exposure or evidence is gone. Return the number of rows."""
+    """Remove each finding that lost a row it rests on, or one of its own. Return the number of rows."""
     written = {(each["schema_name"], each["table_name"]) for each in ledger_totals(db, "results.written_row")}
     if not written:
         return 0
@@ -17,5 +17,7 @@ def retract_orphans(db: Database) -> int:
         db.materialize("work.orphan", "write_back/orphans/findings", schema=schema, **tables)
         for name in tables:
             if (schema, name) in written and name in db.catalog(schema):
-                Target(db, schema, name).mark_leaving(f"write_back/orphans/{name}", **tables)
+                target = Target(db, schema, name)
+                target.mark_leaving(f"write_back/orphans/{name}", **tables)
+                target.mark_vanished()
     return remove_leaving(db).removed

@@ -50,6 +50,10 @@ class Target:
             "work.leaving", "write_back/entries_of_rows", standing=standing, **self._ledger_terms()
         )
 
+    def mark_vanished(self) -> None:
+        """Add to `work.leaving` the ledger entries of the rows that are gone already."""
+        self.db.insert("work.leaving", "write_back/entries_of_vanished_rows", **self._ledger_terms())
+
     def _outgoing_entries(self, run_id: int) -> exp.Subquery:
         key = CDM_TABLES[self.name].key_columns()
         return subquery(

@@ -40,7 +40,9 @@ def test_a_probable_case_becomes_an_observation_a_note_and_two_way_links(db):
     ]
 
 
-@pytest.mark.parametrize(("probability", "is_signal", "written"), [(0.8, True, 1), (0.79, True, 0), (0.99, False, 0)])
+@pytest.mark.parametrize(
+    ("probability", "is_signal", "written"), [(0.8, True, 1), (0.79, True, 0), (0.99, False, 0)]
+)
 def test_only_probable_cases_of_signals_are_written(db, probability, is_signal, written):
     score(db, [CASE | {"probability": probability}], [SIGNAL | {"is_signal": is_signal}])
     write_back(db, RUN)
@@ -51,7 +53,11 @@ def test_a_link_is_left_out_if_its_id_is_also_another_patients(db):
     add_rows(db, "cdm.drug_exposure", EXPOSURE, (70, 2, DRUG, day(0)))
     score(db, [CASE])
     write_back(db, RUN)
-    assert {domain for (domain,) in rows_of(db, "cdm.fact_relationship", "domain_concept_id_1")} == {19, 27, 5085}
+    assert {domain for (domain,) in rows_of(db, "cdm.fact_relationship", "domain_concept_id_1")} == {
+        19,
+        27,
+        5085,
+    }
     assert "exposure is not linked" in rows_of(db, "cdm.note", "note_text")[0][0]
 
 
@@ -121,4 +127,13 @@ def test_a_finding_goes_when_a_row_that_it_rests_on_has_gone(db, gone):
     assert retract_orphans(db) == 0
     db.execute(query(f"DELETE FROM cdm.{gone} WHERE person_id = 1"))
     assert retract_orphans(db) == 8
+    assert [db.count(table) for table in (*WRITTEN, "results.written_row")] == [0, 0, 0, 0]
+
+
+@pytest.mark.parametrize(("emptied", "left"), [("observation", 7), ("note", 7), ("fact_relationship", 2)])
+def test_a_finding_goes_whole_when_a_table_of_its_own_is_emptied(db, emptied, left):
+    score(db, [CASE])
+    write_back(db, RUN)
+    db.execute(query(f"DELETE FROM cdm.{emptied}"))
+    assert retract_orphans(db) == left
     assert [db.count(table) for table in (*WRITTEN, "results.written_row")] == [0, 0, 0, 0]
