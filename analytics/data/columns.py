@@ -108,8 +108,8 @@ def frame(adata: AnnData, names: Names = None, layer: str | None = None) -> pd.D
         if name not in adata.var_names:
             raise unknown_name("feature or obs column", name, [*adata.var_names, *adata.obs])
     found = dict(zip(features, feature_columns(adata, var_positions(adata, features), layer), strict=True))
-    columns = {name: (found[name] if name in found else adata.obs[name]).array for name in names}
-    return pd.DataFrame(columns, adata.obs_names, copy=True)
+    columns = {name: found[name] if name in found else adata.obs[name].copy() for name in names}
+    return pd.DataFrame(columns, adata.obs_names, copy=False)
 
 
 def numeric_matrix(

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from analytics.data.checks import unknown_name
+from analytics.data.columnwise import is_on_disk
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -48,7 +49,9 @@ def in_memory(values: Any) -> Any:
 def working_copy(adata: AnnData, copy: bool) -> AnnData:
     """The object that a step may change: a copy if asked for, and never a view of another's data."""
     if copy:
-        return adata.to_memory(copy=True)
+        # Loading always gives a plain AnnData, where copying keeps a subclass.
+        is_in_file = adata.isbacked or (adata.X is not None and is_on_disk(adata.X))
+        return adata.to_memory(copy=True) if is_in_file else adata.copy()
     if adata.is_view:
         if adata.isbacked:
             raise InputError("Part of a file cannot be changed in place. Load it first, with .to_memory().")

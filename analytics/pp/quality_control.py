@@ -165,7 +165,8 @@ def filter_features(
 
     def transform(table: AnnData) -> None:
         _write_counts(table.var, _present(table, layer, 0))
-        table._inplace_subset_var(is_kept)
+        if not is_kept.all():
+            table._inplace_subset_var(is_kept)
 
     return transform
 
@@ -185,7 +186,8 @@ def filter_observations(
     present = _present(adata, layer, 1)
     is_kept = _passing(present, (min_vars, max_vars), time_mode, prop, "min_vars or max_vars")
     _write_counts(adata.obs, present)
-    adata._inplace_subset_obs(is_kept)
+    if not is_kept.all():
+        adata._inplace_subset_obs(is_kept)
     settings = {"min_vars": min_vars, "max_vars": max_vars, "time_mode": time_mode, "prop": prop}
     record_step(adata, "filter_observations", layer=layer, **settings, dropped=(~is_kept).sum())
     return adata if copy else None

@@ -20,7 +20,7 @@ def diabetes(lib: Library, rows: int) -> Any:
     visits = pd.read_csv(
         SHARED_DATA / "tab-diabetes-130" / "diabetic_data.csv.zip", nrows=rows, keep_default_na=False
     )
-    return lib.table(visits.drop(columns=_NOT_FEATURES))
+    return lib.table(visits.drop(columns=_NOT_FEATURES).replace("?", "unknown"))
 
 
 def biobank(lib: Library, rows: int) -> Any:

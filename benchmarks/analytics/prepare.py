@@ -140,7 +140,7 @@ CASES = [
     imputer("miss_forest_impute", "simulated", simulated(20), 2_000, by_default=False),
     imputer("miss_forest_impute", "MIMIC-II", mimic, 800),
     imputer("mice_forest_impute", "simulated", simulated(20), 2_000, by_default=False),
-    imputer("mice_forest_impute", "MIMIC-II", mimic, 800, by_default=False),
+    imputer("mice_forest_impute", "MIMIC-II", mimic, 800),
     *map(step, ["scale_norm", "minmax_norm", "maxabs_norm", "robust_scale_norm", "quantile_norm"]),
     step("power_norm", rows=5_000),
     step("log_norm", positive),

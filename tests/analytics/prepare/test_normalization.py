@@ -87,6 +87,14 @@ def test_only_the_chosen_numeric_matrix_changes(mixed):
         pp.scale_norm(mixed, "ward")
 
 
+def test_a_slice_can_be_copied_or_changed_without_its_parent(adata, values):
+    expected = preprocessing.scale(values[:100])
+    assert_allclose(pp.scale_norm(adata[:100], copy=True).X, expected)
+    pp.scale_norm(part := adata[:100])
+    assert_allclose(part.X, expected)
+    assert [step["step"] for step in recorded_steps(adata)] == ["read_table"]
+
+
 def test_constant_empty_and_integer_columns():
     adata = anndata.AnnData(np.array([[0.1, np.nan], [0.1, np.nan], [0.1, np.nan]]))
     pp.scale_norm(adata)

@@ -154,6 +154,15 @@ def test_an_ambiguous_file_is_refused(tmp_path, text, message):
         read_text(tmp_path, text)
 
 
+@pytest.mark.filterwarnings("ignore:Observation names")
+def test_a_frame_of_columns_is_a_copy_even_with_repeated_row_names():
+    adata = read_table(pd.DataFrame({"x": [2.0, 3], "y": [4.0, 5]}, ["a", "a"]), columns_obs_only="y")
+    taken = frame(adata, ["y", "x"])
+    assert taken.to_numpy().tolist() == [[4, 2], [5, 3]]
+    taken.iloc[0] = 0
+    assert (adata.X[0, 0], adata.obs["y"].iloc[0]) == (2, 4)
+
+
 def test_text_in_a_matrix_of_objects_is_understood():
     adata = anndata.AnnData(np.array([[1.5, "x"], [None, "y"]], object), var=pd.DataFrame(index=["n", "t"]))
     assert column(adata, "t").tolist() == ["x", "y"]
