@@ -23,7 +23,10 @@ def db(db):
 def test_a_probable_case_becomes_an_observation_a_note_and_two_way_links(db):
     score(db, [CASE])
     assert write_back(db, RUN) == (1, "cdm")
-    columns = "observation_concept_id observation_type_concept_id value_as_concept_id value_as_number observation_date"
+    columns = (
+        "observation_concept_id observation_type_concept_id value_as_concept_id value_as_number"
+        " observation_date"
+    )
     assert rows_of(db, "cdm.observation", f"observation_id person_id {columns}") == [
         (-1, 1, 441207, 32880, REACTION, 0.9, day(3))
     ]
@@ -107,8 +110,8 @@ def test_a_sites_cdm_is_written_to_only_when_named(target, schema, home):
             );
             CREATE TABLE site."NOTE" ("NOTE_ID" integer, "NOTE_TITLE" varchar(250), "NOTE_TEXT" text);
             CREATE TABLE site.fact_relationship (
-                domain_concept_id_1 integer, fact_id_1 integer, domain_concept_id_2 integer, fact_id_2 integer,
-                relationship_concept_id integer
+                domain_concept_id_1 integer, fact_id_1 integer, domain_concept_id_2 integer,
+                fact_id_2 integer, relationship_concept_id integer
             )
             """
         )
