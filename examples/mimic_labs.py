@@ -13,20 +13,16 @@ import argparse
 from pathlib import Path
 
 import pandas as pd
-from sqlglot import exp
 
 import sequela as sq
-from omop_adapter.database import Database
 
 LAB_TYPE_CONCEPT_ID = 32856
 
 
 def omop_person_ids(db: str) -> pd.Series:
     """The person of each `subject_id`, which the OMOP edition keeps as the person's source value."""
-    database = Database(db)
-    with database.transaction(read_only=True):
-        persons = database.fetch(exp.select("person_id", "person_source_value").from_("cdm.person"))
-    return persons.to_pandas().dropna().set_index("person_source_value")["person_id"]
+    persons = sq.connect(db).table("cdm.person")
+    return persons.dropna(subset="person_source_value").set_index("person_source_value")["person_id"]
 
 
 def fhir_person_ids(db: str, patients_file: Path) -> pd.Series:

@@ -86,6 +86,8 @@ class ReactionOptions(CandidateOptions):
     false_discovery_rate: Annotated[float | None, _reactions("The share of signals that may be false.")] = (
         None
     )
+    forest_reliability: Annotated[float | None, _reactions("The paper method's trust in its forest.")] = None
+    leaflet_reliability: Annotated[float | None, _reactions("The paper method's trust in a leaflet.")] = None
     name: Annotated[str | None, _reactions("Keep the results beside the main ones, under this name.")] = None
 
 

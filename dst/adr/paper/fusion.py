@@ -9,6 +9,7 @@ import pyarrow as pa
 from dst import Frame, Mass, conflict, dempster
 from dst.adr.credibility.sampler import ARC_PRIOR
 from dst.adr.paper.folds import FOLDS
+from dst.adr.settings import FOREST_RELIABILITY, LEAFLET_RELIABILITY
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError
 
@@ -22,8 +23,8 @@ HALF_TRUST_CASES = 3
 class Reliabilities:
     """How far the forest and a leaflet are trusted. An expert's opinion carries its own reliability."""
 
-    forest: float = 0.9
-    leaflet: float = 0.5
+    forest: float = FOREST_RELIABILITY
+    leaflet: float = LEAFLET_RELIABILITY
 
     def __post_init__(self) -> None:
         if not (0 <= self.forest <= MAX_RELIABILITY and 0 <= self.leaflet <= MAX_RELIABILITY):
