@@ -31,7 +31,10 @@ def rescore_episodes(db: Database, run_id: int) -> tuple[pa.Table, pa.Table]:
 def attribute_episodes(db: Database, run_id: int, risk_days: int) -> None:
     """Make work.episode_share and work.case_share from work.onset, work.pair and work.opinion."""
     pair_cases(db, risk_days)
+    (reach,) = db.fetch("adr/model_reach", run_id=run_id).to_pylist()
+    db.materialize("work.episode_onset", "adr/episode_onsets", run_id=run_id, **reach)
     db.materialize("work.cause_rate", "adr/cause_rates", run_id=run_id)
+    db.drop("work.episode_onset")
     db.materialize("work.episode_share", "adr/background_rates")
     db.materialize("work.case_share", "adr/case_shares", least_probability=LEAST_LISTED_PROBABILITY)
     db.drop("work.cause_rate")

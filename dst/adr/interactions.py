@@ -16,10 +16,11 @@ from dst.adr.signals import LEAST_SIGNAL_PROBABILITY
 from dst.adr.weighing import allow_for_bias
 
 # Beforehand, this many interactions are expected among all the pairs of drugs tried for a reaction.
-EXPECTED_PER_REACTION = 0.1
+EXPECTED_PER_REACTION, FEWEST_PAIRS = 0.1, 50
 # What is lost in log likelihood by averaging over windows and sizes, where the fit took the best.
 AVERAGING_COST = 3.0
-LEAST_SIGNAL_CASES = 5
+# Many pairs of drugs are tried, so a few patients who share one are to be expected.
+LEAST_PATIENTS = 8
 
 
 def weigh_interactions(
@@ -34,12 +35,13 @@ def weigh_interactions(
     tallies = Tallies.joined([Tallies.empty(shapes.grid.size), *(each.tally for _, each in found)])
     estimate = Estimate.within(tallies, cells.reshape(-1, shapes.grid.size), np.ones(len(found)))
     margin: Floats = np.array([max(each.margin, 0.0) for _, each in found])
-    log_prior = np.log([EXPECTED_PER_REACTION / each.candidates for _, each in found])
+    log_prior = np.log(EXPECTED_PER_REACTION / max(len(records.windows[Kind.INTERACTION].keys), FEWEST_PAIRS))
     log_ratio = estimate.log_ratio - max(null.mean, 0.0)
     probability = expit(
         allow_for_bias(margin - AVERAGING_COST, log_ratio, estimate.standard_error, null.sd) + log_prior
     )
-    eligible = (probability >= LEAST_SIGNAL_PROBABILITY) & (estimate.observed >= LEAST_SIGNAL_CASES)
+    probability *= np.array([each.harmed for _, each in found]) >= LEAST_PATIENTS
+    eligible = probability >= LEAST_SIGNAL_PROBABILITY
     drugs = np.array([records.key(each.cause) for _, each in found], np.int64).reshape(-1, 2)
     ratio, lower, upper = null.interval(estimate.log_ratio, estimate.standard_error)
     return pa.table(

@@ -23,7 +23,7 @@ class Interaction(NamedTuple):
     tally: Tallies
     margin: float
     sizes: dict[Term, Size]
-    candidates: int
+    harmed: float
 
 
 @dataclass
@@ -138,17 +138,17 @@ def _record(
         findings.background |= {term: (size, share) for term, size in sizes.items()}
         return
     dispersion, attributed = _clustering(expectation.fit, cause)
+    harmed = attributed.sum() ** 2 / max((attributed**2).sum(), TINY)
     tally = expectation.without(cause)
     if cause.kind is Kind.INTERACTION:
-        candidates = len(search.candidates[Kind.INTERACTION])
-        findings.interactions.append(Interaction(cause, tally, margin / dispersion, sizes, candidates))
+        findings.interactions.append(Interaction(cause, tally, margin / dispersion, sizes, harmed))
         return
     row = np.searchsorted(findings.drugs, cause.number)
     if share > findings.share[row]:
         findings.tallies.put(int(row), tally)
         findings.margin[row], findings.weight[row] = max(margin, 0.0), 1 / dispersion
         findings.share[row], findings.attributed[row] = share, attributed.sum()
-        findings.harmed[row] = attributed.sum() ** 2 / max((attributed**2).sum(), TINY)
+        findings.harmed[row] = harmed
         company = search.records.companions[cause]
         tied = {
             other

@@ -93,12 +93,12 @@ class Column:
         changes = np.flatnonzero(sizes)
         changes = changes[np.argsort(runs.edges[changes], kind="stable")]
         self.steps, self.person = Steps(runs.edges[changes], sizes[changes]), runs.person[changes]
-        self._series = series
+        self._starts = series.starts
         self._shared: dict[Column, tuple[Ints, Floats]] = {}
 
     @cached_property
     def totals(self) -> Floats:
-        return self._per_person(self.steps.positions - self._series.starts[self.person])
+        return self._per_person(self.steps.positions - self._starts[self.person])
 
     @cached_property
     def integral(self) -> tuple[Floats, Floats]:
@@ -115,7 +115,7 @@ class Column:
         return self._shared[other]
 
     def _per_person(self, integral: Floats) -> Floats:
-        totals = np.bincount(self.person, -self.steps.sizes * integral, len(self._series.counts))
+        totals = np.bincount(self.person, -self.steps.sizes * integral, len(self._starts))
         return np.maximum(totals, 0.0)
 
 
