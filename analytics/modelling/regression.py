@@ -23,6 +23,7 @@ FAMILIES = {
     "Gamma": families.Gamma,
     "InverseGaussian": families.InverseGaussian,
 }
+_WELL_CONDITIONED = 1e6
 _FUNCTIONS = patsy.EvalEnvironment([{"np": np, **{name: getattr(np, name) for name in MATHS}}])
 
 
@@ -65,7 +66,16 @@ class OLS(linear_model.OLS):
     patients: np.ndarray | None = None
 
     def fit(self, *args: Any, **options: Any) -> Any:
-        return super().fit(*args, **_clustered(self.patients, options))
+        options, products = _clustered(self.patients, options), self.wexog.T @ self.wexog
+        scale = np.sqrt(np.outer(products.diagonal(), products.diagonal()))
+        if args or "method" in options or np.linalg.cond(products / scale) > _WELL_CONDITIONED:
+            return super().fit(*args, **options)
+        # The normal equations are exact enough here, and spare statsmodels' decomposition of every row.
+        self.normalized_cov_params, self.rank = np.linalg.inv(products / scale) / scale, len(products)
+        self.pinv_wexog = self.normalized_cov_params @ self.wexog.T
+        point = self.pinv_wexog @ self.wendog
+        results = linear_model.OLSResults(self, point, self.normalized_cov_params, **options)
+        return linear_model.RegressionResultsWrapper(results)
 
 
 class GLM(generalized_linear_model.GLM):

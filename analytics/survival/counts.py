@@ -36,7 +36,7 @@ def count_times(
     time: np.ndarray, event: np.ndarray, weight: np.ndarray, entry: np.ndarray | None = None
 ) -> pd.DataFrame:
     """The counts for rows with these times, event flags, weights and times of entry."""
-    times, at = np.unique(time if entry is None else np.concatenate([time, entry]), return_inverse=True)
+    at, times = pd.factorize(time if entry is None else np.concatenate([time, entry]), sort=True)
     exits, entries = at[: len(time)], at[len(time) :]
     counts = {
         "time": times,

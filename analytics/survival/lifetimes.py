@@ -47,12 +47,12 @@ class Lifetimes:
     @property
     def needs_robust_errors(self) -> bool:
         """Whether patients repeat, or weights are not counts of like rows."""
-        return self.patients is not None or bool((self.weight % 1).any())
+        return self.patients is not None or not np.array_equal(self.weight, np.floor(self.weight))
 
     def counts(self) -> pd.DataFrame:
         return count_times(self.time, self.event, self.weight, self.entry)
 
-    def __getitem__(self, rows: np.ndarray) -> Lifetimes:
+    def __getitem__(self, rows: np.ndarray | slice) -> Lifetimes:
         entry, patients = (None if each is None else each[rows] for each in (self.entry, self.patients))
         return Lifetimes(self.time[rows], self.event[rows], self.weight[rows], entry, patients)
 

@@ -245,9 +245,7 @@ def _fit_groups(
 ) -> Any:
     has_ids = patient_key or (patient_key is None and PATIENT_KEY in adata.obs)
     ids = column(adata, patient_key or PATIENT_KEY).to_numpy()[rows.is_kept] if has_ids else None
-    groups: dict[Any, np.ndarray] = (
-        _members(rows, groupby) if groupby else {label: np.arange(len(lives.time))}
-    )
+    groups: dict[Any, Any] = _members(rows, groupby) if groupby else {label: slice(None)}
     fitters = {}
     for name, members in groups.items():
         fitters[name] = fit(lives[members], name)

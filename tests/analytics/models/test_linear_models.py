@@ -15,12 +15,16 @@ from omop_adapter.errors import InputError
         "time ~ age * drug + ward",
         "np.log(time) ~ bs(age, df=4) + C(ward, Treatment('west'))",
         "time ~ 0 + ward",
+        "time ~ I(age + 5000)",
     ],
 )
 def test_ols_equals_statsmodels(cohort, as_adata, formula):
     ours, theirs = tl.ols(as_adata(cohort), formula=formula).fit(), smf.ols(formula, cohort).fit()
     np.testing.assert_allclose(ours.params[theirs.params.index], theirs.params)
     np.testing.assert_allclose(ours.conf_int().loc[theirs.params.index], theirs.conf_int())
+    np.testing.assert_allclose(ours.get_influence().cooks_distance, theirs.get_influence().cooks_distance)
+    assert (ours.f_pvalue, ours.condition_number) == pytest.approx((theirs.f_pvalue, theirs.condition_number))
+    assert "R-squared" in str(ours.summary())
     np.testing.assert_allclose(ours.predict(cohort[:5]), theirs.predict(cohort[:5]))
 
 
