@@ -12,6 +12,7 @@ import argparse
 import operator
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -57,9 +58,11 @@ ROWS = (
 def validate(hospital: Hospital) -> dict[str, float]:
     """Every measure that applies to one hospital."""
     connection = sq.connect(hospital.folder / "sequela.duckdb")
-    connection.run(hospital.cdm, leaflets=hospital.leaflets, controls=hospital.controls, out=None)
+    connection.load(hospital.cdm)
+    connection.notes()
+    connection.adr(leaflets=hospital.leaflets, controls=hospital.controls, baselines=False)
     harmful = hospital.settings.world != "null"
-    connection.adr(name=ALONE, matched_baseline=harmful)
+    connection.adr(name=ALONE, baselines=harmful, matched_baseline=harmful)
 
     measures = {}
     for prefix, name in (("", "main"), ("alone_", ALONE)):
@@ -81,6 +84,11 @@ def validate(hospital: Hospital) -> dict[str, float]:
         measures |= vars(mark_cases(hospital, connection.table("adr_episode"), connection.table("adr_case")))
         measures |= baseline_errors(hospital, connection.table("adr_baseline", ALONE))
     return measures
+
+
+def simulate_and_validate(patients: int, seed: int, world: str) -> dict[str, object]:
+    with TemporaryDirectory() as folder:
+        return {"world": world, "seed": seed, **validate(simulate(folder, patients, seed, world))}
 
 
 def baseline_errors(hospital: Hospital, baselines: pd.DataFrame) -> dict[str, float]:
@@ -116,16 +124,16 @@ def main() -> None:
     parser.add_argument("--patients", type=int, default=2000)
     parser.add_argument("--seeds", type=int, nargs="+", default=[1])
     parser.add_argument("--worlds", nargs="+", choices=WORLDS, default=WORLDS)
+    parser.add_argument("--jobs", type=int, default=2, help="hospitals to score at once")
     parser.add_argument("--csv", type=Path, help="also save each hospital's measures here")
     options = parser.parse_args()
 
     results = []
-    for seed in options.seeds:
-        for world in options.worlds:
-            print(f"Seed {seed}, world {world}", file=sys.stderr)
-            with TemporaryDirectory() as folder:
-                measures = validate(simulate(folder, options.patients, seed, world))
-            results.append({"world": world, "seed": seed, **measures})
+    hospitals = [(options.patients, seed, world) for seed in options.seeds for world in options.worlds]
+    with ProcessPoolExecutor(options.jobs) as pool:
+        for result in pool.map(simulate_and_validate, *zip(*hospitals, strict=True)):
+            print(f"Seed {result['seed']}, world {result['world']}", file=sys.stderr)
+            results.append(result)
             if options.csv:
                 pd.DataFrame(results).to_csv(options.csv, index=False)
 

@@ -10,7 +10,12 @@ from tests.support import day, query
 RUN = 1
 DRUG, REACTION = 77, 5
 
-PAIR = {"drug_concept_id": DRUG, "drug_name": "Zorbinib", "reaction_concept_id": REACTION, "reaction_name": "Rash"}
+PAIR = {
+    "drug_concept_id": DRUG,
+    "drug_name": "Zorbinib",
+    "reaction_concept_id": REACTION,
+    "reaction_name": "Rash",
+}
 SIGNAL = PAIR | {
     "is_signal": True,
     "listed": False,
@@ -46,7 +51,9 @@ def score(db, cases, signals=(SIGNAL,)):
     """Store the cases and assess them, with each of the CDM's exposures as a course of its own."""
     build_events(db)
     db.materialize("work.treatment", query("SELECT * FROM work.exposure"))
-    no_opinions = pa.schema({"episode_id": pa.int64(), "drug_concept_id": pa.int64(), "support": pa.float64()})
+    no_opinions = pa.schema(
+        {"episode_id": pa.int64(), "drug_concept_id": pa.int64(), "support": pa.float64()}
+    )
     db.upload("work.opinion", no_opinions.empty_table())
     add_results(db, "adr_signal", signals)
     add_results(db, "adr_episode", {case["episode_id"]: case for case in cases}.values())

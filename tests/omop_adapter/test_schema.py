@@ -12,8 +12,13 @@ def test_the_cdm_is_as_ohdsi_specifies_it(shared_data):
     with (shared_data / "omop-cdm-spec/OMOP_CDMv5.4_Field_Level.csv").open(encoding="latin-1") as file:
         specified = {}
         for row in csv.DictReader(file):
-            column = row["cdmFieldName"].strip('"').lower(), TYPES.get(row["cdmDatatype"].lower(), pa.string())
-            specified.setdefault(row["cdmTableName"].lower(), []).append((*column, row["isRequired"] == "Yes"))
+            column = (
+                row["cdmFieldName"].strip('"').lower(),
+                TYPES.get(row["cdmDatatype"].lower(), pa.string()),
+            )
+            specified.setdefault(row["cdmTableName"].lower(), []).append(
+                (*column, row["isRequired"] == "Yes")
+            )
     assert specified == {
         name: [(each.name, each.type, each.name in model.required_columns()) for each in model.arrow_schema()]
         for name, model in CDM_TABLES.items()

@@ -11,7 +11,9 @@ import pytest
 import sequela as sq
 
 PERSONS = "person_id,gender_concept_id,year_of_birth\n1,8507,1970\n2,8532,1980\n"
-CONDITIONS = "condition_occurrence_id,person_id,condition_concept_id,condition_start_date,condition_source_value\n"
+CONDITIONS = (
+    "condition_occurrence_id,person_id,condition_concept_id,condition_start_date,condition_source_value\n"
+)
 
 
 @pytest.fixture
@@ -39,7 +41,9 @@ def test_help_imports_no_heavy_library():
 
 
 def test_thin_data_still_give_a_report_that_says_so(sequela, export, tmp_path):
-    (export / "condition_occurrence.csv").write_text(CONDITIONS + "1,1,0,2020-01-01,rash\n2,1,0,someday,rash\n")
+    (export / "condition_occurrence.csv").write_text(
+        CONDITIONS + "1,1,0,2020-01-01,rash\n2,1,0,someday,rash\n"
+    )
     result = sequela("run", export)
     assert result.returncode == 0, result.stderr
     assert re.search(r"All +4 +3 +1", result.stdout)

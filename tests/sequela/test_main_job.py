@@ -52,9 +52,9 @@ def test_exactly_the_probable_cases_of_signals_are_written_back(published):
     probable = published["adr_case"].merge(signals).query("probability >= 0.8")
     written = published["cdm.observation"].query("observation_concept_id == 441207")
     assert len(probable) > 0
-    assert sorted(written[["person_id", "observation_date", "value_as_concept_id"]].values.tolist()) == sorted(
-        probable[["person_id", "event_date", "reaction_concept_id"]].values.tolist()
-    )
+    assert sorted(
+        written[["person_id", "observation_date", "value_as_concept_id"]].values.tolist()
+    ) == sorted(probable[["person_id", "event_date", "reaction_concept_id"]].values.tolist())
 
 
 def test_a_rerun_gives_the_same_answer(demo_copy, hospital, knowledge, published):

@@ -9,7 +9,12 @@ SYNTHEA_27 = {"person": 28, "visit_occurrence": 1791, "measurement": 10040, "con
 RECORDS = {
     "omop-synthea27nj/Synthea27Nj_5.4.zip": SYNTHEA_27,
     "omop-synthea27nj/Synthea27NjParquet_5.4.zip": SYNTHEA_27,
-    "omop-gibleed": {"person": 2694, "drug_exposure": 67707, "measurement": 44053, "observation_period": 5343},
+    "omop-gibleed": {
+        "person": 2694,
+        "drug_exposure": 67707,
+        "measurement": 44053,
+        "observation_period": 5343,
+    },
     "omop-mimic-iv-demo": {"person": 100, "condition_occurrence": 16441, "drug_exposure": 18229},
     "omop-synpuf-50": {"person": 50, "note": 170, "drug_exposure": 2140},
     "fhir-synthea-bundles": {"Patient": 90, "Observation": 31486, "MedicationRequest": 3574, "Claim": 7132},

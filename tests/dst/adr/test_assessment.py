@@ -3,7 +3,9 @@ import pytest
 from tests.scored_cases import CASE, DRUG, REACTION, RUN, SIGNAL, score
 from tests.support import add_rows, day
 
-EXPOSURE = "drug_exposure_id person_id drug_concept_id drug_exposure_start_date drug_exposure_end_date days_supply"
+EXPOSURE = (
+    "drug_exposure_id person_id drug_concept_id drug_exposure_start_date drug_exposure_end_date days_supply"
+)
 CONDITION = "condition_occurrence_id person_id condition_concept_id condition_start_date condition_end_date"
 
 
@@ -41,12 +43,24 @@ def test_an_inferred_end_is_no_withdrawal(db):
 
 
 @pytest.mark.parametrize(
-    ("second_start", "recurs", "answer", "points"), [(100, True, True, 2), (100, False, False, -1), (390, False, None, 0)]
+    ("second_start", "recurs", "answer", "points"),
+    [(100, True, True, 2), (100, False, False, -1), (390, False, None, 0)],
 )
 def test_rechallenge(db, second_start, recurs, answer, points):
     start, end = day(second_start), day(second_start + 5)
-    add_rows(db, "cdm.drug_exposure", EXPOSURE, (70, 1, DRUG, day(0), day(9), None), (71, 1, DRUG, start, end, None))
-    again = CASE | {"episode_id": 2, "event_date": end, "exposure_start_date": start, "exposure_end_date": end}
+    add_rows(
+        db,
+        "cdm.drug_exposure",
+        EXPOSURE,
+        (70, 1, DRUG, day(0), day(9), None),
+        (71, 1, DRUG, start, end, None),
+    )
+    again = CASE | {
+        "episode_id": 2,
+        "event_date": end,
+        "exposure_start_date": start,
+        "exposure_end_date": end,
+    }
     score(db, [CASE, again] if recurs else [CASE])
     case = first_case(db)
     assert case["back_on_rechallenge"] is answer
