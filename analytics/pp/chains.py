@@ -13,6 +13,8 @@ from analytics.pp.trees import predict_with_tree
 
 _MOST_ROWS_PER_TREE = 30_000
 _MOST_ROWS_TO_CORRELATE = 2_000
+# A value this far out is more likely a slip, like a pH of 735, than the tail of a skewed feature.
+_WILD = 3
 _IN_BAG = 0.632
 _MATCHES = 5
 
@@ -72,7 +74,8 @@ def forest_mean(tree_count: int) -> Predict:
 
     def predict(task: Task) -> np.ndarray:
         count = tree_count if task.is_last_round else max(tree_count // 8, 1)
-        return sum((each for _, each in task.grow(count, 1, predict_rest=False)), np.zeros(1)) / count
+        trees = replace(task, targets=_tamed(task.targets, _WILD)).grow(count, 1, predict_rest=False)
+        return sum((each for _, each in trees), np.zeros(1)) / count
 
     return predict
 
@@ -87,7 +90,7 @@ def mean_matching(tree_count: int, out_of_bag: bool) -> Predict:
             np.zeros(len(task.known)),
             np.zeros(len(task.known)),
         )
-        for rest, predictions in replace(task, targets=_tamed(task.targets)).grow(
+        for rest, predictions in replace(task, targets=_tamed(task.targets, 0)).grow(
             count, _IN_BAG, predict_rest=True
         ):
             wanted += predictions[: len(wanted)] / count
@@ -114,10 +117,11 @@ def mean_matching(tree_count: int, out_of_bag: bool) -> Predict:
     return predict
 
 
-def _tamed(targets: np.ndarray) -> np.ndarray:
-    """Without its wildest values, which would draw the predictions near them to the most extreme donors."""
+def _tamed(targets: np.ndarray, widths: float) -> np.ndarray:
+    """Clipped this many widths beyond their central 98%, so that one wild value spoils no predictions."""
     low, high = np.quantile(targets, [0.01, 0.99])
-    return targets.clip(low, high) if low < high else targets
+    reach = widths * (high - low)
+    return targets.clip(low - reach, high + reach) if low < high else targets
 
 
 @dataclass(frozen=True)

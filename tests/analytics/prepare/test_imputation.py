@@ -125,6 +125,13 @@ def test_the_forest_learns_a_curve_as_well_as_extra_trees():
     assert np.std(adata.X[:200, 4] - y[:200]) < 1.1 * np.std(theirs - y[:200])
 
 
+@pytest.mark.parametrize(("name", "settings"), MODELS[2:])
+def test_one_mistyped_value_does_not_spread(name, settings):
+    values = np.random.default_rng(0).normal(7.4, 0.05, (400, 3))
+    values[:100, 0], values[100, 0] = np.nan, 735
+    assert getattr(pp, name)(anndata.AnnData(values), copy=True, **settings).X[:100, 0].max() < 8.5
+
+
 def test_mice_draws_observed_values_with_their_spread_and_repeats_with_its_seed():
     random = np.random.default_rng(0)
     x = random.normal(size=(1500, 3))
