@@ -305,7 +305,7 @@ def _paths(*given: Paths) -> list[Path]:
 def _reaction_settings(given: dict[str, Any], name: str | None) -> tuple[AdrSettings, str]:
     from dst.adr.settings import AdrSettings
 
-    files = {key: tuple(_paths(given.get(key))) for key in ("leaflets", "controls")}
+    files: dict[str, Any] = {key: tuple(_paths(given.get(key))) for key in ("leaflets", "controls")}
     settings = AdrSettings(**given | files)
     return settings, _name_for(name, MAIN if settings.method == "default" else settings.method)
 

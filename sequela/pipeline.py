@@ -105,8 +105,8 @@ class Pipeline:
             if not found["notes"]:
                 raise TooLittleData("There are no notes.")
             outcome(
-                "{mentions:,} mentions in {notes:,} notes ({notes_read:,} newly read): {affirmed:,} affirmed, "
-                "{negated:,} negated.".format(**found)
+                "{mentions:,} mentions in {notes:,} notes ({notes_read:,} newly read): "
+                "{affirmed:,} affirmed, {negated:,} negated.".format(**found)
             )
 
     def date_events(self, persons: Sequence[int] | None = None) -> None:

@@ -83,8 +83,10 @@ def test_the_explanation_gives_timing_rivals_and_sources(db):
     assert first_case(db)["explanation"] == (
         "Rash began on day 3 after the start of Zorbinib, during the course. "
         "The probability that Zorbinib caused it is 60% (belief 50%, plausibility over 99%). "
-        "Rival causes: disease 10% (chiefly Eczema), other drugs 30% (chiefly Quaxole), something else under 1%. "
+        "Rival causes: disease 10% (chiefly Eczema), other drugs 30% (chiefly Quaxole), "
+        "something else under 1%. "
         "No lab trend supports it. "
-        "Across all patients the pair is a signal, with a rate ratio of 4.0 (95% interval 2.5 to 6.4, calibrated). "
+        "Across all patients the pair is a signal, "
+        "with a rate ratio of 4.0 (95% interval 2.5 to 6.4, calibrated). "
         "A leaflet lists it. Naranjo score 3 (possible), with 6 of 10 questions unknown."
     )
