@@ -134,8 +134,10 @@ class CaseSeries:
         self.first_episodes = np.cumsum(self.counts) - self.counts
         # The episodes that a cause may claim on its own first day. A drug may have followed a lab result
         # or an inexact date, a stay may have followed its reason, and a test only reveals lab results.
+        ordered = episodes["exact"] & ~episodes["from_lab"]
         first_days = {
-            Kind.DRUG: episodes["exact"] & ~episodes["from_lab"],
+            Kind.DRUG: ordered,
+            Kind.INTERACTION: ordered,
             Kind.STAY: episodes["of_stay"],
             Kind.TEST: episodes["from_lab"],
         }
