@@ -98,7 +98,7 @@ class Weighing:
             self._against_bias(factor, tallies, weight, allowed)
             for factor, allowed in zip(
                 self._hypotheses.log_bayes_factors(tallies, weight, prior),
-                (True, ~shapes.uses_first_day),
+                (np.ones_like(shapes.uses_first_day), ~shapes.uses_first_day),
                 strict=True,
             )
         ]
@@ -107,7 +107,7 @@ class Weighing:
         return Readings(chances, np.array([*factors, np.zeros(len(share))]))
 
     def _against_bias(
-        self, log_factor: Floats, tallies: Tallies, weight: Floats, allowed: Flags | bool
+        self, log_factor: Floats, tallies: Tallies, weight: Floats, allowed: Flags
     ) -> Floats:
         """Each favoured pair is judged in its best window."""
         favoured, shapes = np.flatnonzero(log_factor > 0), self.pairs.shapes

@@ -166,4 +166,4 @@ def _clustering(model: Fit, cause: Cause) -> tuple[float, Floats]:
     scores = (model.parameters - rest) @ design.scores(model.parameters, model.rates)
     dispersion = (np.bincount(series.person, scores) ** 2).sum() / max((scores**2).sum(), TINY)
     attributed = np.bincount(series.person, 1 - design.rates(rest).at_episodes / model.rates.at_episodes)
-    return max(float(dispersion), 1.0), attributed
+    return max(float(dispersion), 1.0), attributed.astype(float)

@@ -108,7 +108,7 @@ class Design:
         return SHRINKAGE / (1 + self._term_sizes(parameters)[self.term_of_parameter])
 
     def _term_sizes(self, parameters: Floats) -> Floats:
-        return np.bincount(self.term_of_parameter, parameters, len(self.terms))
+        return np.asarray(np.bincount(self.term_of_parameter, parameters, len(self.terms)), float)
 
 
 @dataclass(frozen=True)

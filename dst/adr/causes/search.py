@@ -76,7 +76,7 @@ class Search:
         if kind is Kind.DISEASE:
             return ~self.records.follows_episodes[numbers]
         drugs = self.records.drug_ids[self.reaction.first_day_log_odds < LEAST_REACTION_LOG_ODDS]
-        return ~np.isin(self.series.pieces[kind].keys[numbers], drugs).any(axis=1)
+        return ~np.asarray(np.isin(self.series.pieces[kind].keys[numbers], drugs).any(axis=1))
 
     def best_terms(self, kind: Kind, numbers: Ints, tallies: Tallies) -> dict[Term, float]:
         """Each cause's most promising shape, with the gain that it promises."""

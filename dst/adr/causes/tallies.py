@@ -128,7 +128,7 @@ class Expectation:
             else at_baseline.copy()
         )
         by_rate = _by_rate(pieces.hits(numbers), self.fit.rates.at_episodes, len(numbers), cells)
-        return Tallies(by_rate, expected, at_baseline, pieces.episodes_of_patients[numbers])
+        return Tallies(by_rate, expected, at_baseline, pieces.episodes_of_patients[numbers].astype(float))
 
     def without(self, cause: Cause, whole: Tallies | None = None) -> Tallies:
         """A cause's tallies under the fit without it, from those under the whole fit."""

@@ -77,7 +77,7 @@ class Shapes:
     @cached_property
     def uses_first_day(self) -> Flags:
         """Whether a shape reaches back to the day that the cause began, or earlier."""
-        return self.weights[:, self.grid.first_day <= 0].any(axis=1)
+        return np.asarray(self.weights[:, self.grid.first_day <= 0].any(axis=1))
 
     @cached_property
     def starts_late(self) -> Flags:
