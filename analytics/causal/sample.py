@@ -99,7 +99,12 @@ def pose(
         formula = formula.without(excluded)
 
     rows = model_rows(
-        adata, [*roles, *formula.covariates], layer=layer, missing=missing, patient_key=patient_key
+        adata,
+        [*roles, *formula.covariates],
+        layer=layer,
+        missing=missing,
+        patient_key=patient_key,
+        outcomes=[treatment, outcome],
     )
     table = rows.table
     require_covariates(table)

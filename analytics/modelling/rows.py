@@ -12,8 +12,18 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from analytics.data import frame, patient_groups, require_among, require_complete, require_varying
+from analytics.data import (
+    dense,
+    frame,
+    patient_groups,
+    require_among,
+    require_complete,
+    require_varying,
+    var_positions,
+)
+from analytics.data.alterations import REMEDY, altered_among
 from analytics.data.checks import listed
+from analytics.pp.missingness import mask_key
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -61,8 +71,12 @@ def model_rows(
     missing: str,
     patient_key: PatientKey,
     arrays: Mapping[str, Any] | None = None,
+    outcomes: Iterable[str | None] = (),
 ) -> Rows:
-    """A copy of these columns and of `arrays`. A missing value is refused, unless `missing` is "drop"."""
+    """A copy of these columns and of `arrays`. A missing value is refused, unless `missing` is "drop".
+
+    `outcomes` are the columns that the result is about: it warns if they are no longer as measured.
+    """
     arrays = arrays or {}
     require_among("missing", missing, ("raise", "none", "drop"))
     table = frame(adata, [name for name in names if name is not None and name not in arrays], layer)
@@ -86,8 +100,25 @@ def model_rows(
         table = pd.DataFrame(
             {name: _for_model(values) for name, values in table[is_kept].items()}, table.index[is_kept]
         )
+    features = [name for name in outcomes if name and name not in arrays and name not in adata.obs]
+    _warn_if_altered(adata, features, layer, is_kept)
     codes = None if patient_key is False else patient_groups(adata, patient_key)
     return Rows(table, None if codes is None else _repeats(codes[is_kept]), is_kept)
+
+
+def _warn_if_altered(adata: AnnData, features: list[str], layer: str | None, is_kept: np.ndarray) -> None:
+    if rescaled := altered_among(adata, "rescaled", features, layer):
+        warn(f"{listed(rescaled)} has been rescaled, so the result is not in the measured units. {REMEDY}")
+    if clipped := altered_among(adata, "clipped", features, layer):
+        warn(f"{listed(clipped)} has had its extremes clipped, which changes the result. {REMEDY}")
+    if features and mask_key(layer) in adata.layers:
+        was_missing = dense(adata.layers[mask_key(layer)][:, var_positions(adata, features)])
+        for name, count in zip(features, was_missing[is_kept].sum(axis=0), strict=True):
+            if count:
+                warn(
+                    f"{count:,.0f} values of {name!r} were imputed, and count here as if observed. "
+                    'Use the table from before imputing, with missing="drop".'
+                )
 
 
 def _for_model(values: pd.Series) -> Any:

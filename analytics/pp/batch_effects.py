@@ -13,6 +13,7 @@ import pandas as pd
 from scipy.sparse import issparse
 
 from analytics.data import column, dense, frame, numeric_matrix, require_complete, set_matrix, var_positions
+from analytics.data.alterations import note_altered
 from analytics.data.checks import listed, refuse_infinite
 from analytics.data.columns import Names, as_floats, as_names, numeric_positions
 from analytics.data.columnwise import is_on_disk
@@ -134,6 +135,7 @@ def _replace(adata: AnnData, names: pd.Index, layer: str | None, values: np.ndar
     result = dense(stored)
     result[:, slice(None) if names.equals(adata.var_names) else var_positions(adata, names)] = values
     set_matrix(adata, type(stored)(result) if issparse(stored) else result, layer)
+    note_altered(adata, "rescaled", names, layer)
 
 
 def _codes(adata: AnnData, name: str, levels: pd.Index, layer: str | None) -> np.ndarray:

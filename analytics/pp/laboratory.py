@@ -19,6 +19,7 @@ from analytics.data import (
     var_positions,
     working_copy,
 )
+from analytics.data.alterations import REMEDY, altered_among
 from analytics.data.columns import Names, as_floats, coded_matrix, numeric_positions, require_flat
 from analytics.data.columnwise import read_columns
 from analytics.data.steps import storable_key
@@ -142,6 +143,8 @@ def qc_reference_ranges(
             if (own[0] > own[1]).any():
                 raise InputError(f"The range of {name!r} has its low bound above its high one.")
             bounds, source = np.where(np.isnan(own).all(axis=0), bounds, own), "given"
+        if not np.isnan(bounds).all() and altered_among(adata, "rescaled", [name], layer):
+            raise InputError(f"{name!r} has been rescaled, so its reference range does not apply. {REMEDY}")
         cells = next(read_columns(numeric_matrix(adata, [name], layer), [0]))
         # A value on a bound stays normal after a change of unit or of precision.
         slack = 1e-6 * np.abs(cells)

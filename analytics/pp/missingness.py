@@ -35,6 +35,10 @@ def missing_data_mask(
     return adata if copy else None
 
 
+def mask_key(layer: str | None) -> str:
+    return MASK_KEY if layer is None else f"{layer}_{MASK_KEY}"
+
+
 def missing_cells(values: Any, sentinels: list[float] | None = None) -> Any:
     """A matrix of booleans in memory, sparse if the values are."""
     if is_on_disk(values):
@@ -61,7 +65,7 @@ def keep_mask(adata: AnnData, layer: str | None, positions: np.ndarray, warning_
     percent = 100 * missing_counts(mask, 0)[positions] / max(np.prod(mask.shape) / adata.n_vars, 1)
     if len(thin := adata.var_names[positions[percent > warning_threshold]]):
         warnings.warn(f"Over {warning_threshold}% of the values of {listed(thin)} are missing.", stacklevel=4)
-    key = MASK_KEY if layer is None else f"{layer}_{MASK_KEY}"
+    key = mask_key(layer)
     if key in adata.layers:
         earlier = adata.layers[key].astype(bool)
         mask = mask + earlier if issparse(mask) == issparse(earlier) else np.asarray(mask + earlier)

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from analytics.data import column, require_among
+from analytics.data.alterations import note_altered
 from analytics.data.checks import listed, refuse_infinite
 from analytics.data.columns import Names, coded_matrix, numeric_positions
 from analytics.data.columnwise import Change, Formula, column_minima, observed, read_columns
@@ -271,6 +272,7 @@ def _normalize(
     for name in map(storable_key, adata.var_names[list(changes)]):
         done[name] = [*done.get(name, ()), method]
     adata.uns["normalization"] = done
+    note_altered(adata, "rescaled", adata.var_names[list(changes)], layer)
 
 
 def _learnt(learn: Learn, cells: np.ndarray, name: str) -> Change:

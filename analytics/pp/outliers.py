@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from analytics.data import require_numeric, unknown_name
+from analytics.data.alterations import note_altered
 from analytics.data.columns import Names, as_floats, as_names, coded_matrix, numeric_positions
 from analytics.data.columnwise import Change, Formula, observed, read_columns
 from analytics.pp.fitting import Transform, apply_changes, fitted_step
@@ -84,9 +85,14 @@ def _clipping(
     obs_cols: Names,
     layer: str | None,
 ) -> Transform:
+    clipped = []
+
     def learn(cells: np.ndarray, name: str) -> Change:
         ordered = np.sort(observed(cells))
-        return Formula(np.clip, bounds(ordered, name) if len(ordered) else _UNBOUNDED)
+        low, high = bounds(ordered, name) if len(ordered) else _UNBOUNDED
+        if len(ordered) and (ordered[0] < low or ordered[-1] > high):
+            clipped.append(name)
+        return Formula(np.clip, (low, high))
 
     obs_names = as_names(obs_cols)
     for name in obs_names:
@@ -100,6 +106,7 @@ def _clipping(
 
     def transform(table: AnnData) -> None:
         apply_changes(table, layer, changes)
+        note_altered(table, "clipped", clipped, layer)
         for name, change in obs_changes.items():
             table.obs[name] = change(as_floats(table.obs[name]))
 

@@ -54,7 +54,9 @@ def regression_rows(
         raise InputError("The model has no covariates. Name some with formula=, or use sq.tl.kaplan_meier.")
     if twice := [name for name in names if name in taken]:
         raise InputError(f"{listed(twice)} cannot be a covariate and also a time, event, weight or stratum.")
-    rows = model_rows(adata, [*taken, *names], layer=layer, missing=missing, patient_key=patient_key)
+    rows = model_rows(
+        adata, [*taken, *names], layer=layer, missing=missing, patient_key=patient_key, outcomes=outcome[:2]
+    )
     lives = Lifetimes.of(rows, *outcome)
     require_events(lives, outcome[1])
     require_covariates(rows.table[names])

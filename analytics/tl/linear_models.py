@@ -96,7 +96,9 @@ def _model(
     for name in names:
         if var_names is not None and name not in [*as_names(var_names), *adata.obs]:
             raise unknown_name("feature among var_names", name, as_names(var_names))
-    rows = model_rows(adata, names, layer=layer, missing=missing, patient_key=patient_key)
+    rows = model_rows(
+        adata, names, layer=layer, missing=missing, patient_key=patient_key, outcomes=formula.outcomes
+    )
     table = rows.table
     require_covariates(table)
     for name in set(categorical) & set(formula.covariates):

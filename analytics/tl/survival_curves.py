@@ -224,7 +224,15 @@ def _lifetimes(
     arrays = {role: each for role, each in given.items() if not isinstance(each, str | None)}
     weights_col, entry_col = (role if role in arrays else each for role, each in given.items())
     names = [duration_col, event_col, groupby, weights_col, entry_col]
-    rows = model_rows(adata, names, layer=layer, missing=missing, patient_key=patient_key, arrays=arrays)
+    rows = model_rows(
+        adata,
+        names,
+        layer=layer,
+        missing=missing,
+        patient_key=patient_key,
+        arrays=arrays,
+        outcomes=[duration_col, event_col],
+    )
     return rows, Lifetimes.of(rows, duration_col, event_col, weights_col, entry_col)
 
 
