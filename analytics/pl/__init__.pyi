@@ -12,6 +12,8 @@ from .correlation_plots import variable_correlations as variable_correlations
 from .correlation_plots import variable_dependencies as variable_dependencies
 from .fairness import detect_bias as detect_bias
 from .fairness import metrics_by_group as metrics_by_group
+from .flows import sankey_diagram as sankey_diagram
+from .flows import sankey_diagram_time as sankey_diagram_time
 from .group_tables import dendrogram as dendrogram
 from .group_tables import dotplot as dotplot
 from .group_tables import matrixplot as matrixplot
