@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
 from functools import wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
@@ -42,14 +43,23 @@ Settings = ParamSpec("Settings")
 Drawn = TypeVar("Drawn", Axes, Figure)
 Result = TypeVar("Result")
 
+_chosen_size: ContextVar[Any] = ContextVar("figsize", default=None)
+
 
 def styled(draw: Callable[Settings, Result]) -> Callable[Settings, Result]:
-    """Draw in the house style, and leave the caller's matplotlib settings as they were."""
+    """Draw in the house style, and leave the caller's matplotlib settings as they were.
+
+    The plot also takes `figsize`, in inches, in place of the size that it would choose.
+    """
 
     @wraps(draw)
     def in_style(*args: Settings.args, **kwargs: Settings.kwargs) -> Result:
-        with rc_context(STYLE):
-            return draw(*args, **kwargs)
+        earlier = _chosen_size.set(kwargs.pop("figsize", _chosen_size.get()))
+        try:
+            with rc_context(STYLE):
+                return draw(*args, **kwargs)
+        finally:
+            _chosen_size.reset(earlier)
 
     return in_style
 
@@ -58,7 +68,7 @@ def new_figure(width: float = 6.4, height: float = 4.2) -> Figure:
     """A figure of this many inches that pyplot knows, so that a notebook shows it."""
     from matplotlib import pyplot
 
-    return pyplot.figure(figsize=(width, height), layout="constrained")
+    return pyplot.figure(figsize=_chosen_size.get() or (width, height), layout="constrained")
 
 
 def new_axes(ax: Axes | None = None, width: float = 6.4, height: float = 4.2) -> Axes:

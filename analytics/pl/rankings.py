@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 _KEY = "rank_features_groups"
 _SIGNIFICANT = 0.05
+_MOST_SHRINKING = 5
 
 
 @styled
@@ -49,7 +50,10 @@ def bar_panels(
     save: Save = None,
     ax: Axes | None = None,
 ) -> Any:
-    """A panel of named bars for each series, red above zero and blue below, on one scale."""
+    """A panel of named bars for each series, red above zero and blue below.
+
+    The panels share a scale, unless that would leave some panel's bars too short to read.
+    """
     longest = max(
         (len(shorten(readable(name), 40)) for each in panels.values() for name in each.index), default=0
     )
@@ -62,8 +66,9 @@ def bar_panels(
         axes.axvline(0, color="#888888", linewidth=0.8)
         axes.set(title=wrap(title), xlabel=xlabel)
     limits = np.array([axes.get_xlim() for axes in drawn])
-    for axes in drawn:
-        axes.set_xlim(limits[:, 0].min(), limits[:, 1].max())
+    if np.ptp(limits) <= _MOST_SHRINKING * np.ptp(limits, axis=1).min():
+        for axes in drawn:
+            axes.set_xlim(limits.min(), limits.max())
     return finish_panels(drawn, show, save)
 
 
