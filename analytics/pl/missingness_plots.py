@@ -36,8 +36,11 @@ def missing_values_matrix(
     show: bool | None = None,
     save: Save = None,
 ) -> Axes:
-    """Each feature's gaps along the rows. In a long table, a stripe is the share missing in a run of rows."""
-    mask, title = _gaps(adata, var_names, max_cols, layer)
+    """Each feature's gaps along the rows. In a long table, a stripe is the share missing in a run of rows.
+
+    Of more than `max_cols` features, an even spread is shown, since the emptiest alone have no pattern.
+    """
+    mask, title = _gaps(adata, var_names, max_cols, layer, spread=True)
     stripes = mask.groupby(np.arange(len(mask)) * _MOST_STRIPES // max(len(mask), _MOST_STRIPES)).mean()
     axes = canvas.new_axes(ax, 8, canvas.rows_height(mask.shape[1], 0.2))
     shades = LinearSegmentedColormap.from_list("missing", ["#eef1f5", canvas.RED])
@@ -115,7 +118,12 @@ def missing_values_dendrogram(
 
 
 def _gaps(
-    adata: AnnData, names: Names, most: int, layer: str | None, only_partial: bool = False
+    adata: AnnData,
+    names: Names,
+    most: int,
+    layer: str | None,
+    only_partial: bool = False,
+    spread: bool = False,
 ) -> tuple[pd.DataFrame, str]:
     """Where the features to show are missing, and a title that says if others were left out."""
     mask, positions = long_form(missing_cells(coded_matrix(adata, layer)[0])), var_positions(adata, names)
@@ -124,10 +132,11 @@ def _gaps(
         positions = positions[(counts[positions] > 0) & (counts[positions] < mask.shape[0])]
         if len(positions) < 2:
             raise InputError("This plot needs two features that are missing in some rows but not in all.")
-    shown = positions[np.argsort(-counts[positions], kind="stable")][: most or None]
-    title = (
-        f"The {len(shown)} of {len(positions):,} features missing most often"
-        if len(shown) < len(positions)
-        else ""
-    )
+    shown, title = positions[np.argsort(-counts[positions], kind="stable")], ""
+    if most and most < len(shown) and spread:
+        title = f"{most} of {len(shown):,} features, from most to least often missing"
+        shown = shown[np.linspace(0, len(shown) - 1, most).round().astype(int)]
+    elif most and most < len(shown):
+        title = f"The {most} of {len(shown):,} features missing most often"
+        shown = shown[:most]
     return pd.DataFrame(dense(mask[:, shown]), columns=adata.var_names[shown]), title

@@ -93,7 +93,7 @@ def test_missingness_plots_show_the_emptiest_features(mixed, tmp_path):
     shares = frame(mixed).isna().mean().sort_values(ascending=False, kind="stable")[:4]
     options = {"max_cols": 4, "save": tmp_path / "plot.svg"}
     assert_allclose([bar.get_width() for bar in pl.missing_values_barplot(mixed, **options).patches], shares)
-    for plot in pl.missing_values_matrix, pl.missing_values_heatmap, pl.missing_values_dendrogram:
+    for plot in pl.missing_values_heatmap, pl.missing_values_dendrogram:
         assert sorted(row_labels(plot(mixed, **options))) == sorted(shares.index)
 
 
