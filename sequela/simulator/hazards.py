@@ -15,6 +15,8 @@ from sequela.simulator.histories import Histories
 
 _FOREVER = 10**6
 _PROPOSALS_AT_ONCE = 250_000
+# Ratios multiply without bound in a patient on many drugs, but a day holds at most one event.
+_MOST_DAILY_HAZARD = 1.0
 
 
 class Hazards:
@@ -128,12 +130,13 @@ class Hazards:
         return terms.assign(ceiling=self._ceilings(terms)).reset_index(drop=True)
 
     def _ceilings(self, terms: pd.DataFrame) -> np.ndarray:
-        """Rates that sum, over the terms in force on a day, to no less than that day's hazard."""
+        """Rates that sum, over the terms in force on a day, to that day's hazard or to its cap, at least."""
         scales, adds = self._scales[terms["effect"]], self._adds[terms["effect"]]
         scaling = terms[scales].drop_duplicates(["key", "effect"])
         keys = len(self._people) * len(self._blueprint.symptoms)
         highest_ratio = np.exp(np.bincount(scaling["key"], np.log1p(scaling["size"]), keys))[terms["key"]]
-        return terms["size"].to_numpy() * np.select([scales, adds], [0, 1], highest_ratio)
+        ceilings = terms["size"].to_numpy() * np.select([scales, adds], [0, 1], highest_ratio)
+        return np.minimum(ceilings, _MOST_DAILY_HAZARD)
 
 
 def _reach(heights: np.ndarray) -> np.ndarray:

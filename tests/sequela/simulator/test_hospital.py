@@ -189,3 +189,10 @@ def test_bad_settings_are_named(tmp_path, option):
     with pytest.raises(InputError, match=next(iter(option))):
         simulate(tmp_path, **option)
     assert not any(tmp_path.iterdir())
+
+
+def test_many_strong_scaling_drugs_give_at_most_one_event_a_day(tmp_path):
+    hospital = simulate(tmp_path, 60, 1, "scales", symptoms=6, causal_share=0.5, strength=10, notes=0)
+    events = hospital.read_truth("symptoms")
+    assert len(events) > 0
+    assert not events.duplicated(["person_id", "reaction_concept_id", "date"]).any()
