@@ -130,7 +130,7 @@ def main() -> None:
 
     results = []
     hospitals = [(options.patients, seed, world) for seed in options.seeds for world in options.worlds]
-    with ProcessPoolExecutor(options.jobs) as pool:
+    with ProcessPoolExecutor(options.jobs, max_tasks_per_child=1) as pool:
         for result in pool.map(simulate_and_validate, *zip(*hospitals, strict=True)):
             print(f"Seed {result['seed']}, world {result['world']}", file=sys.stderr)
             results.append(result)

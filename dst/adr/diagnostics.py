@@ -45,5 +45,6 @@ def _precedes(pairs: Pairs, estimate: Estimate, window: Window) -> Flags:
     raised = (gammainc(np.maximum(observed, 1), expected) < BEFORE_SIGNIFICANCE) & (
         observed >= LEAST_EPISODES
     )
-    topped = estimate.log_ratio - Z_95 * estimate.standard_error > np.log(ratio)
+    error_of_difference = np.sqrt(estimate.standard_error**2 + 1 / (observed + 0.5))
+    topped = estimate.log_ratio - Z_95 * error_of_difference > np.log(ratio)
     return raised & (ratio > LEAST_BEFORE_RATIO) & ~topped

@@ -135,7 +135,7 @@ def _matched_to_fit(effects: Effects, tallies: Tallies, attributed: Floats) -> E
     for _ in range(MATCHING_STEPS):
         scaled = excess * factor[:, None, None]
         explained = (tallies.by_rate * scaled / (1 + scaled)).sum(axis=(1, 2))
-        factor = np.clip(factor * (attributed + 1) / (explained + 1), 0.5, 2)
+        factor = np.clip(factor * (attributed + 1) / (explained + 1), 1, 2)
     factor = (factor ** (attributed / (attributed + WELL_MEASURED_EPISODES)))[:, None]
     return effects._replace(added=effects.added * factor, scaled=effects.scaled * factor)
 

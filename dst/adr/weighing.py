@@ -106,9 +106,7 @@ class Weighing:
         chances = np.array([share * trust, share * (1 - trust), 1 - share])
         return Readings(chances, np.array([*factors, np.zeros(len(share))]))
 
-    def _against_bias(
-        self, log_factor: Floats, tallies: Tallies, weight: Floats, allowed: Flags
-    ) -> Floats:
+    def _against_bias(self, log_factor: Floats, tallies: Tallies, weight: Floats, allowed: Flags) -> Floats:
         """Each favoured pair is judged in its best window."""
         favoured, shapes = np.flatnonzero(log_factor > 0), self.pairs.shapes
         tallies, weight = tallies[favoured], weight[favoured]

@@ -1,12 +1,16 @@
 -- Each episode's drugs that were taken that day, are in their window, or are otherwise probable enough.
 -- A drug's probability is its share of the rate. Belief sets its least rate against the others' greatest,
 -- and plausibility the reverse. What is unknown about the pair stays plausible for the case.
+-- A drug cannot be surer to have caused one episode than to cause the reaction at all, unless it takes two.
 WITH parts AS (
-    SELECT episode_id, cause_id AS drug_id, added, scaled, credited, low, high FROM work.cause_rate WHERE kind = 'drug'
+    SELECT episode_id, cause_id AS drug_id, added, scaled, credited, low, high, 0 AS jointly
+    FROM work.cause_rate WHERE kind = 'drug'
     UNION ALL
-    SELECT episode_id, cause_id, added / 2, scaled / 2, credited, low, high FROM work.cause_rate WHERE kind = 'interaction'
+    SELECT episode_id, cause_id, added / 2, scaled / 2, credited, low, high, 1
+    FROM work.cause_rate WHERE kind = 'interaction'
     UNION ALL
-    SELECT episode_id, partner_id, added / 2, scaled / 2, credited, low, high FROM work.cause_rate WHERE kind = 'interaction'
+    SELECT episode_id, partner_id, added / 2, scaled / 2, credited, low, high, 1
+    FROM work.cause_rate WHERE kind = 'interaction'
 ),
 rates AS (
     SELECT
@@ -14,14 +18,15 @@ rates AS (
         SUM((p.added + p.scaled * e.background) * p.credited) AS credited,
         SUM((p.added + p.scaled * e.background) * p.low) AS low,
         SUM((p.added + p.scaled * e.background) * p.high) AS high,
-        SUM((p.added + p.scaled * e.background) * (1 - p.credited)) AS unexplained
+        SUM((p.added + p.scaled * e.background) * (1 - p.credited)) AS unexplained,
+        MAX(p.jointly) = 0 AS alone
     FROM parts AS p
     JOIN work.episode_share AS e ON e.episode_id = p.episode_id
     GROUP BY p.episode_id, p.drug_id
 ),
 shares AS (
     SELECT
-        r.episode_id, r.drug_id, r.credited / e.total AS probability,
+        r.episode_id, r.drug_id, r.alone, r.credited / e.total AS probability,
         r.low / (r.low - r.high + e.background_high + SUM(r.high + r.unexplained) OVER episode) AS belief,
         r.high / (r.high - r.low + e.background_low + SUM(r.low) OVER episode) AS plausibility
     FROM rates AS r
@@ -30,7 +35,9 @@ shares AS (
 ),
 cases AS (
     SELECT
-        c.*, COALESCE(s.probability, 0) AS probability, COALESCE(s.belief, 0) AS belief,
+        c.*,
+        LEAST(COALESCE(s.probability, 0), CASE WHEN s.alone THEN p.probability END) AS probability,
+        LEAST(COALESCE(s.belief, 0), CASE WHEN s.alone THEN p.belief END) AS belief,
         GREATEST(s.plausibility, COALESCE(p.plausibility - p.belief, 1)) AS plausibility,
         e.precision <> 'day' AND c.exposure_start_date >= c.event_date AS unordered,
         days_between(c.exposure_end_date, c.event_date) <= 0 OR (

@@ -7,8 +7,10 @@ WITH admissions AS (
 episodes AS (
     SELECT
         e.reaction_concept_id, e.person_id, e.event_date, e.source_table, e.precision = 'day' AS dated,
+        e.end_date + CAST(g.gap_days AS INTEGER) AS merges_until,
         today.person_id IS NOT NULL AS on_admission, yesterday.person_id IS NOT NULL AS on_next_day
     FROM work.reaction_episode AS e
+    JOIN work.reaction_gap AS g ON g.reaction_concept_id = e.reaction_concept_id
     JOIN work.period AS p ON p.person_id = e.person_id
     LEFT JOIN admissions AS today ON today.person_id = e.person_id AND today.start_date = e.event_date
     LEFT JOIN admissions AS yesterday ON yesterday.person_id = e.person_id AND yesterday.start_date = e.event_date - 1
@@ -23,7 +25,7 @@ reactions AS (
     GROUP BY reaction_concept_id
 )
 SELECT
-    e.reaction_concept_id, e.person_id, e.event_date,
+    e.reaction_concept_id, e.person_id, e.event_date, e.merges_until,
     e.dated AND NOT (e.on_admission AND r.admits) AS exact,
     NOT e.dated OR NOT r.admits AS of_stay,
     e.source_table = 'measurement' AS from_lab

@@ -61,6 +61,9 @@ def test_gibleeds_nsaids_lead_and_cannot_be_told_from_osteoarthritis(finished_ru
     pairs = set(zip(leading["drug_concept_id"], leading["reaction_concept_id"], strict=True))
     assert pairs == {(CELECOXIB, GI_BLEED), (DICLOFENAC, GI_BLEED)}
     assert leading["inseparable_from"].str.contains("Osteoarthritis").all()
+    cases = connection.table("adr_case")
+    for measure in ("belief", "probability"):
+        assert cases[measure].max() <= leading[measure].max() + 1e-6
 
 
 @pytest.mark.parametrize("name", ["omop-mimic-iv-demo", "fhir-mimic-iv-demo", "fhir-synthea-bundles"])

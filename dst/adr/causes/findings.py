@@ -8,6 +8,7 @@ import numpy as np
 from dst.adr.causes.likelihood import Fit, Size
 from dst.adr.causes.records import Reaction, Records
 from dst.adr.causes.rivals import settle, structural_share
+from dst.adr.causes.same_day import TREATMENT
 from dst.adr.causes.search import Search
 from dst.adr.causes.series import Term
 from dst.adr.causes.tallies import TINY, Expectation, Tallies
@@ -76,7 +77,18 @@ def examine(records: Records, reaction: Reaction) -> Findings:
                     margin = model.log_likelihood - search.drop(model, member).log_likelihood
                     _record(findings, search, Expectation(model), member, margin, share, rivals)
     _inherit_ties(findings)
+    _set_aside_shared_days(findings, records, best)
     return findings
+
+
+def _set_aside_shared_days(findings: Findings, records: Records, best: Fit) -> None:
+    """Where a disease causes the reaction but may not claim its own day, nor may a drug started for it."""
+    diseases = (cause for cause in best.causes if cause.kind is Kind.DISEASE)
+    barred = {records.key(each) for each in diseases if records.follows_episodes[each.number]}
+    first_records = {concept_id for concept_id, repeated in barred if not repeated}
+    for row, drug_id in enumerate(records.drug_ids[findings.drugs].tolist()):
+        if records.indications[drug_id] & first_records:
+            findings.first_day_log_odds[row] = TREATMENT
 
 
 def _inherit_ties(findings: Findings) -> None:

@@ -38,6 +38,7 @@ class Pieces:
 
     def __init__(self, windows: Windows, series: "CaseSeries", first_day_counts: Flags) -> None:
         self.shapes, self.keys, self._windows = windows.shapes, windows.keys, windows
+        self._time_at_risk = series.time_at_risk
         onsets = np.flatnonzero(series.local_person[windows.person] >= 0)
         cause, self._person = windows.cause[onsets], series.local_person[windows.person[onsets]]
         self._first_edge, self._end_edge = windows.bounds[onsets], windows.bounds[onsets + 1]
@@ -68,7 +69,7 @@ class Pieces:
         onsets, place = _rows(self._onset_bounds, numbers)
         lengths = self._end_edge[onsets] - self._first_edge[onsets]
         rows = ranges(self._first_edge[onsets], lengths)
-        edges, cells = self._windows.edges[rows].astype(float), self._windows.cells[rows]
+        edges, cells = self._time_at_risk(self._windows.edges[rows]), self._windows.cells[rows]
         return Runs(edges, cells, np.repeat(self._person[onsets], lengths), np.repeat(place, lengths))
 
     def hits(self, numbers: Ints) -> Hits:
@@ -129,7 +130,15 @@ class CaseSeries:
         patients, self.person, self.counts = np.unique(person, return_inverse=True, return_counts=True)
         self.local_person = np.full(len(axis.starts), -1)
         self.local_person[patients] = np.arange(len(patients))
-        self.starts, self.ends = axis.starts[patients].astype(float), axis.ends[patients].astype(float)
+        # No episode can begin while records still merge into the last. Given how many a patient had,
+        # each is kept out of the others' days only, so (n - 1) / n of those days are not at risk.
+        free_again = axis.position(person, episodes["last_merged_day"][:, None] + 1)[:, 0]
+        free_again = np.minimum(free_again, np.append(self.positions[1:], axis.ends[-1]))
+        blocked = np.maximum(free_again - self.positions - 1, 0)
+        lost = blocked * (1 - 1 / self.counts[self.person])
+        self._knots = np.column_stack([free_again - blocked, free_again]).ravel().astype(float)
+        self._lost = np.cumsum(np.column_stack([np.zeros(self.size), lost]))
+        self.starts, self.ends = (self.time_at_risk(each[patients]) for each in (axis.starts, axis.ends))
         self.days = self.ends - self.starts
         self.first_episodes = np.cumsum(self.counts) - self.counts
         # The episodes that a cause may claim on its own first day. A drug may have followed a lab result
@@ -146,6 +155,10 @@ class CaseSeries:
             kind: Pieces(each, self, first_days.get(kind, always)) for kind, each in windows.items()
         }
         self._columns: dict[Term, Column] = {}
+
+    def time_at_risk(self, positions: Ints) -> Floats:
+        """Positions on the axis, less the earlier days on which no episode could begin."""
+        return positions - np.interp(positions, self._knots, self._lost)
 
     def column(self, term: Term) -> Column:
         if term not in self._columns:

@@ -48,7 +48,7 @@ class Daily:
         self.episodes = self.rng.random(self.observed.shape) < 0.004 * self.rate([6, 4, 2])
         person, day = np.nonzero(self.episodes)
         everyone = np.ones(len(day), bool)
-        flags = {"exact": everyone, "of_stay": everyone, "from_lab": ~everyone}
+        flags = {"last_merged_day": day, "exact": everyone, "of_stay": everyone, "from_lab": ~everyone}
         self.series = CaseSeries(self.axis, self.windows, {"person_id": person, "day": day, **flags})
 
     def rate(self, sizes):
