@@ -14,7 +14,7 @@ from omop_adapter.errors import DatabaseError, InputError, SequelaError, TooLitt
 
 if TYPE_CHECKING:
     import dst
-    from analytics import pl, pp, tl
+    from analytics import get, pl, pp, tl
     from analytics.reading import datasets as dt
     from analytics.reading.tables import read_table, to_frame
     from dst.adr.paper import heart_experiment
@@ -34,6 +34,7 @@ __all__ = [
     "demo",
     "dst",
     "dt",
+    "get",
     "heart_experiment",
     "pl",
     "pp",
@@ -57,6 +58,7 @@ _HOMES = {
 _NAMESPACES = {
     "dst": "dst",
     "dt": "analytics.reading.datasets",
+    "get": "analytics.get",
     "pl": "analytics.pl",
     "pp": "analytics.pp",
     "tl": "analytics.tl",
