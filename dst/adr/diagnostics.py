@@ -9,6 +9,7 @@ from dst.adr.causes.windows import BEFORE_EDGES, Flags, Floats
 from dst.adr.pairs import Estimate, Pairs, Window
 
 LEAST_PATIENTS = 4
+LEAST_EXPECTED_OUTSIDE = 1.0
 BEFORE_SIGNIFICANCE = 0.001
 LEAST_BEFORE_RATIO = 1.5
 
@@ -16,6 +17,7 @@ REMEDY = "The drug is given for this reaction."
 PRECEDES = "The reaction is as frequent just before the drug starts, so the drug may be given for it."
 UNORDERED = "Most episodes are dated too loosely to say whether the drug came first."
 TOO_FEW = "Too few episodes to estimate."
+NO_COMPARISON = "These patients have hardly any time without the drug to compare with."
 FEW_PATIENTS = "The excess rests on a handful of patients."
 
 
@@ -26,6 +28,7 @@ def reasons_to_withhold(pairs: Pairs, estimate: Estimate, window: Window, unorde
         UNORDERED: unordered > np.maximum(estimate.observed, estimate.expected),
         PRECEDES: _precedes(pairs, estimate, window),
         TOO_FEW: np.maximum(estimate.observed, estimate.expected) < LEAST_EPISODES,
+        NO_COMPARISON: pairs.tallies.episodes_of_patients - estimate.expected < LEAST_EXPECTED_OUTSIDE,
         FEW_PATIENTS: pairs.harmed < LEAST_PATIENTS,
     }
     return np.select(list(failures.values()), list(failures), "")

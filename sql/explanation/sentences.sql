@@ -38,9 +38,9 @@ parts AS (
             || ').' AS verdict,
 
         'Rival causes: disease ' || percent_text(episode.probability_disease)
-            || coalesce(' (chiefly ' || episode.disease_name || ')', '')
+            || coalesce(CASE WHEN episode.probability_disease > 0 THEN ' (chiefly ' || episode.disease_name || ')' END, '')
             || coalesce(
-                ', other drugs ' || percent_text(assessed.probability_other_drugs)
+                ', other drugs ' || percent_text(nullif(assessed.probability_other_drugs, 0))
                 || ' (chiefly ' || assessed.rival_drug_name || ')', ''
             )
             || ', something else ' || percent_text(episode.probability_other) || '.'

@@ -66,6 +66,12 @@ def test_gibleeds_nsaids_lead_and_cannot_be_told_from_osteoarthritis(finished_ru
         assert cases[measure].max() <= leading[measure].max() + 1e-6
 
 
+@pytest.mark.parametrize("name", RECORDS)
+def test_no_drug_looks_protective_where_episodes_are_as_expected(finished_run, name):
+    pairs = finished_run(name)[0].table("adr_signal").query("observed >= expected")
+    assert not (pairs["rate_ratio_upper"] < 0.5).any()
+
+
 @pytest.mark.parametrize("name", ["omop-mimic-iv-demo", "fhir-mimic-iv-demo", "fhir-synthea-bundles"])
 def test_a_hundred_patients_mostly_yield_ignorance(finished_run, name):
     pairs = finished_run(name)[0].table("adr_signal")
