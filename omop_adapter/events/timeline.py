@@ -56,9 +56,9 @@ def store_eras(db: Database, run_id: int) -> tuple[int, int]:
     return count_rows(db, "drug_era", run_id), count_rows(db, "condition_era", run_id)
 
 
-def merged_spans(spans: Name | exp.Subquery, by: str, gap_days: int, count_as: str = "spans") -> exp.Subquery:
+def merged_spans(spans: Name | exp.Subquery, by: str, gap_days: int) -> exp.Subquery:
     """A query that joins rows of `person_id`, `start_date` and `end_date` that share the column `by`."""
-    return subquery("events/merged_spans", spans=spans, concept=Name(by), gap=gap_days, count=Name(count_as))
+    return subquery("events/merged_spans", spans=spans, concept=Name(by), gap=gap_days)
 
 
 def _date_facts(db: Database, everyone: bool) -> None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import pyarrow as pa
 
 from omop_adapter import standard_concepts as standard
-from omop_adapter.database import Database, Name, subquery
+from omop_adapter.database import Database, subquery
+from omop_adapter.events.timeline import merged_spans
 from omop_adapter.ids import stable_id
 from omop_adapter.write_back.targets import free_ids, open_targets
 
@@ -48,14 +49,8 @@ class LabelWriter:
             "work.label_cohort",
             pa.table({"label": pa.array(labels, pa.string()), "cohort_definition_id": ids}),
         )
-        db.materialize(
-            "work.cohort_entry",
-            "events/merged_spans",
-            spans=subquery("studies/cohort_spans"),
-            concept=Name("cohort_definition_id"),
-            count=Name("spans"),
-            gap=0,
-        )
+        entries = merged_spans(subquery("studies/cohort_spans"), "cohort_definition_id", gap_days=0)
+        db.materialize("work.cohort_entry", entries.this)
         target.add(self.run_id, "studies/cohort")
         db.insert("results.all_study_cohort", "studies/cohort_rows", run_id=self.run_id, **self._names)
         return len(labels)

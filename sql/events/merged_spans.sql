@@ -29,7 +29,7 @@ SELECT
     :concept,
     min(start_date) AS start_date,
     max(end_date) AS end_date,
-    count(*) AS :count,
+    count(*) AS spans,
     CAST(sum(CASE WHEN days_after_last BETWEEN 2 AND :gap THEN days_after_last - 1 ELSE 0 END) AS BIGINT) AS gap_days
 FROM numbered
 GROUP BY person_id, :concept, span_number
