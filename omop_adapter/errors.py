@@ -15,3 +15,7 @@ class DatabaseError(SequelaError):
 
 class TooLittleData(SequelaError):
     """A step has too little to work on. A run reports the reason and goes on with the other steps."""
+
+
+class WriterBusy(DatabaseError):
+    """Another command is writing the same results."""

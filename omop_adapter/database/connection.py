@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import sqlalchemy as sa
+from cachetools import LRUCache
 from sqlglot import exp
 
 from omop_adapter.database import definitions, queries
@@ -23,6 +24,10 @@ log = logging.getLogger("sequela.sql")
 
 # Lower-case table name -> its real name, and its columns' real names by lower-case name.
 Catalog = dict[str, tuple[str, dict[str, str]]]
+# Makes a statement about a table of a query's rows.
+Wrap = Callable[[Any, str], Any]
+
+_TRANSLATIONS_KEPT = 1024
 
 
 class Database:
@@ -35,6 +40,7 @@ class Database:
         results_schema: str = "results",
         vocabulary_schema: str | None = None,
     ) -> None:
+        self._target = target
         self.engine = engine_for(target)
         self.cdm_schema = cdm_schema
         self.results_schema = results_schema
@@ -42,9 +48,16 @@ class Database:
         self.owns_cdm = False
         self._connection: sa.Connection | None = None
         self._catalogs: dict[str, Catalog] = {}
-        self._lock: int | None = None
+        self._translations: LRUCache[Hashable, list[str]] = LRUCache(_TRANSLATIONS_KEPT)
+        self._stays_connected = False
         self._has_committed = False
         self._file_catalog: str | None = None
+
+    def twin(self) -> Database:
+        """The same CDM and results, for another thread."""
+        other = Database(self._target, self.cdm_schema, self.results_schema, self.vocabulary_schema)
+        other.owns_cdm = self.owns_cdm
+        return other
 
     def __str__(self) -> str:
         url = self.engine.url
@@ -55,29 +68,48 @@ class Database:
         return self.engine.dialect
 
     @contextmanager
-    def transaction(self, read_only: bool = False, create: bool = True) -> Iterator[None]:
+    def connected(self) -> Iterator[None]:
+        """Keep one connection, and its work tables, for all the transactions in the block.
+
+        It opens with the first of them, and again after it was lost.
+        """
+        self._stays_connected = True
+        try:
+            yield
+        finally:
+            self._stays_connected = False
+            self._disconnect()
+
+    @contextmanager
+    def transaction(
+        self, read_only: bool = False, create: bool = True, exclusive: bool = True
+    ) -> Iterator[None]:
         """Connect for the block, and commit at its end. Between blocks a DuckDB file is free for others.
 
         A missing file is made only with `create`, and is removed again if nothing is committed.
+        A writer that is not `exclusive` runs beside the one that is, so it must keep to rows of its own.
         """
         new_file = self.engine.missing_file()
         if new_file and (read_only or not create):
             raise InputError(f"There is no database at {self}. Load some files first, or give another --db.")
-        self._lock = None if read_only else stable_id(self.results_schema)
         self._has_committed = False
         try:
-            with self._explained(f"use {self}"), self.engine.create(read_only).connect() as self._connection:
-                driver = self.driver
-                try:
-                    self._begin()
+            with self._explained(f"use {self}"):
+                # Within a process, DuckDB wants every connection to a file to have the same rights.
+                connection = self._connection or self._connect(read_only and not self._stays_connected)
+                with self._locked() if exclusive and not read_only else nullcontext():
+                    connection.begin()
                     yield
-                    self._connection.commit()
+                    connection.commit()
                     self._has_committed = True
-                finally:
-                    self.engine.release(driver)
+        except BaseException:
+            self._roll_back()
+            raise
         finally:
-            self._connection = self._file_catalog = None
+            if not self._stays_connected:
+                self._disconnect()
             if new_file and not self._has_committed:
+                self._disconnect()
                 new_file.unlink(missing_ok=True)
 
     def commit(self) -> None:
@@ -85,14 +117,40 @@ class Database:
         assert self._connection is not None
         self._connection.commit()
         self._has_committed = True
-        self._begin()
-
-    def _begin(self) -> None:
-        assert self._connection is not None
         self._connection.begin()
-        self._catalogs.clear()
-        self.engine.begin(self.driver, self._lock)
+
+    def _connect(self, read_only: bool) -> sa.Connection:
+        self._connection = self.engine.create(read_only).connect()
+        self.engine.prepare(self.driver)
         self._file_catalog = self.engine.catalog_name(self.driver)
+        return self._connection
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        driver = self.driver
+        self.engine.lock(driver, stable_id(self.results_schema))
+        try:
+            yield
+        finally:
+            self.engine.unlock(driver)
+
+    def _roll_back(self) -> None:
+        self.forget_catalog()
+        try:
+            if self._connection is not None:
+                self._connection.rollback()
+                # A lost connection may roll back without complaint.
+                self._connection.exec_driver_sql("SELECT 1")
+                self._connection.rollback()
+        except (self.engine.driver_errors(), sa.exc.SQLAlchemyError):
+            self._disconnect()
+
+    def _disconnect(self) -> None:
+        connection, self._connection = self._connection, None
+        self.forget_catalog()
+        if connection is not None:
+            # Unlike `close`, this asks nothing of a server that may be gone.
+            connection.invalidate()
 
     @property
     def driver(self) -> Any:
@@ -106,8 +164,7 @@ class Database:
 
     def execute(self, query: Query, /, **parameters: Any) -> None:
         """Run each statement of a query."""
-        for tree in queries.statements(query, parameters):
-            self._run(query, tree)
+        self._run(query, self._translated(query, parameters))
 
     def fetch(self, query: Query, /, **parameters: Any) -> pa.Table:
         """The query's rows. Integers come as int64; sums come as floats unless cast to BIGINT."""
@@ -134,15 +191,13 @@ class Database:
 
     def materialize(self, table: str, query: Query, /, **parameters: Any) -> None:
         """Make or replace a work table from a query."""
-        (rows,) = queries.statements(query, parameters)
         self.drop(table)
-        self._run(query, definitions.create(exp.table_(_logical(table).name), rows, temporary=True))
+        self._run(query, self._translated(query, parameters, _as_work_table, table))
         self.analyze(table)
 
     def insert(self, table: str, query: Query, /, **parameters: Any) -> None:
         """Add a query's rows to a table, matching columns by name."""
-        (rows,) = queries.statements(query, parameters)
-        self._run(query, exp.insert(rows, _logical(table), columns=rows.named_selects, copy=False))
+        self._run(query, self._translated(query, parameters, _as_insert, table))
         self.analyze(table)
 
     def upload(self, table: str, rows: pa.Table | pa.RecordBatch) -> None:
@@ -164,21 +219,28 @@ class Database:
         """Tell the planner what a table now holds."""
         self.engine.analyze(self.driver, self.physical_name(table))
 
+    def index(self, table: str, columns: Sequence[str]) -> None:
+        """Make finding a few rows by these columns quick."""
+        name = self._render(exp.to_identifier(f"sequela_{stable_id(' '.join([table, *columns])):x}"))
+        quoted = [self._render(exp.to_identifier(column)) for column in columns]
+        with self._explained(f"index {table}"):
+            self.engine.index(self.driver, self.physical_name(table), name, quoted)
+
     def drop(self, table: str) -> None:
         with self._explained(f"drop {table}"):
             self.driver.execute(f"DROP TABLE IF EXISTS {self.physical_name(table)}")
 
     def sql(self, query: Query, /, **parameters: Any) -> str:
         """A one-statement query as this engine will get it."""
-        (tree,) = queries.statements(query, parameters)
-        return self._translate(tree)
+        (statement,) = self._translated(query, parameters)
+        return statement
 
     def physical_name(self, table: str) -> str:
         logical = _logical(table)
         return self._render(self._resolve(logical.db, logical.name, is_read=False))
 
     def catalog(self, schema: str) -> Catalog:
-        """The tables and views that a real schema held when this transaction first asked."""
+        """The tables and views that a real schema held when this connection first asked."""
         if schema not in self._catalogs:
             found: Catalog = {}
             for row in self.fetch("catalog/columns", schema=schema).to_pylist():
@@ -189,6 +251,7 @@ class Database:
 
     def forget_catalog(self) -> None:
         self._catalogs.clear()
+        self._translations.clear()
 
     def table_in(self, schema: str, table: str) -> exp.Table:
         return exp.table_(table, db=schema, catalog=self._file_catalog, quoted=True)
@@ -209,21 +272,35 @@ class Database:
             return self.table_in(home, table)
         return self.read_as_declared(home, table) if is_read else self.table_in(home, table)
 
+    def _translated(
+        self, query: Query, parameters: Mapping[str, Any], wrap: Wrap | None = None, table: str = ""
+    ) -> list[str]:
+        """The query's statements as the engine gets them. A server repeats itself, so it remembers them."""
+        key = (queries.identity(query, parameters), wrap, table) if self._stays_connected else None
+        found = self._translations.get(key)
+        if found is None:
+            trees = queries.statements(query, parameters)
+            found = [self._translate(wrap(tree, table) if wrap else tree) for tree in trees]
+            if key:
+                self._translations[key] = found
+        for statement in found:
+            log.debug("%s", statement)
+        return found
+
     def _translate(self, tree: Any) -> str:
         tree = queries.expand_functions(tree, self.engine.functions, self.dialect)
         tree = queries.resolve_tables(tree, self._resolve)
         if isinstance(tree, exp.Create) and tree.kind == "VIEW":
             self.engine.prepare_view(tree)
-        sql = self._render(tree)
-        log.debug("%s", sql)
-        return sql
+        return self._render(tree)
 
     def _render(self, tree: Any) -> str:
         return tree.sql(self.dialect, identify=True, comments=False, copy=False)
 
-    def _run(self, query: Query, tree: Any) -> None:
+    def _run(self, query: Query, statements: Sequence[str]) -> None:
         with self._explained(query):
-            self.driver.execute(self._translate(tree))
+            for statement in statements:
+                self.driver.execute(statement)
 
     @contextmanager
     def _explained(self, doing: Query) -> Iterator[None]:
@@ -240,3 +317,11 @@ class Database:
 def _logical(table: str) -> exp.Table:
     schema, name = table.split(".")
     return exp.table_(name, db=schema)
+
+
+def _as_work_table(rows: Any, table: str) -> exp.Create:
+    return definitions.create(exp.table_(_logical(table).name), rows, temporary=True)
+
+
+def _as_insert(rows: Any, table: str) -> exp.Insert:
+    return exp.insert(rows, _logical(table), columns=rows.named_selects, copy=False)

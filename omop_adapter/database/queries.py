@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -48,6 +48,20 @@ def statements(query: Query, parameters: Mapping[str, Any]) -> list[Any]:
         for placeholder in list(tree.find_all(exp.Placeholder)):
             _fill(placeholder, parameters[placeholder.name])
     return trees
+
+
+def identity(query: Query, parameters: Mapping[str, Any]) -> Hashable:
+    """Equal for two calls only if they give the same statements."""
+    return query, tuple((name, _identity(value)) for name, value in parameters.items())
+
+
+def _identity(value: Any) -> Hashable:
+    if isinstance(value, exp.Expression):
+        return value
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return tuple(map(_identity, value))
+    # 1, 1.0 and True are equal, but are different literals.
+    return type(value), value
 
 
 def subquery(query: Query, /, **parameters: Any) -> exp.Subquery:

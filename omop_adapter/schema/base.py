@@ -1,6 +1,7 @@
 """What all declared tables share."""
 
 import re
+from collections.abc import Sequence
 from datetime import date, datetime
 from functools import cache
 from typing import Any, ClassVar, get_args
@@ -25,6 +26,9 @@ class Declared(SQLModel):
 
     # Rows move as Arrow, so building a validator for each table would only slow the start.
     model_config = ConfigDict(defer_build=True, protected_namespaces=())  # type: ignore[assignment]
+
+    # The columns by which a server looks up a few rows. See `omop_adapter.indexes`.
+    indexes: ClassVar[Sequence[Sequence[str]]] = ()
 
     @declared_attr.directive
     def __tablename__(cls) -> str:

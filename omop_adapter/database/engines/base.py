@@ -1,0 +1,88 @@
+"""What every engine provides: connecting, portable functions and bulk transfer."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any, ClassVar
+
+import pyarrow as pa
+import sqlalchemy as sa
+from sqlglot import exp
+
+from omop_adapter.ids import LOCAL_CONCEPT_BASE, LOCAL_CONCEPT_SPAN
+
+PORTABLE_FUNCTIONS = {
+    "days_between": "b - a",
+    # The engines' own ROUND differ on halves; this is the same floating-point arithmetic on each.
+    "rounded": "FLOOR(CAST(a AS DOUBLE PRECISION) * POWER(10, b) + 0.5) / POWER(10, b)",
+    "percent_text": "CASE WHEN a > 0.99 THEN 'over 99' WHEN a < 0.01 AND a > 0 THEN 'under 1' "
+    "ELSE CAST(CAST(rounded(100 * a, 0) AS INTEGER) AS TEXT) END || '%'",
+    "decimal_text": "CAST(CAST(rounded(CASE WHEN a > 1e9 THEN 1e9 ELSE a END, 1) AS DECIMAL(18, 1)) AS TEXT)",
+    "local_concept_id": f"{LOCAL_CONCEPT_BASE} + stable_id(a || '|' || b) % {LOCAL_CONCEPT_SPAN}",
+}
+
+
+class Engine(ABC):
+    """One kind of database. Methods take the driver's own connection, inside a transaction."""
+
+    dialect: ClassVar[str]
+    temporary_schema: ClassVar[str]
+    functions: ClassVar[dict[str, str]]
+
+    def __init__(self, url: sa.URL) -> None:
+        self.url = url
+
+    def missing_file(self) -> Path | None:
+        """The file that connecting would create, if any."""
+        return None
+
+    @abstractmethod
+    def create(self, read_only: bool) -> sa.Engine: ...
+
+    @abstractmethod
+    def driver_errors(self) -> type[Exception]: ...
+
+    @abstractmethod
+    def explain(self, error: Exception) -> str:
+        """The driver's message, without the row values that it may quote."""
+
+    @abstractmethod
+    def prepare(self, driver: Any) -> None:
+        """Give a new connection its settings."""
+
+    def lock(self, driver: Any, key: int) -> None:  # noqa: B027 (a file's lock may do)
+        """Become the only writer, until `unlock`. No transaction is open."""
+
+    def unlock(self, driver: Any) -> None:  # noqa: B027
+        """Let the next writer in."""
+
+    def index(self, driver: Any, table: str, name: str, columns: Sequence[str]) -> None:  # noqa: B027
+        """Make finding a few rows by these columns quick, if a scan is not."""
+
+    def catalog_name(self, driver: Any) -> str | None:
+        """The catalog to name in front of a schema, where the engine needs one."""
+        return None
+
+    def memory_limited(self, driver: Any, megabytes: int) -> AbstractContextManager[None]:
+        """Cap the memory of an engine that runs inside this process."""
+        return nullcontext()
+
+    def prepare_view(self, view: exp.Create) -> None:  # noqa: B027 (most engines need nothing)
+        """Adjust a view's definition before it is stored."""
+
+    @abstractmethod
+    def fetch(self, driver: Any, sql: str) -> pa.Table: ...
+
+    @abstractmethod
+    def stream(self, driver: Any, sql: str, batch_rows: int) -> Iterator[pa.RecordBatch]:
+        """Yield the rows in batches. Other statements may run between batches."""
+
+    @abstractmethod
+    def append(self, driver: Any, table: str, columns: str, rows: pa.Table) -> None: ...
+
+    @abstractmethod
+    def analyze(self, driver: Any, table: str) -> None:
+        """Tell the planner what a table now holds."""

@@ -1,0 +1,131 @@
+"""DuckDB: one file, in this process."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import Any, ClassVar
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+from sqlglot import exp
+
+from omop_adapter.database.engines.base import PORTABLE_FUNCTIONS, Engine
+from omop_adapter.errors import InputError
+from omop_adapter.ids import HEX_DIGITS
+
+MEMORY_VARIABLE = "SEQUELA_DUCKDB_MB"
+
+
+class DuckDB(Engine):
+    dialect = "duckdb"
+    temporary_schema = "temp"
+    functions: ClassVar = PORTABLE_FUNCTIONS | {
+        "stable_id": f"CAST('0x' || SUBSTRING(MD5(a), 1, {HEX_DIGITS}) AS BIGINT)",
+    }
+    _spool_numbers = count()
+    # Each thread needs buffers of its own, which cannot spill.
+    _megabytes_per_thread = 250
+    # Left alone, DuckDB keeps all that it touches until memory is 80% full. Beyond this it spills to disk.
+    _megabytes = 2000
+
+    def missing_file(self) -> Path | None:
+        file = self.url.database
+        return Path(file) if file and file != ":memory:" and not Path(file).exists() else None
+
+    def create(self, read_only: bool) -> sa.Engine:
+        # Hospitals block downloads, and no query here needs an extension that is not built in.
+        config = {"autoinstall_known_extensions": False}
+        arguments = {"read_only": read_only, "config": config}
+        return sa.create_engine(self.url, poolclass=sa.NullPool, connect_args=arguments)
+
+    def driver_errors(self) -> type[Exception]:
+        import duckdb
+
+        return duckdb.Error
+
+    def explain(self, error: Exception) -> str:
+        import duckdb
+
+        message = str(error).split("\n\nLINE")[0]
+        if "Could not set lock" in message:
+            return "another process has the file open. Close it, or use PostgreSQL for several users."
+        if isinstance(error, duckdb.OutOfMemoryException):
+            return f"DuckDB ran out of memory or of disk to spill to. Set {MEMORY_VARIABLE}=8000, or more."
+        if isinstance(error, duckdb.DataError | duckdb.IntegrityError):
+            return f"a value does not fit its column or key ({type(error).__name__})"
+        return message
+
+    def prepare(self, driver: Any) -> None:
+        driver.execute("SET enable_progress_bar = false")
+        self._limit_memory(driver, self._megabytes)
+
+    def catalog_name(self, driver: Any) -> str | None:
+        # The catalog is named after the file, so `cdm.person` alone is ambiguous in cdm.duckdb.
+        return driver.execute("SELECT current_database()").fetchall()[0][0]
+
+    @contextmanager
+    def memory_limited(self, driver: Any, megabytes: int) -> Iterator[None]:
+        outer = self._megabytes
+        self._limit_memory(driver, megabytes)
+        try:
+            yield
+        finally:
+            # A failed transaction takes no statement, and its connection is about to close.
+            with suppress(self.driver_errors()):
+                self._limit_memory(driver, outer)
+
+    def _limit_memory(self, driver: Any, megabytes: int) -> None:
+        chosen = os.environ.get(MEMORY_VARIABLE, str(megabytes))
+        if not chosen.isdecimal():
+            raise InputError(f"{MEMORY_VARIABLE} must be a whole number of megabytes, not {chosen!r}.")
+        self._megabytes = megabytes
+        threads = min(os.cpu_count() or 1, max(int(chosen) // self._megabytes_per_thread, 2))
+        driver.execute(f"SET threads = {threads}; SET memory_limit = '{chosen}MB'")
+
+    def prepare_view(self, view: exp.Create) -> None:
+        # A view finds its neighbours by their bare names. One that named its catalog would break as soon
+        # as the file was renamed.
+        home = view.find(exp.Table).db  # type: ignore[union-attr]
+        for table in view.expression.find_all(exp.Table):
+            table.set("catalog", None)
+            if table.db == home:
+                table.set("db", None)
+
+    def fetch(self, driver: Any, sql: str) -> pa.Table:
+        return _plain_types(driver.sql(sql).to_arrow_table())
+
+    def stream(self, driver: Any, sql: str, batch_rows: int) -> Iterator[pa.RecordBatch]:
+        # Any other statement would end an open result, so the rows wait in a table, which can spill to disk.
+        spool = f"spool_{next(self._spool_numbers)}"
+        [(total,)] = driver.execute(f"CREATE TEMP TABLE {spool} AS {sql}").fetchall()
+        [(first,)] = driver.execute(f"SELECT min(rowid) FROM {spool}").fetchall()
+        for start in range(first or 0, (first or 0) + total, batch_rows):
+            page = f"SELECT * FROM {spool} WHERE rowid >= {start} AND rowid < {start + batch_rows}"
+            yield from self.fetch(driver, page).combine_chunks().to_batches()
+        driver.execute(f"DROP TABLE {spool}")
+
+    def append(self, driver: Any, table: str, columns: str, rows: pa.Table) -> None:
+        # DuckDB keeps what is registered alive until the commit; a spent generator holds nothing.
+        batches = (batch for batch in rows.to_batches())
+        driver.register("incoming_rows", pa.RecordBatchReader.from_batches(rows.schema, batches))
+        driver.execute(f"INSERT INTO {table} ({columns}) SELECT * FROM incoming_rows")
+        driver.unregister("incoming_rows")
+
+    def analyze(self, driver: Any, table: str) -> None:
+        """DuckDB keeps its statistics as it writes."""
+
+
+def _plain_types(rows: pa.Table) -> pa.Table:
+    """Give integers one width and decimals as floats, as PostgreSQL's results have them."""
+
+    def plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+        if pa.types.is_integer(column.type):
+            return pc.cast(column, pa.int64())
+        return pc.cast(column, pa.float64()) if pa.types.is_decimal(column.type) else column
+
+    return pa.table([plain(column) for column in rows.columns], names=rows.column_names)

@@ -1,0 +1,140 @@
+"""PostgreSQL: a server that others may be using."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import count
+from typing import Any, ClassVar
+
+import pyarrow as pa
+import sqlalchemy as sa
+from pyarrow import csv
+
+from omop_adapter.database.engines.base import PORTABLE_FUNCTIONS, Engine
+from omop_adapter.errors import WriterBusy
+from omop_adapter.ids import HEX_DIGITS
+
+
+class PostgreSQL(Engine):
+    dialect = "postgres"
+    temporary_schema = "pg_temp"
+    functions: ClassVar = PORTABLE_FUNCTIONS | {
+        "stable_id": f"CAST(CAST('x' || LEFT(MD5(a), {HEX_DIGITS}) AS BIT({4 * HEX_DIGITS})) AS BIGINT)",
+    }
+    # The defaults suit many small queries, not whole-table joins, and JIT costs more than it saves.
+    _settings: ClassVar = {
+        "work_mem": "256MB",
+        "jit": "off",
+        "DateStyle": "ISO",
+        "TimeZone": "UTC",
+        "standard_conforming_strings": "on",
+    }
+    _arrow_types: ClassVar = {
+        16: pa.bool_(),
+        20: pa.int64(),
+        21: pa.int64(),
+        23: pa.int64(),
+        700: pa.float64(),
+        701: pa.float64(),
+        1082: pa.date32(),
+        1114: pa.timestamp("us"),
+        1700: pa.float64(),
+    }
+    _cursor_numbers = count()
+    _copy_rows = 100_000
+    # Long enough for a server to finish a batch of notifications.
+    _lock_wait = "3s"
+
+    def create(self, read_only: bool) -> sa.Engine:
+        url = self.url.set(drivername="postgresql+psycopg")
+        arguments = {"client_encoding": "utf8", "prepare_threshold": None}
+        engine = sa.create_engine(url, poolclass=sa.NullPool, connect_args=arguments)
+        # One snapshot for a whole command, even while a site's ETL or another run writes.
+        return engine.execution_options(isolation_level="REPEATABLE READ")
+
+    def driver_errors(self) -> type[Exception]:
+        import psycopg
+
+        return psycopg.Error
+
+    def explain(self, error: Any) -> str:
+        import psycopg
+
+        if isinstance(error, psycopg.DataError):
+            return f"a value does not fit its column or operation ({type(error).__name__})"
+        return str(error.diag.message_primary or error).splitlines()[0]
+
+    def prepare(self, driver: Any) -> None:
+        driver.execute("; ".join(f"SET {key} = '{value}'" for key, value in self._settings.items()))
+        driver.commit()
+
+    def lock(self, driver: Any, key: int) -> None:
+        import psycopg
+
+        try:
+            driver.execute(f"SET LOCAL lock_timeout = '{self._lock_wait}'; SELECT pg_advisory_lock({key})")
+        except psycopg.errors.LockNotAvailable:
+            raise WriterBusy(
+                "Another Sequela command is writing these results. Wait for it to finish."
+            ) from None
+        finally:
+            # The lock outlives this transaction, whose snapshot is older than the last writer's commit.
+            with suppress(psycopg.Error):
+                driver.rollback()
+
+    def unlock(self, driver: Any) -> None:
+        # Closing would free the lock too, but only once the server has dropped the work tables.
+        with suppress(self.driver_errors()):
+            driver.rollback()
+            driver.execute("SELECT pg_advisory_unlock_all()")
+            driver.rollback()
+
+    def index(self, driver: Any, table: str, name: str, columns: Sequence[str]) -> None:
+        driver.execute(f"CREATE INDEX IF NOT EXISTS {name} ON {table} ({', '.join(columns)})")
+
+    def fetch(self, driver: Any, sql: str) -> pa.Table:
+        described = driver.execute(f"SELECT * FROM ({sql}) AS described LIMIT 0").description
+        schema = self._schema(described)
+        text = io.BytesIO()
+        with driver.cursor().copy(f"COPY ({sql}) TO STDOUT (FORMAT csv, HEADER)") as copy:
+            text.writelines(copy)
+        return csv.read_csv(
+            pa.py_buffer(text.getbuffer()),
+            csv.ReadOptions(block_size=1 << 26),
+            csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
+            csv.ConvertOptions(
+                column_types=schema,
+                null_values=[""],
+                true_values=["t"],
+                false_values=["f"],
+                strings_can_be_null=True,
+                quoted_strings_can_be_null=False,
+            ),
+        )
+
+    def stream(self, driver: Any, sql: str, batch_rows: int) -> Iterator[pa.RecordBatch]:
+        from psycopg.types.numeric import FloatLoader
+
+        with driver.cursor(f"batches_{next(self._cursor_numbers)}") as cursor:
+            cursor.adapters.register_loader("numeric", FloatLoader)
+            schema = self._schema(cursor.execute(sql).description)
+            while rows := cursor.fetchmany(batch_rows):
+                yield pa.record_batch(list(zip(*rows, strict=True)), schema=schema)
+
+    def _schema(self, description: Any) -> pa.Schema:
+        return pa.schema(
+            (each.name, self._arrow_types.get(each.type_code, pa.string())) for each in description
+        )
+
+    def append(self, driver: Any, table: str, columns: str, rows: pa.Table) -> None:
+        with driver.cursor().copy(f"COPY {table} ({columns}) FROM STDIN (FORMAT csv)") as copy:
+            for batch in rows.to_batches(self._copy_rows):
+                sink = pa.BufferOutputStream()
+                csv.write_csv(batch, sink, csv.WriteOptions(include_header=False))
+                # PostgreSQL's text cannot hold NUL; a space keeps offsets as they were.
+                copy.write(sink.getvalue().to_pybytes().replace(b"\0", b" "))
+
+    def analyze(self, driver: Any, table: str) -> None:
+        driver.execute(f"ANALYZE {table}")
