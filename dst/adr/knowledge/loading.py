@@ -50,6 +50,7 @@ def load_knowledge(
     opinions = stage_opinions(db)
     if run_id is None:
         return
+    db.insert("results.all_adr_control", "knowledge/control_rows", run_id=run_id)
     for role, each in lists.items():
         for pairs in each:
             _record(db, run_id, role, pairs, _tally(pairs, drugs, reactions))

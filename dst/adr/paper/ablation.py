@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from sklearn.metrics import precision_recall_fscore_support
 
 from dst.adr.credibility.index import PARTS
@@ -13,6 +14,7 @@ from dst.adr.paper.folds import FOLDS, Fold, rotate, split_patients
 from dst.adr.paper.forest import ReactionForests
 from omop_adapter.database import Database
 from omop_adapter.errors import TooLittleData
+from omop_adapter.schema.results.evaluation import AblationCalibration, AblationConfusion, AblationScore
 
 GUESS = "commonest reaction"
 MODELS = {
@@ -26,15 +28,29 @@ TEST_EPISODES = 1000
 
 @dataclass(frozen=True)
 class Ablation:
-    """`scores` has a row per model; `confusion` a row per model, actual and predicted reaction."""
+    """`scores` has a row per model; `confusion` a row per model, actual and predicted reaction.
+
+    `calibration` has a row per model and tenth of the probability scale.
+    """
 
     scores: pd.DataFrame
     confusion: pd.DataFrame
+    calibration: pd.DataFrame
 
     def matrix(self, model: str) -> pd.DataFrame:
         """One model's confusion matrix, with actual reactions as rows."""
         own = self.confusion[self.confusion["model"] == model]
         return own.pivot_table(index="actual", columns="predicted", values="episodes", aggfunc="sum")
+
+    def store(self, db: Database, run_id: int) -> None:
+        """Keep the three tables as a run's, for the dashboard and the report."""
+        for model, frame in (
+            (AblationScore, self.scores),
+            (AblationConfusion, self.confusion),
+            (AblationCalibration, self.calibration),
+        ):
+            rows = pa.Table.from_pylist(frame.assign(run_id=run_id).to_dict("records"), model.arrow_schema())
+            db.append(f"results.{model.stored_name()}", rows)
 
 
 def run_ablation(
@@ -45,16 +61,18 @@ def run_ablation(
     drug_names = split_patients(db, seed)
     reactions = _reaction_counts(db, list(range(FOLDS))).head(MAX_REACTIONS)
     folds = [_predict(fold, drug_names, reactions.index, seed) for fold in rotate(db, seed)]
-    predictions = pd.concat(folds, ignore_index=True)
-    return Ablation(_scores(predictions), _confusion(predictions, reactions["reaction_name"]))
+    picks, forecasts = (pd.concat(frames, ignore_index=True) for frames in zip(*folds, strict=True))
+    return Ablation(_scores(picks), _confusion(picks, reactions["reaction_name"]), _calibration(forecasts))
 
 
 def _reaction_counts(db: Database, folds: list[int]) -> pd.DataFrame:
     return db.fetch("paper/reaction_counts", folds=folds).to_pandas().set_index("reaction_concept_id")
 
 
-def _predict(fold: Fold, drug_names: list[str], reactions: pd.Index, seed: int) -> pd.DataFrame:
-    """A row per tested episode: its patient, its actual reaction, and the one that each model picks."""
+def _predict(
+    fold: Fold, drug_names: list[str], reactions: pd.Index, seed: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each tested episode's actual reaction and each model's pick; and every probability behind the picks."""
     training = fold.training_rows()
     training = training[training["reaction_concept_id"].isin(reactions)]
     forests = {name: ReactionForests(training, drug_names, seed, parts) for name, parts in MODELS.items()}
@@ -70,13 +88,26 @@ def _predict(fold: Fold, drug_names: list[str], reactions: pd.Index, seed: int) 
         person_id=("person_id", "first"), actual=("observed_concept_id", "first")
     )
     picks[GUESS] = episodes.index[0]
+    forecasts = []
     for name, model in forests.items():
         # The forests learned on even classes; Bayes' rule brings back how common each reaction is.
         even = model.predict(tested)
         probability = even * prior_odds / (even * prior_odds + 1 - even)
         by_reaction = probability.groupby([tested["episode_id"], tested["reaction_concept_id"]]).mean()
         picks[name] = by_reaction.unstack().idxmax(axis=1)
-    return picks
+        forecast = by_reaction.dropna().reset_index(name="predicted")
+        occurred = forecast["reaction_concept_id"] == forecast["episode_id"].map(picks["actual"])
+        forecasts.append(forecast.assign(model=name, occurred=occurred))
+    return picks, pd.concat(forecasts)
+
+
+def _calibration(forecasts: pd.DataFrame) -> pd.DataFrame:
+    tenth = (10 * forecasts["predicted"]).astype(int).clip(upper=9)
+    return (
+        forecasts.assign(tenth=tenth)
+        .groupby(["model", "tenth"], as_index=False)
+        .agg(predictions=("occurred", "size"), predicted=("predicted", "mean"), observed=("occurred", "mean"))
+    )
 
 
 def _scores(predictions: pd.DataFrame) -> pd.DataFrame:
