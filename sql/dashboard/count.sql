@@ -1,0 +1,2 @@
+-- How many rows a list has.
+SELECT count(*) AS total FROM :matching AS listed
