@@ -88,7 +88,7 @@ def infer(pairs: Pairs, knowledge: Knowledge) -> Inference:
     grid = pairs.shapes.grid
     ceiling = np.where(pairs.tallies.observed @ (grid.first_day >= 0) >= LEAST_EPISODES, np.inf, 0.0)
     log_factor = np.minimum(readings.log_bayes_factor(), ceiling)
-    probable = expit(log_factor + logit(_learn_priors(log_factor, knowledge).by_pair(knowledge)))
+    probable = expit(log_factor + logit(learn_priors(log_factor, knowledge).by_pair(knowledge)))
     detailed = np.flatnonzero(log_factor > np.where(probable >= DETAILED_PROBABILITY, 0, DETAILED_LOG_FACTOR))
     tallies, sizing_weight = pairs.tallies[detailed], np.clip(weight[detailed], LEAST_SIZING_WEIGHT, 1)
     effects = hypotheses.mean_effects(tallies, sizing_weight, pairs.may_use_first_day[detailed], effect_prior)
@@ -102,7 +102,7 @@ def infer(pairs: Pairs, knowledge: Knowledge) -> Inference:
     estimate = Estimate.within(pairs.tallies, window.cells(grid), weight, adding)
 
     withheld = reasons_to_withhold(pairs, estimate, window, knowledge.unordered)
-    priors = _learn_priors(log_factor * (withheld == ""), knowledge)
+    priors = learn_priors(log_factor * (withheld == ""), knowledge)
     log_factor = np.minimum(readings.log_bayes_factor(priors.overall), np.where(withheld == "", ceiling, 0))
     # Too few episodes say nothing either way. Another failed diagnostic only puts an excess in doubt.
     log_factor[withheld == TOO_FEW] = 0
@@ -157,7 +157,7 @@ def _null_of(usual: Estimate, rows: Flags) -> Null:
     return fit_null(usual.log_ratio[rows], errors, USUAL_BIAS_SD)
 
 
-def _learn_priors(log_factor: Floats, knowledge: Knowledge) -> Priors:
+def learn_priors(log_factor: Floats, knowledge: Knowledge) -> Priors:
     overall = float(
         np.clip(_causal_share(log_factor, USUAL_PRIOR, USUAL_PRIOR_PAIRS), LEAST_PRIOR, GREATEST_PRIOR)
     )
