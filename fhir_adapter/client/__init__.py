@@ -1,0 +1,1 @@
+"""Talks to a FHIR server. `docs/fhir-exchange.md` has the rules."""

@@ -1,0 +1,1 @@
+"""CDS Hooks services. `docs/fhir-exchange.md` describes the cards."""

@@ -1,0 +1,23 @@
+"""The `[cds_hooks]` section of the configuration file."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from omop_adapter.errors import InputError
+
+
+@dataclass(frozen=True)
+class CdsHooksSettings:
+    """`url` is this server as the EHR calls it, and `keys` a file with the EHR's JSON Web Key Set."""
+
+    url: str | None = None
+    issuer: str | None = None
+    keys: Path | None = None
+    patient_id: Literal["fhir", "person_source_value", "person_id"] = "fhir"
+
+    def __post_init__(self) -> None:
+        if (self.issuer or self.keys) and not (self.issuer and self.keys and self.url):
+            raise InputError("To accept an EHR's signed tokens, [cds_hooks] needs url, issuer and keys.")
