@@ -15,6 +15,7 @@ from sqlglot import exp
 
 from omop_adapter.database import definitions, queries
 from omop_adapter.database.engines import engine_for
+from omop_adapter.database.engines.base import BatchFunction
 from omop_adapter.database.queries import Query
 from omop_adapter.errors import DatabaseError, InputError
 from omop_adapter.ids import stable_id
@@ -41,7 +42,7 @@ class Database:
         vocabulary_schema: str | None = None,
     ) -> None:
         self._target = target
-        self.engine = engine_for(target)
+        self.engine = engine_for(target, results_schema)
         self.cdm_schema = cdm_schema
         self.results_schema = results_schema
         self.vocabulary_schema = vocabulary_schema or cdm_schema
@@ -60,8 +61,7 @@ class Database:
         return other
 
     def __str__(self) -> str:
-        url = self.engine.url
-        return str(url.database) if self.dialect == "duckdb" else url.set(query={}).render_as_string()
+        return str(self.engine)
 
     @property
     def dialect(self) -> str:
@@ -139,9 +139,7 @@ class Database:
         try:
             if self._connection is not None:
                 self._connection.rollback()
-                # A lost connection may roll back without complaint.
-                self._connection.exec_driver_sql("SELECT 1")
-                self._connection.rollback()
+                self.engine.ping(self._connection)
         except (self.engine.driver_errors(), sa.exc.SQLAlchemyError):
             self._disconnect()
 
@@ -169,7 +167,8 @@ class Database:
     def fetch(self, query: Query, /, **parameters: Any) -> pa.Table:
         """The query's rows. Integers come as int64; sums come as floats unless cast to BIGINT."""
         with self._explained(query):
-            return self.engine.fetch(self.driver, self.sql(query, **parameters))
+            rows = self.engine.answer(self.driver, query, parameters) if isinstance(query, str) else None
+            return self.engine.fetch(self.driver, self.sql(query, **parameters)) if rows is None else rows
 
     def stream(
         self, query: Query, /, batch_rows: int = 100_000, **parameters: Any
@@ -194,6 +193,15 @@ class Database:
         self.drop(table)
         self._run(query, self._translated(query, parameters, _as_work_table, table))
         self.analyze(table)
+
+    def map_batches(
+        self, table: str, function: BatchFunction, columns: pa.Schema, query: Query, /, **parameters: Any
+    ) -> None:
+        """Make or replace a work table by running a function on a distributed engine's executors."""
+        self.drop(table)
+        with self._explained(query):
+            sql = self.sql(query, **parameters)
+            self.engine.map_batches(self.driver, self.physical_name(table), function, columns, sql)
 
     def insert(self, table: str, query: Query, /, **parameters: Any) -> None:
         """Add a query's rows to a table, matching columns by name."""
@@ -292,7 +300,7 @@ class Database:
         tree = queries.resolve_tables(tree, self._resolve)
         if isinstance(tree, exp.Create) and tree.kind == "VIEW":
             self.engine.prepare_view(tree)
-        return self._render(tree)
+        return self._render(self.engine.rewrite(tree))
 
     def _render(self, tree: Any) -> str:
         return tree.sql(self.dialect, identify=True, comments=False, copy=False)

@@ -9,11 +9,16 @@ import sqlalchemy as sa
 from omop_adapter.database.engines.base import Engine
 from omop_adapter.database.engines.duckdb import DuckDB
 from omop_adapter.database.engines.postgres import PostgreSQL
+from omop_adapter.database.engines.spark.address import is_spark
 from omop_adapter.errors import InputError
 
 
-def engine_for(target: str | Path) -> Engine:
-    """The engine behind a DuckDB file name or a database URL."""
+def engine_for(target: str | Path, results_schema: str = "results") -> Engine:
+    """The engine behind a DuckDB file name, a database URL or a Spark address."""
+    if is_spark(str(target)):
+        from omop_adapter.database.engines.spark.engine import Spark
+
+        return Spark(str(target), results_schema)
     if "://" not in str(target):
         return DuckDB(sa.URL.create("duckdb", database=str(Path(target).expanduser())))
     try:
@@ -27,6 +32,7 @@ def engine_for(target: str | Path) -> Engine:
     }
     if url.get_backend_name() not in engines:
         raise InputError(
-            f"{url.get_backend_name()} is not supported. Give a DuckDB file or a postgresql:// URL."
+            f"{url.get_backend_name()} is not supported. Give a DuckDB file, a postgresql:// URL, or Spark "
+            "as local[4], spark://host:7077 or sc://host:15002."
         )
     return engines[url.get_backend_name()](url)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, ClassVar
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 from sqlglot import exp
 
@@ -24,6 +25,8 @@ PORTABLE_FUNCTIONS = {
     "local_concept_id": f"{LOCAL_CONCEPT_BASE} + stable_id(a || '|' || b) % {LOCAL_CONCEPT_SPAN}",
 }
 
+BatchFunction = Callable[[pa.RecordBatch], pa.Table]
+
 
 class Engine(ABC):
     """One kind of database. Methods take the driver's own connection, inside a transaction."""
@@ -31,9 +34,16 @@ class Engine(ABC):
     dialect: ClassVar[str]
     temporary_schema: ClassVar[str]
     functions: ClassVar[dict[str, str]]
+    # Whether the data may be more than this machine can hold, so that rows must stay where they are.
+    is_distributed: ClassVar[bool] = False
 
     def __init__(self, url: sa.URL) -> None:
         self.url = url
+
+    def __str__(self) -> str:
+        """The target, without a password."""
+        url = self.url
+        return str(url.database) if self.dialect == "duckdb" else url.set(query={}).render_as_string()
 
     def missing_file(self) -> Path | None:
         """The file that connecting would create, if any."""
@@ -52,6 +62,11 @@ class Engine(ABC):
     @abstractmethod
     def prepare(self, driver: Any) -> None:
         """Give a new connection its settings."""
+
+    def ping(self, connection: sa.Connection) -> None:
+        """Fail if the connection is lost, which a rollback need not reveal."""
+        connection.exec_driver_sql("SELECT 1")
+        connection.rollback()
 
     def lock(self, driver: Any, key: int) -> None:  # noqa: B027 (a file's lock may do)
         """Become the only writer, until `unlock`. No transaction is open."""
@@ -73,6 +88,20 @@ class Engine(ABC):
     def prepare_view(self, view: exp.Create) -> None:  # noqa: B027 (most engines need nothing)
         """Adjust a view's definition before it is stored."""
 
+    def rewrite(self, tree: Any) -> Any:
+        """Adjust a statement where sqlglot's translation would mean something else."""
+        return tree
+
+    def answer(self, driver: Any, query: str, parameters: Mapping[str, Any]) -> pa.Table | None:
+        """The rows of a query in `sql/catalog`, on an engine that lacks the tables it reads."""
+        return None
+
+    def map_batches(
+        self, driver: Any, table: str, function: BatchFunction, columns: pa.Schema, sql: str
+    ) -> None:
+        """Make a work table of what a function returns for each batch of a query's rows."""
+        raise NotImplementedError("only a distributed engine runs Python beside its rows")
+
     @abstractmethod
     def fetch(self, driver: Any, sql: str) -> pa.Table: ...
 
@@ -86,3 +115,14 @@ class Engine(ABC):
     @abstractmethod
     def analyze(self, driver: Any, table: str) -> None:
         """Tell the planner what a table now holds."""
+
+
+def plain_types(rows: pa.Table) -> pa.Table:
+    """Give integers one width and decimals as floats, as PostgreSQL's results have them."""
+
+    def plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+        if pa.types.is_integer(column.type):
+            return pc.cast(column, pa.int64())
+        return pc.cast(column, pa.float64()) if pa.types.is_decimal(column.type) else column
+
+    return pa.table([plain(column) for column in rows.columns], names=rows.column_names)

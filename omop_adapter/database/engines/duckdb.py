@@ -10,11 +10,10 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import sqlalchemy as sa
 from sqlglot import exp
 
-from omop_adapter.database.engines.base import PORTABLE_FUNCTIONS, Engine
+from omop_adapter.database.engines.base import PORTABLE_FUNCTIONS, Engine, plain_types
 from omop_adapter.errors import InputError
 from omop_adapter.ids import HEX_DIGITS
 
@@ -97,7 +96,7 @@ class DuckDB(Engine):
                 table.set("db", None)
 
     def fetch(self, driver: Any, sql: str) -> pa.Table:
-        return _plain_types(driver.sql(sql).to_arrow_table())
+        return plain_types(driver.sql(sql).to_arrow_table())
 
     def stream(self, driver: Any, sql: str, batch_rows: int) -> Iterator[pa.RecordBatch]:
         # Any other statement would end an open result, so the rows wait in a table, which can spill to disk.
@@ -118,14 +117,3 @@ class DuckDB(Engine):
 
     def analyze(self, driver: Any, table: str) -> None:
         """DuckDB keeps its statistics as it writes."""
-
-
-def _plain_types(rows: pa.Table) -> pa.Table:
-    """Give integers one width and decimals as floats, as PostgreSQL's results have them."""
-
-    def plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
-        if pa.types.is_integer(column.type):
-            return pc.cast(column, pa.int64())
-        return pc.cast(column, pa.float64()) if pa.types.is_decimal(column.type) else column
-
-    return pa.table([plain(column) for column in rows.columns], names=rows.column_names)

@@ -1,0 +1,99 @@
+"""Transactions over Parquet files: a commit is one new file, which lists every table's segments."""
+
+from __future__ import annotations
+
+from msgspec import Struct, field, json
+
+from omop_adapter.database.engines.spark.folders import Place
+from omop_adapter.database.engines.spark.lease import Lease
+from omop_adapter.database.engines.spark.segments import SEGMENT_COLUMN, Shelf, Table
+from omop_adapter.errors import DatabaseError, WriterBusy
+
+# A reader keeps to the commit that it began with, so earlier ones stay for a while.
+COMMITS_KEPT = 3
+# Holds no rows. It sorts first, so plain Spark takes a table's columns from it.
+SHAPE_SEGMENT = 0
+
+
+class View(Struct):
+    sql: str
+    columns: list[str]
+
+
+class Commit(Struct):
+    number: int = 0
+    tables: dict[str, Table] = field(default_factory=dict)
+    views: dict[str, View] = field(default_factory=dict)
+    comments: dict[str, str] = field(default_factory=dict)
+    """By `table` or `table.column`."""
+    segments: list[int] = field(default_factory=list)
+    """Those of all tables, for the views that plain Spark reads."""
+
+
+class Results:
+    """The results schema as of its latest commit, with this transaction's changes."""
+
+    def __init__(self, folder: Place) -> None:
+        self.folder = folder
+        self.commits = folder / "commits"
+        self._writer: Lease | None = None
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Forget any changes, and go on from the latest commit."""
+        names = self.commits.names()
+        self._committed = (self.commits / names[-1]).read() if names else json.encode(Commit())
+        self.state = json.decode(self._committed, type=Commit)
+        self.shelf = Shelf(self.folder / "tables", self.state.tables)
+
+    @property
+    def is_locked(self) -> bool:
+        return self._writer is not None
+
+    def lock(self) -> None:
+        writer = Lease(self.folder / "writers")
+        if writer.others():
+            writer.release()
+            raise WriterBusy("Another Sequela command is writing these results. Wait for it to finish.")
+        self._writer = writer
+        self.refresh()
+
+    def unlock(self) -> None:
+        assert self._writer is not None
+        try:
+            if self._writer.is_held():
+                self._sweep()
+        finally:
+            self._writer.release()
+            self._writer = None
+
+    def commit(self) -> None:
+        if json.encode(self.state) == self._committed:
+            return
+        self.state.number += 1
+        file = self.commits / f"{self.state.number:010}.json"
+        if self._writer is None or not self._writer.is_held() or file.exists():
+            raise DatabaseError("Another command took over while this one was stalled. Run it again.")
+        before = json.decode(self._committed, type=Commit).tables
+        for name, table in self.state.tables.items():
+            if name not in before or before[name].columns != table.columns:
+                self.shelf.write(name, SHAPE_SEGMENT, table.arrow_schema().empty_table())
+        self.state.segments = [each.number for table in self.state.tables.values() for each in table.segments]
+        content = json.encode(self.state)
+        file.write(content)
+        self._committed = content
+
+    def _sweep(self) -> None:
+        """Remove old commits, and the segments that no other commit lists."""
+        names = self.commits.names()
+        if not names:
+            self.folder.remove_folder()
+            return
+        for name in names[:-COMMITS_KEPT]:
+            (self.commits / name).remove_file()
+        kept = [json.decode((self.commits / name).read(), type=Commit) for name in names[-COMMITS_KEPT:]]
+        numbers = {SHAPE_SEGMENT}.union(*(commit.segments for commit in kept))
+        in_use = {f"{SEGMENT_COLUMN}={number}" for number in numbers}
+        for table in self.shelf.folder.names():
+            for segment in set((self.shelf.folder / table).names()) - in_use:
+                (self.shelf.folder / table / segment).remove_folder()
