@@ -23,38 +23,54 @@ def find_binaries():
 
 
 class Server:
-    def __init__(self, port):
+    def __init__(self, folder, port, durable):
         self.port = port
+        self._folder = folder
+        self._options = f"-p {port} -h 127.0.0.1 -k {folder} -c fsync={'on' if durable else 'off'}"
         self._numbers = count()
 
     def url(self, database, user="sequela"):
         return f"postgresql://{user}@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self):
+    def new_database(self, template="template1"):
+        """The URL of a new database: an empty one, or a copy of the one at the URL `template`."""
         name = f"database_{next(self._numbers)}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template.rpartition('/')[2]}")
         return self.url(name)
+
+    def start(self):
+        self.call("pg_ctl", "-o", self._options, "-l", f"{self._folder}/log", "-w", "start")
+
+    def crash(self):
+        """Stop with no checkpoint, so that the next start must recover from the log."""
+        self.call("pg_ctl", "-m", "immediate", "stop")
+
+    @contextmanager
+    def away(self):
+        """Crash, and start again at the end of the block."""
+        self.crash()
+        try:
+            yield
+        finally:
+            self.start()
+
+    def call(self, program, *arguments):
+        command = [find_binaries() / program, "-D", f"{self._folder}/data", *arguments]
+        subprocess.run(command, check=True, capture_output=True, cwd=self._folder, **RUN_AS)
 
 
 @contextmanager
 def running_server(durable=False):
-    binaries = find_binaries()
     with tempfile.TemporaryDirectory(prefix="sequela-postgres-") as folder:
         if RUN_AS:
             shutil.chown(folder, **RUN_AS)
-
-        def call(program, *arguments):
-            command = [binaries / program, "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, check=True, capture_output=True, cwd=folder, **RUN_AS)
-
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
-        options = f"-p {port} -h 127.0.0.1 -k {folder} -c fsync={'on' if durable else 'off'}"
-        call("initdb", "-U", "sequela", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
-        call("pg_ctl", "-o", options, "-l", f"{folder}/log", "-w", "start")
+            server = Server(folder, probe.getsockname()[1], durable)
+        server.call("initdb", "-U", "sequela", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        server.start()
         try:
-            yield Server(port)
+            yield server
         finally:
-            call("pg_ctl", "-m", "immediate", "stop")
+            server.crash()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -18,6 +19,11 @@ from omop_adapter.errors import InputError
 from omop_adapter.ids import HEX_DIGITS
 
 MEMORY_VARIABLE = "SEQUELA_DUCKDB_MB"
+
+_FILE_IN_USE = (
+    "another process{pid} has the file open. If that is `sequela serve`, use its dashboard or API, give "
+    "`sequela token` its address as --server, or stop it first. PostgreSQL lets several work at once."
+)
 
 
 class DuckDB(Engine):
@@ -52,7 +58,8 @@ class DuckDB(Engine):
 
         message = str(error).split("\n\nLINE")[0]
         if "Could not set lock" in message:
-            return "another process has the file open. Close it, or use PostgreSQL for several users."
+            holder = re.search(r" \(PID \d+\)", message)
+            return _FILE_IN_USE.format(pid=holder[0] if holder else "")
         if isinstance(error, duckdb.OutOfMemoryException):
             return f"DuckDB ran out of memory or of disk to spill to. Set {MEMORY_VARIABLE}=8000, or more."
         if isinstance(error, duckdb.DataError | duckdb.IntegrityError):

@@ -1,0 +1,89 @@
+"""The commands that run the server and manage its tokens."""
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import sequela as sq
+from sequela.cli.commands import app, console
+from sequela.cli.options import DatabaseOptions, WritingOptions, with_groups
+
+if TYPE_CHECKING:
+    from sequela.api import Connection
+    from sequela.server.remote import RemoteTokens
+
+token_app = typer.Typer(help="Named tokens for the server, each with its own rights.", no_args_is_help=True)
+app.add_typer(token_app, name="token")
+
+Name = Annotated[str, typer.Argument(help="Who or what holds the token, as the audit trail names them.")]
+Server = Annotated[
+    str | None,
+    typer.Option(help="Ask the running server at this URL, with SEQUELA_TOKEN, in place of opening --db."),
+]
+
+
+@app.command()
+@with_groups
+def serve(
+    database: WritingOptions,
+    port: Annotated[int | None, typer.Option(help="8000 unless told. 0 takes a free one.")] = None,
+    host: Annotated[str | None, typer.Option(help="The address to listen on; loopback unless told.")] = None,
+    config: Annotated[Path | None, typer.Option(help="A TOML file of settings.")] = None,
+) -> None:
+    """Receive FHIR notifications, and serve the dashboard, CDS Hooks and the API."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", force=True)
+    logging.getLogger("sequela").setLevel(logging.INFO)
+    sq.connect(**database.given()).serve(host=host, port=port, config=config)
+
+
+@token_app.command("add")
+@with_groups
+def add_token(
+    database: DatabaseOptions,
+    name: Name,
+    rights: Annotated[
+        list[str], typer.Option("--rights", "--scope", help="Some of send, read and review, with commas.")
+    ] = ["read"],  # noqa: B006 (typer never changes it)
+    days: Annotated[float | None, typer.Option(help="Let it expire after this many days.")] = None,
+    server: Server = None,
+) -> None:
+    """Make a token and print it. Only its hash is kept."""
+    listed = ",".join(rights).replace(",", " ").split()
+    print(_keeper(database, server).add_token(name, listed, days=days))
+
+
+@token_app.command("list")
+@with_groups
+def list_tokens(database: DatabaseOptions, server: Server = None) -> None:
+    """Show each token's name, rights and state."""
+    from sequela.summary import as_table
+
+    rows = [
+        {
+            "name": token.name,
+            "rights": ", ".join(token.rights),
+            "made": f"{token.created_at:%Y-%m-%d}",
+            "expires": f"{token.expires_at:%Y-%m-%d}" if token.expires_at else "never",
+            "state": "revoked" if token.revoked_at else "valid" if token.is_valid else "expired",
+        }
+        for token in _keeper(database, server).tokens()
+    ]
+    console.print(as_table(rows, **{name: name for name in rows[0]}) if rows else "There are no tokens.")
+
+
+@token_app.command("revoke")
+@with_groups
+def revoke_token(database: DatabaseOptions, name: Name, server: Server = None) -> None:
+    """Stop a token, and the sessions that were begun with it."""
+    _keeper(database, server).revoke_token(name)
+    console.print(f"Revoked {name}.")
+
+
+def _keeper(database: DatabaseOptions, server: str | None) -> "Connection | RemoteTokens":
+    if not server:
+        return sq.connect(**database.given())
+    from sequela.server.remote import RemoteTokens
+
+    return RemoteTokens(server)

@@ -1,0 +1,75 @@
+"""What every part of a running server shares: the database, the inbox, the tokens and the worker."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+from starlette.requests import HTTPConnection, Request
+
+from omop_adapter.database import Database
+from omop_adapter.indexes import create_indexes
+from omop_adapter.installation import install
+from omop_adapter.schema.results.server import AuditEntry
+from sequela.server.access.keyring import Keyring
+from sequela.server.access.sessions import Sessions
+from sequela.server.inbox import Inbox
+from sequela.server.journal import Journal
+from sequela.server.pool import Pool
+from sequela.server.settings import ServerSettings
+from sequela.server.tokens import Caller
+
+if TYPE_CHECKING:
+    from sequela.server.live import Worker
+
+_POOLED_CONNECTIONS = 8
+
+
+class Hospital:
+    # Set by the live service while it runs.
+    worker: Worker
+
+    def __init__(self, db: Database, settings: ServerSettings, owner_token: str) -> None:
+        # Only to `twin()`: a Database serves one thread.
+        self.db = db
+        self.settings = settings
+        self.inbox = Inbox(db.twin())
+        self.audit_trail = Journal(db.twin(), AuditEntry)
+        self.keyring = Keyring(db.twin(), owner_token, settings.limits)
+        self.sessions = Sessions(settings.limits)
+        # By the start of a path: who holds a bearer token that is not Sequela's, such as an EHR's JWT.
+        self.other_bearers: dict[str, Callable[[Request, str], Caller | None]] = {}
+        self._pool = Pool(db, _POOLED_CONNECTIONS)
+
+    def reading(self) -> AbstractContextManager[Database]:
+        """One snapshot of the database."""
+        return self._pool.transaction(read_only=True)
+
+    def appending(self) -> AbstractContextManager[Database]:
+        """A transaction beside the writer's, for rows that the writer never changes."""
+        return self._pool.transaction(read_only=False)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with ExitStack() as parts:
+            for part in (self._pool, self.inbox, self.audit_trail, self.keyring):
+                parts.enter_context(part.running())
+            yield
+
+
+@contextmanager
+def open_hospital(db: Database, settings: ServerSettings, owner_token: str) -> Iterator[Hospital]:
+    """Hold the database open, creating it if it is new."""
+    with db.connected():
+        # After a crash, the dead server's lock may outlast it for a moment.
+        with db.transaction(exclusive=False):
+            install(db, create_cdm=True)
+            create_indexes(db)
+        hospital = Hospital(db, settings, owner_token)
+        with hospital.running():
+            yield hospital
+
+
+def hospital_of(request: HTTPConnection) -> Hospital:
+    return request.app.state.hospital

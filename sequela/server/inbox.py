@@ -1,0 +1,83 @@
+"""Changes that were acknowledged and wait to be applied.
+
+A consumer reads `pending` and calls `remove` in the transaction that applies them, so each counts once.
+"""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from datetime import datetime
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from fhir_adapter.notifications import KINDS, Message
+from omop_adapter.database import Database
+from omop_adapter.schema.results import server as tables
+from sequela.server.journal import Journal, Row
+
+__all__ = ["Inbox", "Message", "Pending", "pending", "remove"]
+
+
+class Pending(NamedTuple):
+    message_id: int
+    received_at: datetime
+    kind: str
+    reference: str | None
+    body: str | None
+
+
+class Inbox:
+    def __init__(self, db: Database) -> None:
+        self._journal = Journal(db, tables.Inbox, self._announce)
+        self._changed = threading.Condition()
+        self._arrivals: Counter[str] = Counter()
+        self._consumer = threading.local()
+        # The `time.monotonic()` of the last notification, heartbeats included, or of the start.
+        self.last_heard = time.monotonic()
+
+    def running(self) -> AbstractContextManager[None]:
+        return self._journal.running()
+
+    def put(self, messages: Sequence[Message]) -> None:
+        """Return once the messages are durable, or raise DatabaseError."""
+        self._journal.append(messages)
+
+    async def put_async(self, messages: Sequence[Message]) -> None:
+        await self._journal.append_async(messages)
+
+    def wait(self, timeout: float | None, kinds: Sequence[str] = KINDS) -> bool:
+        """Wait for a message of these kinds, or a `wake`, since this thread last waited. False on timeout."""
+
+        def arrivals() -> int:
+            return sum(self._arrivals[kind] for kind in kinds)
+
+        with self._changed:
+            seen = getattr(self._consumer, "seen", 0)
+            has_news = self._changed.wait_for(lambda: arrivals() != seen, timeout)
+            self._consumer.seen = arrivals()
+        return has_news
+
+    def wake(self, kinds: Iterable[str] = KINDS) -> None:
+        """End the wait of the consumers of these kinds."""
+        with self._changed:
+            self._arrivals.update(kinds)
+            self._changed.notify_all()
+
+    def _announce(self, rows: list[Row]) -> None:
+        self.wake({kind for kind, _, _ in rows})
+
+
+def pending(db: Database, kinds: Sequence[str], most: int) -> list[Pending]:
+    """The oldest messages of these kinds, in the order of arrival."""
+    rows = db.fetch("server/pending_messages", kinds=tuple(kinds), most=most)
+    return [Pending(**row) for row in rows.to_pylist()]
+
+
+def remove(db: Database, message_ids: Iterable[int]) -> None:
+    db.upload("work.applied_message", pa.table({"message_id": pa.array(message_ids, pa.int64())}))
+    db.execute("server/remove_messages")

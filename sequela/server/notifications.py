@@ -1,0 +1,73 @@
+"""The endpoint that a FHIR server notifies. A change is durable before it is acknowledged."""
+
+from __future__ import annotations
+
+import asyncio
+import hmac
+import time
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from fhir_adapter.notifications import POLL, Notification, read_notification
+from fhir_adapter.reading.decoding import Unreadable
+from fhir_adapter.subscription_status import EventCounts
+from sequela.server.access.guard import NOTIFICATIONS
+from sequela.server.access.rights import require
+from sequela.server.hospital import Hospital
+from sequela.server.limits import LARGE_BODY_BYTES
+from sequela.server.settings import SIGNING_KEY_VARIABLE, secret
+
+_METHODS = ["POST", "PUT", "DELETE"]
+
+
+def notification_routes(hospital: Hospital) -> list[Route]:
+    """Plain routes: solving FastAPI's dependencies would cost more than reading the notification."""
+    receive = _Receiver(hospital).receive
+    paths = (f"{NOTIFICATIONS}/{{address:path}}", NOTIFICATIONS)
+    return [Route(path, receive, methods=_METHODS, include_in_schema=False) for path in paths]
+
+
+class _Receiver:
+    def __init__(self, hospital: Hospital) -> None:
+        self._hospital = hospital
+        self._base = hospital.settings.fhir.base if hospital.settings.fhir else None
+        self._signing_key = secret(SIGNING_KEY_VARIABLE)
+        self._counts = EventCounts()
+
+    async def receive(self, request: Request) -> Response:
+        require(request.scope["user"], "send")
+        if not self._hospital.db.owns_cdm:
+            raise HTTPException(409, "This CDM is the site's own, so Sequela loads nothing into it.")
+        body = await request.body()
+        if len(body) > LARGE_BODY_BYTES:
+            notification = await asyncio.to_thread(self._read, request, body)
+        else:
+            notification = self._read(request, body)
+        messages, status = notification.messages, notification.status
+        if status and self._counts.shows_gap(status) and POLL not in messages:
+            messages.append(POLL)
+        await self._hospital.inbox.put_async(messages)
+        self._hospital.inbox.last_heard = time.monotonic()
+        # Only now, or a retry after a failure would find the gap already counted.
+        if status:
+            self._counts.record(status)
+        return Response()
+
+    def _read(self, request: Request, body: bytes) -> Notification:
+        headers = request.headers
+        if self._signing_key:
+            expected = hmac.digest(self._signing_key.encode(), body, "sha256").hex()
+            if not hmac.compare_digest(expected.encode(), headers.get("x-signature", "").lower().encode()):
+                raise HTTPException(403, "X-Signature is not the body's HMAC-SHA256 under the signing key.")
+        if body and "xml" in headers.get("content-type", ""):
+            raise HTTPException(415, "Only JSON is read. Set the payload to application/fhir+json.")
+        try:
+            if deleted := headers.get("x-medplum-deleted-resource"):
+                return read_notification("DELETE", deleted, b"", self._base)
+            address = request.path_params.get("address", "")
+            return read_notification(request.method, address, body, self._base)
+        except Unreadable as error:
+            raise HTTPException(400, f"The notification {error.reason}.") from None

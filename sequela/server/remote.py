@@ -1,0 +1,48 @@
+"""Manages tokens through a running server, for when it holds the DuckDB file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+import msgspec
+
+from omop_adapter.errors import InputError
+from sequela.server.settings import TOKEN_VARIABLE, secret
+from sequela.server.tokens import Token
+
+
+class RemoteTokens:
+    def __init__(self, url: str) -> None:
+        self._url = url.rstrip("/")
+
+    def add_token(self, name: str, rights: Iterable[str], *, days: float | None = None) -> str:
+        return self._ask("POST", "", {"name": name, "rights": list(rights), "days": days}).json()["token"]
+
+    def tokens(self) -> list[Token]:
+        return msgspec.json.decode(self._ask("GET", "").content, type=list[Token])
+
+    def revoke_token(self, name: str) -> None:
+        self._ask("DELETE", f"/{quote(name, safe='')}")
+
+    def _ask(self, method: str, path: str, content: Any = None) -> httpx.Response:
+        if not (token := secret(TOKEN_VARIABLE)):
+            raise InputError(
+                f"Set {TOKEN_VARIABLE} to the owner's token, which the server showed or was given."
+            )
+        try:
+            # No proxy from the environment may see the token.
+            with httpx.Client(transport=httpx.HTTPTransport(), timeout=30) as client:
+                headers = {"Authorization": f"Bearer {token}".encode()}
+                answer = client.request(
+                    method, f"{self._url}/api/tokens{path}", json=content, headers=headers
+                )
+        except (httpx.TransportError, httpx.InvalidURL) as error:
+            raise InputError(f"No server answers at {self._url} ({type(error).__name__}).") from None
+        if answer.is_success:
+            return answer
+        if answer.headers.get("content-type") == "application/fhir+json":
+            raise InputError(answer.json()["issue"][0]["diagnostics"])
+        raise InputError(f"{self._url} answered {answer.status_code}. Is that Sequela's address?")
