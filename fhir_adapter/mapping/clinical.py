@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fhir_adapter.findings.identity import is_own
 from fhir_adapter.mapping.code_systems import SNOMED
 from fhir_adapter.mapping.context import Context
 from fhir_adapter.mapping.dates import duration_days, end_of
@@ -59,6 +60,8 @@ def map_allergy(allergy: AllergyIntolerance, key: int, context: Context) -> list
 
 
 def map_adverse_event(event: AdverseEvent, key: int, context: Context) -> list[Row]:
+    if is_own(event):
+        raise Excluded("is a finding of Sequela's own")
     if event.actuality == "potential":
         raise Excluded("is a potential event")
     start = event.date or event.detected or event.recorded_date

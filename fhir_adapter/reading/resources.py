@@ -122,6 +122,7 @@ class AllergyIntolerance(OnsetResource, frozen=True):
 
 
 class AdverseEvent(DomainResource, frozen=True):
+    identifier: Identifier | tuple[Identifier, ...] = ()
     actuality: str | None = None
     event: CodeableConcept | None = None
     subject: Reference | None = None

@@ -1,0 +1,114 @@
+"""The client's access token: a fixed one, or one from SMART Backend Services."""
+
+from __future__ import annotations
+
+import os
+import re
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from msgspec import Struct
+
+from fhir_adapter.client.settings import TOKEN_VARIABLE, FhirServerSettings
+from omop_adapter.errors import InputError
+
+# SMART allows five minutes; the rest is room for clocks that differ.
+_ASSERTION_SECONDS = 240
+_SHARE_OF_LIFETIME_USED = 0.8
+_fits_a_header = re.compile(r"[!-~]+").fullmatch
+
+
+class Grant(Struct):
+    access_token: str
+    expires_in: int | str = 300
+
+
+class Credentials(Protocol):
+    def token(self) -> str | None: ...
+
+    def discard(self) -> bool:
+        """Forget a token that was refused. Returns whether another can be had."""
+
+
+class FixedToken:
+    def __init__(self, settings: FhirServerSettings) -> None:
+        self._file = settings.token_file
+
+    def token(self) -> str | None:
+        """Read at each use, so that a file can be replaced while the server runs."""
+        token = (self._file.read_text("utf-8") if self._file else os.environ.get(TOKEN_VARIABLE, "")).strip()
+        if (token or self._file) and not _fits_a_header(token):
+            raise InputError(f"{self._file or TOKEN_VARIABLE} must hold one token and nothing else.")
+        return token or None
+
+    def discard(self) -> bool:
+        return False
+
+
+class BackendServices:
+    """`request_grant` posts a form to the token endpoint. It makes the form anew for each attempt."""
+
+    def __init__(
+        self, settings: FhirServerSettings, request_grant: Callable[[Callable[[str], dict[str, str]]], Grant]
+    ) -> None:
+        self._settings, self._request_grant = settings, request_grant
+        self._key, self._algorithm = _signing_key(settings)
+        self._lock = threading.Lock()
+        self._token: str | None = None
+        self._renew_at = 0.0
+
+    def token(self) -> str | None:
+        with self._lock:
+            if (now := time.monotonic()) >= self._renew_at:
+                grant = self._request_grant(self._form)
+                self._token = grant.access_token
+                self._renew_at = now + float(grant.expires_in) * _SHARE_OF_LIFETIME_USED
+            return self._token
+
+    def discard(self) -> bool:
+        self._renew_at = 0.0
+        return True
+
+    def _form(self, token_url: str) -> dict[str, str]:
+        import jwt
+
+        settings = self._settings
+        claims = {
+            "iss": settings.client_id,
+            "sub": settings.client_id,
+            "aud": token_url,
+            "exp": int(time.time()) + _ASSERTION_SECONDS,
+            "jti": str(uuid.uuid4()),
+        }
+        return {
+            "grant_type": "client_credentials",
+            "scope": settings.scope or _least_scope(settings),
+            "client_assertion_type": "urn:ietf:params:oauth:client-assertion-type:jwt-bearer",
+            "client_assertion": jwt.encode(claims, self._key, self._algorithm, {"kid": settings.key_id}),
+        }
+
+
+def _least_scope(settings: FhirServerSettings) -> str:
+    from fhir_adapter.findings.identity import FINDING_TYPES
+
+    written = ["Subscription"] * bool(settings.endpoint) + list(FINDING_TYPES) * settings.send_findings
+    return " ".join(["system/*.read", *(f"system/{name}.write" for name in written)])
+
+
+def _signing_key(settings: FhirServerSettings) -> tuple[Any, str]:
+    from cryptography.hazmat.primitives.asymmetric import ec, rsa
+    from cryptography.hazmat.primitives.serialization import load_pem_private_key
+
+    assert settings.private_key is not None
+    try:
+        key = load_pem_private_key(settings.private_key.read_bytes(), password=None)
+    except (ValueError, TypeError):
+        raise InputError(f"{settings.private_key} is not an unencrypted private key in PEM form.") from None
+    if isinstance(key, rsa.RSAPrivateKey):
+        return key, "RS384"
+    if isinstance(key, ec.EllipticCurvePrivateKey) and isinstance(key.curve, ec.SECP384R1):
+        return key, "ES384"
+    raise InputError(f"{settings.private_key} must be an RSA key, or an elliptic-curve key on P-384.")

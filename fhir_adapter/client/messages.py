@@ -1,0 +1,140 @@
+"""The parts of a server's answers that the client reads. Resources stay as the bytes that were sent."""
+
+from __future__ import annotations
+
+import re
+from datetime import datetime
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Raw, Struct
+
+from fhir_adapter.client.errors import FhirServerError
+
+Instant = Annotated[datetime, msgspec.Meta(tz=True)]
+T = TypeVar("T")
+
+
+class Message(Struct, rename="camel", frozen=True):
+    pass
+
+
+class Meta(Message, frozen=True):
+    version_id: str | None = None
+    last_updated: str | None = None
+
+
+class Header(Message, frozen=True):
+    """What identifies one version of any resource."""
+
+    resource_type: str
+    id: str | None = None
+    meta: Meta = Meta()
+
+
+class Link(Message, frozen=True):
+    relation: str
+    url: str
+
+
+class Linked(Message, frozen=True, kw_only=True):
+    link: tuple[Link, ...] = ()
+
+    @property
+    def next_url(self) -> str | None:
+        return next((link.url for link in self.link if link.relation == "next"), None)
+
+
+class Request(Message, frozen=True):
+    method: str = ""
+    url: str = ""
+
+
+class Response(Message, frozen=True, omit_defaults=True):
+    status: str = ""
+    etag: str | None = None
+    last_modified: str | None = None
+
+
+class Entry(Message, frozen=True):
+    full_url: str | None = None
+    resource: Raw = Raw()
+    request: Request = Request()
+    response: Response = Response()
+
+
+class Bundle(Linked, frozen=True):
+    resource_type: Literal["Bundle"]
+    total: int | None = None
+    entry: tuple[Entry, ...] = ()
+
+
+class ExportFile(Message, frozen=True):
+    url: str
+    type: str = ""
+    count: int | None = None
+
+
+class Manifest(Linked, frozen=True):
+    transaction_time: Instant
+    requires_access_token: bool = False
+    output: tuple[ExportFile, ...] = ()
+    deleted: tuple[ExportFile, ...] = ()
+    error: tuple[ExportFile, ...] = ()
+    outcome: tuple[ExportFile, ...] = ()
+
+
+class Issue(Message, frozen=True):
+    severity: str = "error"
+    code: str = "unknown"
+
+    @property
+    def kind(self) -> str:
+        """The issue type, unless the server put free text in its place."""
+        return self.code if re.fullmatch(r"[a-z-]{1,20}", self.code) else "unknown"
+
+
+class Outcome(Message, frozen=True):
+    issue: tuple[Issue, ...] = ()
+
+
+class Named(Message, frozen=True):
+    code: str = ""
+    name: str = ""
+
+
+class ResourceCapability(Message, frozen=True):
+    type: str
+    interaction: tuple[Named, ...] = ()
+
+
+class Rest(Message, frozen=True):
+    mode: str = "server"
+    resource: tuple[ResourceCapability, ...] = ()
+    interaction: tuple[Named, ...] = ()
+
+
+class Capabilities(Message, frozen=True):
+    resource_type: Literal["CapabilityStatement"]
+    fhir_version: str = "4.0.1"
+    software: Named = Named()
+    rest: tuple[Rest, ...] = ()
+
+    def interactions(self) -> dict[str, set[str]]:
+        """What the server offers for each resource type that it lists, and under "" for the whole system."""
+        served = [rest for rest in self.rest if rest.mode == "server"]
+        offered = {each.type: {i.code for i in each.interaction} for rest in served for each in rest.resource}
+        return offered | {"": {each.code for rest in served for each in rest.interaction}}
+
+
+def decode(content: bytes | Raw, shape: type[T], doing: str) -> T:
+    try:
+        return msgspec.json.decode(content, type=shape)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        raise FhirServerError(
+            f"Could not {doing}: the answer is not the JSON that FHIR R4 defines."
+        ) from None
+
+
+def bundle_of(kind: str, entries: list[dict[str, Any]]) -> bytes:
+    return msgspec.json.encode({"resourceType": "Bundle", "type": kind, "entry": entries})

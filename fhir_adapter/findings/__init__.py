@@ -1,0 +1,1 @@
+"""Probable reactions as FHIR resources. `docs/fhir-exchange.md` has the rules."""

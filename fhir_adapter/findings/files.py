@@ -1,0 +1,111 @@
+"""Findings as NDJSON files, laid out as a bulk export is."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+
+from fhir_adapter.client.messages import bundle_of
+from fhir_adapter.findings.identity import FINDING_SYSTEM, FINDING_TYPES, resource_id
+from fhir_adapter.findings.reading import Finding, read_findings
+from fhir_adapter.findings.resources import Json, resources_of, withdrawn
+from omop_adapter.database import Database
+from omop_adapter.errors import InputError
+from omop_adapter.ids import stable_id
+
+Source = tuple[str | None, int]
+
+
+@dataclass(frozen=True)
+class WrittenFindings:
+    """`withdrawn` counts those that an earlier export to the folder held, and that no longer stand."""
+
+    folder: Path
+    standing: int
+    withdrawn: int
+
+
+def write_findings(db: Database, folder: Path) -> list[WrittenFindings]:
+    """Ids mean something on one server only, so each source after the first gets a folder of its own."""
+    sources = [(row["source_name"], row["variant"]) for row in db.fetch("exchange/sources").to_pylist()]
+    folders = {source: folder / _folder_name(source) for source in sources[1:]}
+    grouped: dict[Path, list[Finding]] = {folder: []} | {
+        each: [] for each in folders.values() if each.exists()
+    }
+    for finding in read_findings(db):
+        place = folders.get((finding.source_name, finding.variant), folder) if finding.patient_id else folder
+        grouped.setdefault(place, []).append(finding)
+    now = datetime.now(UTC)
+    return [_write_folder(place, findings, now) for place, findings in grouped.items()]
+
+
+def _folder_name(source: Source) -> str:
+    name = re.sub(r"[^A-Za-z0-9]+", "-", source[0] or "unnamed")[:60]
+    return f"source-{name}-{stable_id(repr(source)) % 16**6:06x}"
+
+
+def _write_folder(folder: Path, findings: list[Finding], now: datetime) -> WrittenFindings:
+    earlier = _read_folder(folder)
+    current = {}
+    for finding in findings:
+        built, before = resources_of(finding, now), earlier.get(finding.finding_id, [])
+        # An unchanged finding keeps the time in its Provenance.
+        current[finding.finding_id] = before if before[:-1] == built[:-1] else built
+    gone = sorted(earlier.keys() - current.keys())
+    for each in gone:
+        is_standing = any(resource.get("status") == "preliminary" for resource in earlier[each])
+        replaced = [withdrawn(resource, now) for resource in earlier[each]] if is_standing else earlier[each]
+        current[each] = [resource for resource in replaced if resource]
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in FINDING_TYPES:
+        resources = (each for key in sorted(current) for each in current[key] if each["resourceType"] == name)
+        _write_lines(folder / f"{name}.ndjson", map(msgspec.json.encode, resources))
+    requests = (
+        {"method": "DELETE", "url": f"AdverseEvent/{resource_id(each, 'AdverseEvent')}"} for each in gone
+    )
+    _write_lines(
+        folder / "deleted.ndjson", (bundle_of("transaction", [{"request": each}]) for each in requests)
+    )
+    return WrittenFindings(folder, len(findings), len(gone))
+
+
+def _read_folder(folder: Path) -> dict[str, list[Json]]:
+    """An earlier export's resources, by finding. Files that hold anything else are never replaced."""
+    held = {name: _read_lines(folder / f"{name}.ndjson") for name in FINDING_TYPES}
+    ids = [each["id"] for each in held["DetectedIssue"] if FINDING_SYSTEM in str(each.get("identifier"))]
+    found = defaultdict(list)
+    for name, resources in held.items():
+        owners = {resource_id(each, name): each for each in ids}
+        for resource in resources:
+            if resource.get("id") in owners:
+                found[owners[resource["id"]]].append(resource)
+            elif FINDING_SYSTEM not in str(resource.get("identifier")):
+                raise _not_ours(folder / f"{name}.ndjson")
+    if not ids and _read_lines(folder / "deleted.ndjson"):
+        raise _not_ours(folder / "deleted.ndjson")
+    return found
+
+
+def _read_lines(path: Path) -> list[Json]:
+    try:
+        return msgspec.json.Decoder(Json).decode_lines(path.read_bytes()) if path.exists() else []
+    except msgspec.DecodeError:
+        raise _not_ours(path) from None
+
+
+def _not_ours(path: Path) -> InputError:
+    return InputError(f"{path} holds something other than Sequela's findings. Give another folder.")
+
+
+def _write_lines(path: Path, lines: Iterable[bytes]) -> None:
+    """A reader never sees half a file."""
+    partial = path.with_suffix(".partial")
+    with partial.open("wb") as file:
+        file.writelines(line + b"\n" for line in lines)
+    partial.replace(path)
