@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from analytics.strata.assignment import Assigner, assign_rows
 from analytics.strata.clustering import Clustering, choose_clustering, nearest
-from analytics.strata.embedding import Embedding, as_used, principal_axes
+from analytics.strata.embedding import Embedding, principal_axes
 from analytics.strata.labels import label_strata
-from analytics.strata.profiles import GroupMoments, distinguishing_features
+from analytics.strata.profiles import distinguishing_features
 from omop_adapter.database import Database
 from omop_adapter.errors import TooLittleData
 from omop_adapter.progress import step
@@ -46,15 +47,10 @@ def find_strata(db: Database, run_id: int, seed: int = 0) -> list[dict[str, Any]
     is_presence = np.array([_is_presence(feature) for feature in features])
     with step(f"Grouping {matrix.per}s into strata", total=matrix.row_count) as advance:
         embedding, points, clustering = _fit(matrix, clinical, is_presence[: len(clinical)], seed)
-        moments = GroupMoments(len(clustering.centres), np.array([feature["mean"] for feature in features]))
-        assigned = []
-        for block in matrix.blocks(features):
-            assigned.append(nearest(embedding.transform(block[:, : len(clinical)]), clustering.centres))
-            moments.add(as_used(block, is_presence), assigned[-1])
-            advance(len(block))
+        moments = assign_rows(matrix, features, Assigner(embedding, clustering.centres, is_presence), advance)
     by_size = np.argsort(-moments.sizes, kind="stable")
     stratum_ids = np.argsort(by_size) + 1
-    persons = _write_members(matrix, stratum_ids[np.concatenate(assigned)])
+    persons = _write_members(matrix, stratum_ids)
     _write_points(matrix, points[:PLOTTED_ROWS], clustering.centres, stratum_ids)
     contrasts = [
         [
@@ -135,9 +131,8 @@ def _fit(
 def _write_members(matrix: StoredMatrix, stratum_ids: np.ndarray) -> dict[int, int]:
     """Store each row's stratum, and return the number of persons in each."""
     db = matrix.db
-    db.upload(
-        "work.stratum_member", pa.table({"row_id": np.arange(len(stratum_ids)), "stratum_id": stratum_ids})
-    )
+    clusters = np.arange(len(stratum_ids))
+    db.upload("work.cluster_stratum", pa.table({"cluster": clusters, "stratum_id": stratum_ids}))
     db.insert("results.all_stratum_member", "quality/strata_members", **matrix.parameters)
     counts = db.fetch("quality/strata_persons", run_id=matrix.run_id).to_pylist()
     return {row["stratum_id"]: row["persons"] for row in counts}

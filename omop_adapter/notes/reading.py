@@ -5,10 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import pyarrow as pa
 
-from omop_adapter.database import Database
+from omop_adapter.database import Database, subquery
 from omop_adapter.files.sources import StrPath
 from omop_adapter.notes.annotator import MAX_TEXT_CHARACTERS, Annotator
 from omop_adapter.notes.changed_terms import record_terms
@@ -50,7 +51,10 @@ def read_notes(
     model pack, or True to build one from the terms.
     """
     own_terms = [each for term in terms for each in ([term] if isinstance(term, Entry) else read_terms(term))]
-    pages = db.fetch("notes/pages", page_bytes=PAGE_BYTES, row_bytes=ROW_BYTES).to_pydict()
+    # A cluster divides the work itself, so it gets every patient on one page.
+    page_bytes = _HIGHEST_ID if db.engine.is_distributed else PAGE_BYTES
+    read_page = _read_on_executors if db.engine.is_distributed else _read_here
+    pages = db.fetch("notes/pages", page_bytes=page_bytes, row_bytes=ROW_BYTES).to_pydict()
     glossary = build_glossary(db, own_terms) if pages["notes"] else Glossary()
     pack = None if isinstance(medcat, bool) else medcat
     reader = MedcatReader(db, glossary, pack) if medcat else DictionaryReader(glossary)
@@ -62,12 +66,11 @@ def read_notes(
     with db.memory_limited(DATABASE_MEGABYTES), step("Reading notes", total=sum(pages["notes"])) as advance:
         for previous_last, last in pairwise(edges):
             persons = {"first": previous_last + 1, "last": last}
-            unread = _open_page(db, persons, reader, changed_words)
-            advance(db.count("work.page_note") - unread.num_rows)
-            if unread.num_rows or db.count("work.outdated_note"):
-                _find_mentions(db, unread, reader, advance)
+            newly_read = read_page(db, _page(db, persons, reader, changed_words), reader, advance)
+            db.materialize("work.outdated_note", "notes/outdated", **persons)
+            if newly_read or db.count("work.outdated_note"):
                 _store_page(db, persons, reader)
-            notes_read += unread.num_rows
+            notes_read += newly_read
 
     (totals,) = db.fetch("notes/totals").to_pylist()
     return totals | {
@@ -78,21 +81,41 @@ def read_notes(
     }
 
 
-def _open_page(db: Database, persons: Persons, reader: Reader, changed_words: str | None) -> pa.Table:
-    """Make `work.page_note` and `work.outdated_note`, and return the notes that must be read."""
-    notes = db.fetch(
-        "notes/page",
+def _page(db: Database, persons: Persons, reader: Reader, changed_words: str | None) -> dict[str, Any]:
+    """The parameters of notes/page."""
+    return {
         **persons,
-        reader_id=reader.reader_id,
-        changed_words=changed_words,
-        markers=OUR_MARKERS,
-        results_schema=db.results_schema,
-        max_characters=MAX_TEXT_CHARACTERS,
-    )
+        "reader_id": reader.reader_id,
+        "changed_words": changed_words,
+        "markers": OUR_MARKERS,
+        "results_schema": db.results_schema,
+        "max_characters": MAX_TEXT_CHARACTERS,
+    }
+
+
+def _read_here(db: Database, page: dict[str, Any], reader: Reader, advance: Callable[[float], None]) -> int:
+    """Make `work.page_note` and `work.found_mention`, and return the number of notes that had to be read."""
+    notes = db.fetch("notes/page", **page)
     unread = notes["note_text"].is_valid()
     db.upload("work.page_note", notes.drop_columns("note_text").append_column("unread", unread))
-    db.materialize("work.outdated_note", "notes/outdated", **persons)
-    return notes.filter(unread)
+    notes = notes.filter(unread)
+    advance(len(unread) - notes.num_rows)
+    _find_mentions(db, notes, reader, advance)
+    return notes.num_rows
+
+
+def _read_on_executors(
+    db: Database, page: dict[str, Any], reader: Reader, advance: Callable[[float], None]
+) -> int:
+    """As `_read_here`, but no note and no mention comes to this process."""
+    db.materialize("work.page_note", "notes/page_with_texts", page=subquery("notes/page", **page))
+    unread = db.scalar("notes/count_unread")
+    if unread:
+        db.map_batches("work.found_mention", partial(_mentions_in, reader.annotator), _FOUND, "notes/unread")
+    else:
+        db.upload("work.found_mention", _FOUND.empty_table())
+    advance(db.count("work.page_note"))
+    return unread
 
 
 def _find_mentions(db: Database, notes: pa.Table, reader: Reader, advance: Callable[[float], None]) -> None:

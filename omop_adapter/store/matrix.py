@@ -25,6 +25,12 @@ _BATCH_CELLS = 250_000
 _BLOCK_CELLS = 2_000_000
 _SMALL_BYTES = 2**28
 _MOST_BYTES = 2**33
+_FLAGS = {"flag", "sex", "race", "ethnicity", "visit_type", "died_in_visit", "died", "readmitted"}
+
+
+def is_flag(feature: FeatureRow) -> bool:
+    """Whether it is 0 or 1 by its nature. A count is a number, even where it never exceeds 1."""
+    return feature["statistic"] in _FLAGS
 
 
 @dataclass(frozen=True)
@@ -88,7 +94,7 @@ class StoredMatrix:
         """Consecutive rows, or the given ones, as dense arrays of bounded size. NaN is unmeasured."""
         total = self.row_count if row_ids is None else len(row_ids)
         height = max(_BLOCK_CELLS // max(len(features), 1), least_rows)
-        absent = np.array([0.0 if feature["absent_means"] == "zero" else np.nan for feature in features])
+        absent = absent_values(features)
         batches = self.cells(features, row_ids)
         rows, columns, values = np.empty(0, int), np.empty(0, int), np.empty(0)
         for top in range(0, total, height):
@@ -102,15 +108,19 @@ class StoredMatrix:
                 rows, columns, values = batch
             yield block
 
-    def cells(
-        self, features: Sequence[FeatureRow], row_ids: np.ndarray | None = None
-    ) -> Iterator[list[np.ndarray]]:
-        """Batches of (row, column, value) in order of row. Chosen rows are numbered as they were given."""
+    def choose_columns(self, features: Sequence[FeatureRow]) -> None:
+        """Make `work.store_column`, with each feature's position."""
         columns = {
             "feature_id": pa.array([feature["feature_id"] for feature in features], pa.int64()),
             "position": np.arange(len(features)),
         }
         self.db.upload("work.store_column", pa.table(columns))
+
+    def cells(
+        self, features: Sequence[FeatureRow], row_ids: np.ndarray | None = None
+    ) -> Iterator[list[np.ndarray]]:
+        """Batches of (row, column, value) in order of row. Chosen rows are numbered as they were given."""
+        self.choose_columns(features)
         if row_ids is not None:
             self.db.upload(
                 "work.store_chosen", pa.table({"row_id": row_ids, "position": np.arange(len(row_ids))})
@@ -118,6 +128,11 @@ class StoredMatrix:
         query = "store/matrix_cells" if row_ids is None else "store/chosen_cells"
         for batch in self.db.stream(query, batch_rows=_BATCH_CELLS, **self.parameters):
             yield [column.to_numpy() for column in batch.columns]
+
+
+def absent_values(features: Sequence[FeatureRow]) -> np.ndarray:
+    """What each feature is in a row that has no cell for it."""
+    return np.array([0.0 if feature["absent_means"] == "zero" else np.nan for feature in features])
 
 
 def read_store(
@@ -202,6 +217,6 @@ def _feature_frame(features: Sequence[FeatureRow]) -> pd.DataFrame:
 
     table = pa.Table.from_pylist(features, Feature.arrow_schema()).drop_columns(["run_id", "name"])
     frame = table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get, strings_to_categorical=True)
-    # ehrapy reads this column, and would otherwise guess that a small count is a category.
-    frame["feature_type"] = pd.Categorical(["numeric"] * len(frame))
+    types = ["categorical" if is_flag(feature) else "numeric" for feature in features]
+    frame["feature_type"] = pd.Categorical(types, ["numeric", "categorical"])
     return frame.set_axis(np.array([feature["name"] for feature in features], object))

@@ -7,11 +7,11 @@ from typing import Any
 from sqlglot import exp
 
 from omop_adapter.database.engines.spark.commits import View
-from omop_adapter.database.engines.spark.dialect import render
+from omop_adapter.database.engines.spark.dialect import WORK_SCHEMA, render
 from omop_adapter.database.engines.spark.schemas import quoted
 from omop_adapter.database.engines.spark.segments import SEGMENT_COLUMN, Shelf, Table
 from omop_adapter.database.engines.spark.sessions import SparkError
-from omop_adapter.database.engines.spark.workspace import WORK_SCHEMA, Workspace
+from omop_adapter.database.engines.spark.workspace import Workspace
 from omop_adapter.errors import InputError
 
 _UPDATED = "updated_rows"
@@ -25,7 +25,7 @@ def apply(space: Workspace, statement: Any) -> None:
 
 
 def writable(space: Workspace, table: exp.Table) -> Shelf:
-    if table.db in ("", WORK_SCHEMA):
+    if table.db == WORK_SCHEMA:
         return space.work
     _require_results(space, table.db)
     return space.results.shelf

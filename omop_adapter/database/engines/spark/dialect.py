@@ -10,6 +10,7 @@ from omop_adapter.database.engines.base import PORTABLE_FUNCTIONS
 from omop_adapter.ids import HEX_DIGITS
 
 DIALECT = "spark"
+WORK_SCHEMA = "sequela_work"
 
 FUNCTIONS = PORTABLE_FUNCTIONS | {
     "stable_id": f"CAST(CONV(SUBSTRING(MD5(a), 1, {HEX_DIGITS}), 16, 10) AS BIGINT)",
@@ -55,7 +56,15 @@ def _epoch_with_fraction(epoch: exp.TimeToUnix) -> None:
     epoch.replace(exp.paren(exp.Div(this=microseconds, expression=exp.Literal.number("1e6")), copy=False))
 
 
+def _temporary_as_work_table(create: exp.Create) -> None:
+    """sqlglot would make it a view, which Spark computes again at every use."""
+    if create.args.get("properties"):
+        create.set("properties", None)
+        create.this.find(exp.Table).set("db", exp.to_identifier(WORK_SCHEMA))
+
+
 _RULES: dict[type, Any] = {
+    exp.Create: _temporary_as_work_table,
     exp.Literal: _fraction_as_double,
     exp.Cast: _round_before_cast,
     exp.DataType: _timestamp_without_zone,

@@ -11,10 +11,9 @@ from sqlalchemy.engine.default import DefaultDialect
 
 from omop_adapter.database.engines.base import BatchFunction, Engine
 from omop_adapter.database.engines.spark.address import Address
-from omop_adapter.database.engines.spark.dialect import DIALECT, FUNCTIONS, rewrite
+from omop_adapter.database.engines.spark.dialect import DIALECT, FUNCTIONS, WORK_SCHEMA, rewrite
 from omop_adapter.database.engines.spark.driver import Driver
 from omop_adapter.database.engines.spark.sessions import SparkError, require_pyspark
-from omop_adapter.database.engines.spark.workspace import WORK_SCHEMA
 
 # Spark has no information schema for these queries to read.
 _CATALOG_QUERIES: dict[str, Callable[..., pa.Table]] = {

@@ -12,14 +12,13 @@ from sqlglot import exp
 
 from omop_adapter.database.engines.spark.address import Address
 from omop_adapter.database.engines.spark.commits import Results
-from omop_adapter.database.engines.spark.dialect import DIALECT, render
+from omop_adapter.database.engines.spark.dialect import DIALECT, WORK_SCHEMA, render
 from omop_adapter.database.engines.spark.lease import Lease
 from omop_adapter.database.engines.spark.schemas import OWN_FOLDER, Schemas, quoted
 from omop_adapter.database.engines.spark.segments import SEGMENT_COLUMN, Shelf, Table, new_number
 from omop_adapter.database.engines.spark.sessions import Session, SparkError
 from omop_adapter.ids import stable_id
 
-WORK_SCHEMA = "sequela_work"
 
 
 @dataclass(frozen=True)
