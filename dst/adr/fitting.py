@@ -21,7 +21,7 @@ from omop_adapter.progress import step
 @threadpool_limits.wrap(limits=1, user_api="blas")
 def fit_model(db: Database, run_id: int, settings: AdrSettings) -> None:
     """Fill adr_model, adr_indication and adr_fit, and stage the signals in work.pair and its kin."""
-    learn_onsets(db)
+    learn_onsets(db, settings.fit_patients)
     records = Records(db, settings.risk_days)
     findings = []
     with step("Fitting competing causes", total=len(records.reaction_ids)) as advance:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from dst.adr.sampling import FIT_PATIENTS
 from omop_adapter.errors import InputError
 
 METHODS = ("default", "paper")
@@ -33,6 +34,8 @@ class AdrSettings:
     risk_days: int = 120
     """The longest that a drug's risk may outlast its recorded course."""
     false_discovery_rate: float = 0.05
+    fit_patients: int = FIT_PATIENTS
+    """Past this many patients with a reaction, the commonest reactions are fitted on a sample."""
     baselines: bool = True
     """Report the standard methods beside ours."""
     matched_baseline: bool = False
@@ -47,6 +50,8 @@ class AdrSettings:
             raise InputError(f"There is no method {self.method!r}. Choose {' or '.join(METHODS)}.")
         if not 1 <= self.risk_days <= LONGEST_RISK_DAYS:
             raise InputError(f"risk_days must lie in 1..{LONGEST_RISK_DAYS}, not {self.risk_days}.")
+        if self.fit_patients < 1:
+            raise InputError(f"fit_patients must be at least 1, not {self.fit_patients}.")
         if not 0 < self.false_discovery_rate < 1:
             raise InputError(
                 f"false_discovery_rate must lie between 0 and 1, not {self.false_discovery_rate}."

@@ -3,7 +3,7 @@
 WITH periods AS (
     SELECT person_id, start_date, end_date, days_between(start_date, end_date) + 1 AS days
     FROM work.period
-    WHERE person_id IN (SELECT person_id FROM work.reaction_episode)
+    WHERE person_id IN (SELECT person_id FROM :episodes AS episodes)
 )
 
 SELECT

@@ -7,7 +7,8 @@ import pyarrow as pa
 
 from dst.adr.baselines.case_series import DIAGNOSIS_WINDOWS, CaseSeries
 from dst.adr.baselines.ratios import equal_time_rate_ratio, odds_ratio
-from omop_adapter.database import Database
+from dst.adr.sampling import FIT_PATIENTS, sample_cases
+from omop_adapter.database import Database, Name
 from omop_adapter.progress import step
 from omop_adapter.schema.results.baselines import AdrBaseline
 
@@ -20,24 +21,33 @@ _COLUMNS = pa.schema(
 )
 
 
-def fit_baselines(db: Database, run_id: int, risk_days: int = 30, matched_windows: bool = False) -> int:
+def fit_baselines(
+    db: Database,
+    run_id: int,
+    risk_days: int = 30,
+    matched_windows: bool = False,
+    most_patients: int = FIT_PATIENTS,
+) -> int:
     """Fills `adr_baseline` from the tables of `build_candidates`, and returns its number of rows.
 
     A risk window runs from a course's first day to `risk_days` after its last. With `matched_windows`, the
     case series is fitted again, as `sccs_matched`, with the onset windows in this run's `adr_signal`.
     """
-    db.materialize("work.baseline_period", "baselines/periods")
-    db.materialize("work.baseline_episode", "baselines/episodes")
-    frames = [
-        _reporting_odds_ratios(db, risk_days),
-        _self_controlled_cohort(db, risk_days),
-        *_case_series(db, run_id, risk_days, matched_windows),
-    ]
+    _lay_on_line(db, "work.reaction_episode")
+    frames = [_reporting_odds_ratios(db, risk_days), _self_controlled_cohort(db, risk_days)]
+    if sample_cases(db, "work.reaction_episode", most_patients):
+        _lay_on_line(db, "work.sampled_episode")
+    frames += _case_series(db, run_id, risk_days, matched_windows)
     tables = [pa.Table.from_pandas(frame, _COLUMNS, nthreads=1) for frame in frames if len(frame)]
     estimates = pa.concat_tables([_COLUMNS.empty_table(), *tables])
     db.upload("work.baseline_estimate", estimates)
     db.insert("results.all_adr_baseline", "baselines/named_estimates", run_id=run_id)
     return estimates.num_rows
+
+
+def _lay_on_line(db: Database, episodes: str) -> None:
+    db.materialize("work.baseline_period", "baselines/periods", episodes=Name(episodes))
+    db.materialize("work.baseline_episode", "baselines/episodes", episodes=Name(episodes))
 
 
 def _reporting_odds_ratios(db: Database, risk_days: int) -> pd.DataFrame:

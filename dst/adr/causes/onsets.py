@@ -3,7 +3,8 @@
 from datetime import date
 
 from dst.adr.causes.same_day import NEIGHBOURING_DAYS, VISIT_DAY_RATIO
-from omop_adapter.database import Database, subquery
+from dst.adr.sampling import FIT_PATIENTS, sample_cases
+from omop_adapter.database import Database, Name, subquery
 
 EPOCH = date(1800, 1, 1)
 PAUSE_DAYS, BRIEF_DAYS = 7, 15
@@ -13,9 +14,11 @@ LEAST_COMPANION_SHARE = 0.2
 MOST_DRUG_PAIRS = 2000
 
 
-def learn_onsets(db: Database) -> None:
+def learn_onsets(db: Database, most_patients: int = FIT_PATIENTS) -> None:
     """Make work.onset, learning from the records which indications and pairs of drugs to follow."""
     db.materialize("work.fitted_episode", "adr/fitted_episodes", ratio=ADMISSION_DAY_RATIO)
+    if sample_cases(db, "work.fitted_episode", most_patients):
+        db.materialize("work.fitted_episode", "adr/copy", rows=Name("work.sampled_episode"))
     db.materialize("work.diagnosis_day", "adr/diagnosis_days")
     db.materialize(
         "work.recoded_disease", "adr/recoded_diseases", days=NEIGHBOURING_DAYS, ratio=VISIT_DAY_RATIO
