@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+import logging
+from collections.abc import Iterator, Mapping
+from datetime import datetime
 from itertools import chain
 from typing import Any
 
 from fhir_adapter.client.errors import FhirServerError, Refused
-from fhir_adapter.client.messages import Bundle, Entry, Header, decode
+from fhir_adapter.client.messages import Bundle, Entry, Header, decode, moment_in
 from fhir_adapter.client.rest import FhirClient, Found, instant_text, matches_in
-from fhir_adapter.mapping.dates import instant
 from fhir_adapter.mapping.references import split_url
+
+log = logging.getLogger("sequela.fhir")
 
 MOST_PASSES = 5
 
@@ -48,16 +50,20 @@ def _newest_first(client: FhirClient, resource_type: str, since: datetime | None
         return client.pages(resource_type, query, doing)
 
 
-def deletions(client: FhirClient, types: Sequence[str], since: datetime) -> list[dict[str, Any]]:
-    """A history Bundle's entries for the resources that now stand deleted. None where no history is kept."""
-    paths = [f"{name}/_history" for name in types if "history-type" in client.offered.get(name, ())]
-    if len(paths) < len(types) and "history-system" in client.offered[""]:
-        paths = ["_history"]
+def deletions(client: FhirClient, since: Mapping[str, datetime]) -> list[dict[str, Any]]:
+    """History entries for what now stands deleted, of each type since its moment, where history is kept."""
+    paths = {
+        f"{name}/_history": moment
+        for name, moment in since.items()
+        if "history-type" in client.offered.get(name, ())
+    }
+    if len(paths) < len(since) and "history-system" in client.offered[""]:
+        paths = {"_history": min(since.values())}
     found, seen = [], set()
-    for path in paths:
-        for entry in _history(client, path, since):
+    for path, moment in paths.items():
+        for entry in _history(client, path, moment):
             resource_type, resource_id = target = _target(entry)
-            if entry.request.method == "DELETE" and resource_type in types and target not in seen:
+            if entry.request.method == "DELETE" and resource_type in since and target not in seen:
                 request = {"method": "DELETE", "url": f"{resource_type}/{resource_id}"}
                 found.append({"request": request, "response": entry.response})
             seen.add(target)
@@ -65,17 +71,24 @@ def deletions(client: FhirClient, types: Sequence[str], since: datetime) -> list
 
 
 def _history(client: FhirClient, path: str, since: datetime) -> Iterator[Entry]:
-    """Newest first. Some servers' next links forget `_since`, so this ends at the first page that is older."""
-    oldest = since.astimezone(UTC).replace(tzinfo=None, microsecond=0)
-    for page in client.pages(path, {"_since": instant_text(since)}, f"read {path}"):
-        recent = [each for each in page.entry if (_written_at(each) or oldest) >= oldest]
+    """Newest first. Some servers' next links forget `_since`, so the first page that is older ends it."""
+    if path in client.refused_histories:
+        return
+    oldest = since.replace(microsecond=0)
+    pages = client.pages(path, {"_since": instant_text(since)}, f"read {path}")
+    try:
+        first = next(pages)
+    except Refused as refusal:
+        if refusal.status not in (403, 404, 405, 501):
+            raise
+        client.refused_histories.add(path)
+        log.warning("%s Deletes there will be missed unless they are notified or exported.", refusal)
+        return
+    for page in chain([first], pages):
+        recent = [each for each in page.entry if (moment_in(each.response.last_modified) or oldest) >= oldest]
         yield from recent
         if page.entry and not recent:
             return
-
-
-def _written_at(entry: Entry) -> datetime | None:
-    return instant(entry.response.last_modified) if entry.response.last_modified else None
 
 
 def _target(entry: Entry) -> tuple[str | None, str | None]:

@@ -1,40 +1,52 @@
-"""Remembers how far a server has been read."""
+"""Remembers how far a server has been read, and under which source name."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
 
 from fhir_adapter.client.settings import FhirServerSettings
 from omop_adapter.database import Database
+from omop_adapter.errors import InputError
 from omop_adapter.schema.results.exchange import FhirCursor
 
 
-def read_cursors(db: Database, settings: FhirServerSettings, selection: str = "") -> dict[str, datetime]:
-    rows = db.fetch("exchange/cursors", server=settings.base, selection=selection).to_pylist()
-    return {row["resource_type"]: row["read_until"].replace(tzinfo=UTC) for row in rows}
+@dataclass(frozen=True)
+class Cursors:
+    """One for each resource type. `selection` names an export's group and filters."""
+
+    settings: FhirServerSettings
+    source_name: str
+    selection: str = ""
+
+    def resume_points(self, db: Database, types: Sequence[str]) -> dict[str, datetime]:
+        """Where to read each type from. One that is missing is read from the beginning.
+
+        A server stamps a change before it commits it, so each read overlaps the last.
+        """
+        rows = db.fetch("exchange/cursors", server=self.settings.base, selection=self.selection).to_pylist()
+        overlap = timedelta(seconds=self.settings.overlap_seconds)
+        stored = {row["resource_type"]: row["read_until"].replace(tzinfo=UTC) - overlap for row in rows}
+        return {name: start for name in types if (start := stored.get(name, self.settings.since))}
+
+    def move(self, db: Database, types: Sequence[str], until: datetime) -> None:
+        """Call this only once everything before `until` is committed."""
+        key = {"server": self.settings.base, "selection": self.selection}
+        db.execute("exchange/forget_cursors", types=types, **key)
+        state = {"source_name": self.source_name, "read_until": until}
+        rows = [key | state | {"resource_type": name} for name in types]
+        db.append("results.fhir_cursor", pa.Table.from_pylist(rows, FhirCursor.arrow_schema()))
 
 
-def resume_from(
-    settings: FhirServerSettings, cursors: Mapping[str, datetime], types: Sequence[str]
-) -> datetime | None:
-    """Where to read these types from; None for the beginning.
-
-    A server stamps a change before it commits it, so each read overlaps the last.
-    """
-    overlap = timedelta(seconds=settings.overlap_seconds)
-    starts = [cursors[name] - overlap if name in cursors else settings.since for name in types]
-    return min(filter(None, starts)) if all(starts) else None
-
-
-def move_cursors(
-    db: Database, settings: FhirServerSettings, types: Sequence[str], until: datetime, selection: str = ""
-) -> None:
-    """Call this only once everything before `until` is committed."""
-    key = {"server": settings.base, "selection": selection}
-    db.execute("exchange/forget_cursors", types=types, **key)
-    moment = until.astimezone(UTC).replace(tzinfo=None)
-    rows = [key | {"resource_type": name, "read_until": moment} for name in types]
-    db.append("results.fhir_cursor", pa.Table.from_pylist(rows, FhirCursor.arrow_schema()))
+def settled_source(db: Database, settings: FhirServerSettings, given: str | None) -> str | None:
+    """The source name given, else the one that this server was read under. It may never change."""
+    used = db.scalar("exchange/source_of_server", server=settings.base)
+    if used is not None and given not in (None, used):
+        raise InputError(
+            f'{settings.base} was loaded under the source name "{used}", and another would double its '
+            "patients. Give that one as --source-name, or as source_name under [live]."
+        )
+    return given if used is None else used

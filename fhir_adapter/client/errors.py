@@ -1,4 +1,4 @@
-"""What can go wrong with a FHIR server. Messages hold no id, query or diagnostics, which may name a patient."""
+"""What can go wrong with a FHIR server. Messages omit ids and diagnostics, which may name a patient."""
 
 from omop_adapter.errors import SequelaError
 
@@ -21,9 +21,9 @@ class Refused(FhirServerError):
         return self.status in (404, 410)
 
     @property
-    def is_about_request(self) -> bool:
-        """Whether the server objects to this request, and may well accept others."""
-        return 400 <= self.status < 500 and self.status not in (401, 408, 429)
+    def is_lasting(self) -> bool:
+        """Whether the server may go on refusing this request while it accepts others."""
+        return self.status <= 501 and self.status not in (401, 408, 429)
 
 
 class Stopped(FhirServerError):

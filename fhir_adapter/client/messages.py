@@ -31,6 +31,11 @@ class Header(Message, frozen=True):
     id: str | None = None
     meta: Meta = Meta()
 
+    def is_version_since(self, moment: datetime) -> bool:
+        """False without a version id, since two versions may then look alike."""
+        written_at = moment_in(self.meta.last_updated)
+        return bool(self.meta.version_id and written_at and written_at >= moment)
+
 
 class Link(Message, frozen=True):
     relation: str
@@ -134,6 +139,14 @@ def decode(content: bytes | Raw, shape: type[T], doing: str) -> T:
         raise FhirServerError(
             f"Could not {doing}: the answer is not the JSON that FHIR R4 defines."
         ) from None
+
+
+def moment_in(text: str | None) -> datetime | None:
+    """None unless the text is an instant with its zone."""
+    try:
+        return msgspec.convert(text, Instant)
+    except msgspec.ValidationError:
+        return None
 
 
 def bundle_of(kind: str, entries: list[dict[str, Any]]) -> bytes:

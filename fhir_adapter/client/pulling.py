@@ -13,7 +13,6 @@ from typing import Literal, get_args
 import msgspec
 
 from fhir_adapter.client import bulk, changes
-from fhir_adapter.client.cursors import resume_from
 from fhir_adapter.client.messages import bundle_of
 from fhir_adapter.client.rest import FhirClient
 from omop_adapter.errors import InputError
@@ -55,42 +54,36 @@ class Pulled:
     errors: Counter[str] = field(default_factory=Counter)
 
 
-def pull_files(
-    client: FhirClient, folder: Path, asked: PullRequest, cursors: Mapping[str, datetime]
-) -> Pulled:
+def pull_files(client: FhirClient, folder: Path, asked: PullRequest, since: Mapping[str, datetime]) -> Pulled:
     """The caller loads `files`, and only then moves the cursors to `until`."""
-    pulled = _resources(client, folder, asked, {} if asked.everything else cursors)
+    pulled = _resources(client, folder, asked, {} if asked.everything else since)
     # Many exports list no deletes, and one of everything never does.
-    known = [name for name in client.types if resume_from(client.settings, cursors, [name])]
-    since = resume_from(client.settings, cursors, known) if known else None
-    if since and (entries := changes.deletions(client, known, since)):
+    if entries := changes.deletions(client, since):
         pulled.files.append(folder / "history.json")
         pulled.files[-1].write_bytes(bundle_of("history", entries))
     return pulled
 
 
-def _resources(
-    client: FhirClient, folder: Path, asked: PullRequest, cursors: Mapping[str, datetime]
-) -> Pulled:
+def _resources(client: FhirClient, folder: Path, asked: PullRequest, since: Mapping[str, datetime]) -> Pulled:
     if asked.method != "search":
-        since = resume_from(client.settings, cursors, client.types)
+        earliest = min(since.values()) if since.keys() >= set(client.types) else None
         try:
-            done = bulk.export(client, folder, since, asked.group, asked.type_filters)
+            done = bulk.export(client, folder, earliest, asked.group, asked.type_filters)
             return Pulled("export", done.files, done.transaction_time, done.errors)
         except bulk.NoExport as refusal:
             if asked.method == "export" or asked.selection:
                 raise
             log.info("%s Searching instead.", refusal)
-    return _search(client, folder, cursors)
+    return _search(client, folder, since)
 
 
-def _search(client: FhirClient, folder: Path, cursors: Mapping[str, datetime]) -> Pulled:
+def _search(client: FhirClient, folder: Path, since: Mapping[str, datetime]) -> Pulled:
     until, files = client.now(), []
     with step("Searching", total=len(client.types)) as advance:
         for name in client.types:
             path = folder / f"{name}.ndjson"
             with path.open("wb") as file:
-                for page in changes.changed(client, name, resume_from(client.settings, cursors, [name])):
+                for page in changes.changed(client, name, since.get(name)):
                     file.writelines(msgspec.json.format(each.resource, indent=-1) + b"\n" for each in page)
             files += [path] if path.stat().st_size else []
             advance(1)

@@ -37,6 +37,7 @@ class FhirClient:
             raise InputError(f"{unknown[0]} is not a type that is loaded. Choose from {', '.join(MAPPERS)}.")
         self.settings = settings
         self.transport = Transport(settings, stop)
+        self.refused_histories: set[str] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -61,6 +62,10 @@ class FhirClient:
         """The types to load, Patient first: those configured, else all that are mapped and served."""
         served = (MAPPERS.keys() & self.offered.keys()) or MAPPERS.keys()
         return tuple(name for name in MAPPERS if name in (self.settings.types or served))
+
+    def check_reachable(self) -> None:
+        """Fail now if the server is away or is not FHIR R4."""
+        _ = self.capabilities
 
     def now(self) -> datetime:
         """The server's time, to the second and never ahead."""

@@ -33,18 +33,13 @@ class Receiver:
     secret: str | None = None
 
 
-@dataclass(frozen=True)
-class Registration:
-    """`statuses` has the status of each type or topic, or the reason why it was refused."""
+def keep_subscribed(client: FhirClient, receiver: Receiver) -> dict[str, str]:
+    """Create what is missing, rewrite what is stale, ended or in error, and delete what is left over.
 
-    statuses: dict[str, str]
-    was_changed: bool
-
-
-def keep_subscribed(client: FhirClient, receiver: Receiver) -> Registration:
-    """Create what is missing, rewrite what is stale, ended or in error, and delete what is left over."""
+    Returns the status of each type or topic, or the reason why it was refused.
+    """
     existing = _registered(client)
-    statuses, was_changed = {}, False
+    statuses = {}
     for name in client.settings.topics or client.types:
         wanted = _subscription(client, name, receiver)
         current = next((each for each in existing if _subject(each) == name), None)
@@ -58,14 +53,14 @@ def keep_subscribed(client: FhirClient, receiver: Receiver) -> Registration:
                 client.update(wanted | {"id": current["id"]})
             else:
                 client.create(wanted)
-            statuses[name], was_changed = "requested", True
+            statuses[name] = "requested"
         except Refused as refusal:
-            if not refusal.is_about_request:
+            if not refusal.is_lasting:
                 raise
             statuses[name] = str(refusal)
     for spare in existing:
         client.delete(f"Subscription/{spare['id']}")
-    return Registration(statuses, was_changed)
+    return statuses
 
 
 def unsubscribe(client: FhirClient) -> int:

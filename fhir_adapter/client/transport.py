@@ -230,7 +230,7 @@ class Transport:
         named = answer.link(decode(answer.content, _SmartConfiguration, doing).token_endpoint)
         if not self._is_home(httpx.URL(named)):
             raise FhirServerError(
-                f"The FHIR server's token endpoint is on another host. If you trust {named}, give it as token_url."
+                f"The token endpoint is on another host. If you trust {named}, give it as token_url."
             )
         return named
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import uuid
 
+from fhir_adapter.mapping.references import namespace
 from fhir_adapter.reading.datatypes import Identifier
 from fhir_adapter.reading.resources import AdverseEvent
 
@@ -23,6 +24,11 @@ def finding_id(episode_id: int, drug_concept_id: int) -> str:
 def resource_id(finding: str, resource_type: str) -> str:
     """Some servers keep ids unique across types."""
     return finding if resource_type == "DetectedIssue" else str(uuid.uuid5(uuid.UUID(finding), resource_type))
+
+
+def person_id_in(source_name: str, patient_id: str) -> int:
+    """The person that one source's Patient is. Another source's Patient of that id is someone else."""
+    return namespace(source_name, None).key("Patient", patient_id)
 
 
 def is_own(event: AdverseEvent) -> bool:

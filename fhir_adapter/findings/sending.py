@@ -15,10 +15,9 @@ from fhir_adapter.client.errors import Refused
 from fhir_adapter.client.messages import decode
 from fhir_adapter.client.rest import FhirClient, is_reference
 from fhir_adapter.findings.conformance import NotConforming
-from fhir_adapter.findings.identity import FINDING_TYPES, resource_id
+from fhir_adapter.findings.identity import FINDING_TYPES, person_id_in, resource_id
 from fhir_adapter.findings.reading import Finding, read_findings
 from fhir_adapter.findings.resources import Json, resources_of, withdrawn
-from fhir_adapter.mapping.references import namespace
 from fhir_adapter.mapping.traits import Traits
 from fhir_adapter.reading.resources import Patient
 from omop_adapter.database import Database
@@ -42,25 +41,16 @@ class Change:
         return self.finding.digest if self.finding else None
 
 
-def is_from(patient_source: str | None, source_name: str | None, base: str | None) -> bool:
-    """Whether a patient's FHIR id is one of the system with this name or, if it has none, this base URL."""
-    if source_name:
-        return patient_source == source_name
-    return not patient_source or patient_source == namespace(None, base).source
-
-
 class Sender:
     """`reading` and `appending` each open a transaction. None is held while the server is awaited."""
 
-    def __init__(self, client: FhirClient, reading: Opening, appending: Opening) -> None:
+    def __init__(self, client: FhirClient, source_name: str, reading: Opening, appending: Opening) -> None:
         self._client, self._reading, self._appending = client, reading, appending
-        self._server = client.settings.base
+        self._server, self._source_name = client.settings.base, source_name
         self._started_at = _now()
 
-    def changes(
-        self, source_name: str | None, persons: Sequence[int] | None = None, withdraw_all: bool = False
-    ) -> list[Change]:
-        """What the server lacks, withdrawals first. What it refused is tried again after an hour or a restart."""
+    def changes(self, persons: Sequence[int] | None = None, withdraw_all: bool = False) -> list[Change]:
+        """What the server lacks, withdrawals first. A refusal stands for an hour, or until a restart."""
         with self._reading() as db:
             scope = {"everyone": persons is None, "persons": persons or []}
             rows = db.fetch("exchange/sent_findings", server=self._server, **scope).to_pylist()
@@ -69,7 +59,7 @@ class Sender:
         wanted = {key: Change(key, row["person_id"]) for key, row in sent.items()} | {
             each.finding_id: Change(each.finding_id, each.person_id, each)
             for each in findings
-            if each.patient_id and is_from(each.source_name, source_name, self._server)
+            if each.patient_id and each.person_id == person_id_in(self._source_name, each.patient_id)
         }
         due = (change for key, change in wanted.items() if not self._is_settled(change, sent.get(key)))
         return sorted(due, key=lambda change: (change.finding is not None, change.finding_id))
@@ -111,7 +101,7 @@ class Sender:
         except NotConforming as fault:
             return str(fault)
         except Refused as refusal:
-            if not (refusal.is_about_request or refusal.status == 500):
+            if not refusal.is_lasting:
                 raise
             return str(refusal)
         return None

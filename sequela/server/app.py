@@ -12,8 +12,13 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from omop_adapter.database import Database
-from sequela.server import health
+from sequela.server import api, health
+from sequela.server.access import sign_in
 from sequela.server.access.guard import Guard
+from sequela.server.cds_hooks import ehr_tokens
+from sequela.server.cds_hooks import routes as cds_hooks
+from sequela.server.exchange import routes as exchange_routes
+from sequela.server.exchange import service as exchange
 from sequela.server.hospital import Hospital, open_hospital
 from sequela.server.notifications import notification_routes
 from sequela.server.outcomes import outcome_of
@@ -23,9 +28,13 @@ Service = Callable[[Hospital], AbstractContextManager[Any]]
 
 ROUTERS: list[APIRouter] = [
     health.router,
+    cds_hooks.router,
+    exchange_routes.router,
+    sign_in.router,
+    api.router,
 ]
 # Started in this order before the first request, and stopped in reverse after the last.
-SERVICES: list[Service] = []
+SERVICES: list[Service] = [exchange.running, ehr_tokens.accepting]
 
 
 @contextmanager

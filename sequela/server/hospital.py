@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from starlette.requests import HTTPConnection, Request
 
 from omop_adapter.database import Database
+from omop_adapter.errors import InputError
 from omop_adapter.indexes import create_indexes
 from omop_adapter.installation import install
 from omop_adapter.schema.results.server import AuditEntry
@@ -21,6 +22,7 @@ from sequela.server.settings import ServerSettings
 from sequela.server.tokens import Caller
 
 if TYPE_CHECKING:
+    from sequela.server.exchange.service import Exchange
     from sequela.server.live import Worker
 
 _POOLED_CONNECTIONS = 8
@@ -29,6 +31,8 @@ _POOLED_CONNECTIONS = 8
 class Hospital:
     # Set by the live service while it runs.
     worker: Worker
+    # Set while a FHIR server is configured.
+    exchange: Exchange | None = None
 
     def __init__(self, db: Database, settings: ServerSettings, owner_token: str) -> None:
         # Only to `twin()`: a Database serves one thread.
@@ -61,6 +65,10 @@ class Hospital:
 @contextmanager
 def open_hospital(db: Database, settings: ServerSettings, owner_token: str) -> Iterator[Hospital]:
     """Hold the database open, creating it if it is new."""
+    if db.engine.is_distributed:
+        raise InputError(
+            "The server needs transactions, which Spark lacks. Give a DuckDB file or PostgreSQL."
+        )
     with db.connected():
         # After a crash, the dead server's lock may outlast it for a moment.
         with db.transaction(exclusive=False):

@@ -28,21 +28,22 @@ class RemoteTokens:
         self._ask("DELETE", f"/{quote(name, safe='')}")
 
     def _ask(self, method: str, path: str, content: Any = None) -> httpx.Response:
-        if not (token := secret(TOKEN_VARIABLE)):
-            raise InputError(
-                f"Set {TOKEN_VARIABLE} to the owner's token, which the server showed or was given."
-            )
-        try:
-            # No proxy from the environment may see the token.
-            with httpx.Client(transport=httpx.HTTPTransport(), timeout=30) as client:
-                headers = {"Authorization": f"Bearer {token}".encode()}
-                answer = client.request(
-                    method, f"{self._url}/api/tokens{path}", json=content, headers=headers
-                )
-        except (httpx.TransportError, httpx.InvalidURL) as error:
-            raise InputError(f"No server answers at {self._url} ({type(error).__name__}).") from None
-        if answer.is_success:
-            return answer
-        if answer.headers.get("content-type") == "application/fhir+json":
-            raise InputError(answer.json()["issue"][0]["diagnostics"])
-        raise InputError(f"{self._url} answered {answer.status_code}. Is that Sequela's address?")
+        return ask(self._url, method, f"/api/tokens{path}", content)
+
+
+def ask(url: str, method: str, path: str, content: Any = None) -> httpx.Response:
+    """Call the API of the Sequela at `url`, as its owner."""
+    if not (token := secret(TOKEN_VARIABLE)):
+        raise InputError(f"Set {TOKEN_VARIABLE} to the owner's token, which the server showed or was given.")
+    try:
+        # No proxy from the environment may see the token.
+        with httpx.Client(transport=httpx.HTTPTransport(), timeout=30) as client:
+            headers = {"Authorization": f"Bearer {token}".encode()}
+            answer = client.request(method, f"{url.rstrip('/')}{path}", json=content, headers=headers)
+    except (httpx.TransportError, httpx.InvalidURL) as error:
+        raise InputError(f"No server answers at {url} ({type(error).__name__}).") from None
+    if answer.is_success:
+        return answer
+    if answer.headers.get("content-type") == "application/fhir+json":
+        raise InputError(answer.json()["issue"][0]["diagnostics"])
+    raise InputError(f"{url} answered {answer.status_code}. Is that Sequela's address?")

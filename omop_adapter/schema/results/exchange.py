@@ -14,6 +14,7 @@ class FhirCursor(ResultTable, table=True):
     server: str = Field(primary_key=True, description="The server's base URL.")
     selection: str = Field(primary_key=True, description="An export's group and filters; empty for all.")
     resource_type: str = Field(primary_key=True, description="The type.")
+    source_name: str = Field(description="The source that its data are loaded under; empty if unnamed.")
     read_until: datetime = Field(
         description="All changes before this are stored. UTC, by the server's clock."
     )
@@ -41,7 +42,7 @@ class CdsCard(ResultTable, table=True):
     hook: str = Field(description="patient-view or order-sign.")
     user_id: str | None = Field(description="The EHR's user.")
     person_id: int | None = Field(description="The patient, if known here.")
-    kind: str = Field(description="ordered-again, not-on-leaflet, recent-reaction or earlier-reactions.")
+    kind: str = Field(description="Which card, such as ordered-again or not-on-leaflet.")
     drug_concept_id: int | None = Field(description="The ingredient, if the card is about one.")
 
 

@@ -1,0 +1,91 @@
+"""Checks the JWT that an EHR signs for each call. Keys come from a file; a token's `jku` is never fetched."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+
+from omop_adapter.errors import InputError
+from sequela.server.access.keyring import CHALLENGE
+from sequela.server.cds_hooks.settings import CdsHooksSettings
+from sequela.server.hospital import Hospital
+from sequela.server.tokens import Caller
+
+PREFIX = "/cds-services"
+LEEWAY_SECONDS = 30
+LONGEST_LIFE_SECONDS = 3600
+
+_ALGORITHMS = {
+    "RSA": ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512"],
+    "EC": ["ES256", "ES384", "ES512"],
+}
+
+
+class EhrTokens:
+    """Called on the event loop alone."""
+
+    def __init__(self, settings: CdsHooksSettings) -> None:
+        import jwt
+
+        assert settings.keys and settings.url
+        self._issuer, self._url = settings.issuer, settings.url.rstrip("/")
+        try:
+            listed = jwt.PyJWKSet.from_json(settings.keys.read_text(encoding="utf-8")).keys
+        except (jwt.PyJWTError, ValueError, AttributeError):
+            raise InputError(f"{settings.keys} is not a JSON Web Key Set.") from None
+        self._keys = {key.key_id: key for key in listed if key.key_type in _ALGORITHMS}
+        if not self._keys or not all(hasattr(each.key, "verify") for each in self._keys.values()):
+            raise InputError(f"{settings.keys} must hold public RSA or elliptic-curve keys.")
+        # Each jti that was accepted, in that order, and when it may be forgotten.
+        self._used: dict[str, float] = {}
+
+    def __call__(self, request: Request, bearer: str) -> Caller | None:
+        """None for what is no JWT, which may be one of Sequela's own tokens."""
+        import jwt
+
+        try:
+            header = jwt.get_unverified_header(bearer)
+        except jwt.PyJWTError:
+            return None
+        if (key := self._keys.get(header.get("kid"))) is None:
+            raise _refused("names no configured key")
+        try:
+            claims = jwt.decode(
+                bearer,
+                key.key,
+                _ALGORITHMS[key.key_type],
+                audience=self._url + request.scope["path"],
+                issuer=self._issuer,
+                leeway=LEEWAY_SECONDS,
+                options={"require": ["iss", "aud", "exp", "iat", "jti"]},
+            )
+        except jwt.PyJWTError as error:
+            raise _refused(f"is not valid ({type(error).__name__})") from None
+        self._use_once(claims)
+        return Caller(f"EHR {self._issuer}", frozenset({"read"}))
+
+    def _use_once(self, claims: dict[str, Any]) -> None:
+        now, expiry = time.time(), float(claims["exp"])
+        if expiry > now + LONGEST_LIFE_SECONDS:
+            raise _refused("lasts over an hour")
+        while self._used and self._used[oldest := next(iter(self._used))] < now:
+            del self._used[oldest]
+        if claims["jti"] in self._used:
+            raise _refused("was used before")
+        self._used[claims["jti"]] = expiry + LEEWAY_SECONDS
+
+
+@contextmanager
+def accepting(hospital: Hospital) -> Iterator[None]:
+    if hospital.settings.cds_hooks.keys:
+        hospital.other_bearers[PREFIX] = EhrTokens(hospital.settings.cds_hooks)
+    yield
+
+
+def _refused(reason: str) -> HTTPException:
+    return HTTPException(401, f"The JWT {reason}.", CHALLENGE)

@@ -1,0 +1,1 @@
+"""The running server's side of a FHIR server: subscriptions, catching up and findings."""

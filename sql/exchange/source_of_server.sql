@@ -1,0 +1,2 @@
+-- The source name that one server's data were loaded under.
+SELECT min(source_name) FROM results.fhir_cursor WHERE server = :server
