@@ -47,6 +47,10 @@ class Database:
         self.results_schema = results_schema
         self.vocabulary_schema = vocabulary_schema or cdm_schema
         self.owns_cdm = False
+        # A writer of a few rows at a time leaves the statistics of stored tables to the engine.
+        self.writes_little = False
+        # Another thread may set this, to make the next statement fail.
+        self.is_interrupted = False
         self._connection: sa.Connection | None = None
         self._catalogs: dict[str, Catalog] = {}
         self._translations: LRUCache[Hashable, list[str]] = LRUCache(_TRANSLATIONS_KEPT)
@@ -117,6 +121,12 @@ class Database:
         assert self._connection is not None
         self._connection.commit()
         self._has_committed = True
+        self._connection.begin()
+
+    def undo(self) -> None:
+        """Drop the work since the last commit, which must have left the layout alone, and go on."""
+        assert self._connection is not None
+        self._connection.rollback()
         self._connection.begin()
 
     def _connect(self, read_only: bool) -> sa.Connection:
@@ -219,18 +229,19 @@ class Database:
         """Add Arrow rows to a table in bulk, matching columns by name. After many, call `analyze`."""
         if not rows.num_rows:
             return
-        columns = ", ".join(self._render(exp.to_identifier(name)) for name in rows.schema.names)
+        columns = ", ".join(self.engine.render(exp.to_identifier(name)) for name in rows.schema.names)
         with self._explained(f"add rows to {table}"):
             self.engine.append(self.driver, self.physical_name(table), columns, pa.table(rows))
 
     def analyze(self, table: str) -> None:
         """Tell the planner what a table now holds."""
-        self.engine.analyze(self.driver, self.physical_name(table))
+        if table.startswith("work.") or not self.writes_little:
+            self.engine.analyze(self.driver, self.physical_name(table))
 
     def index(self, table: str, columns: Sequence[str]) -> None:
         """Make finding a few rows by these columns quick."""
-        name = self._render(exp.to_identifier(f"sequela_{stable_id(' '.join([table, *columns])):x}"))
-        quoted = [self._render(exp.to_identifier(column)) for column in columns]
+        name = self.engine.render(exp.to_identifier(f"sequela_{stable_id(' '.join([table, *columns])):x}"))
+        quoted = [self.engine.render(exp.to_identifier(column)) for column in columns]
         with self._explained(f"index {table}"):
             self.engine.index(self.driver, self.physical_name(table), name, quoted)
 
@@ -245,7 +256,7 @@ class Database:
 
     def physical_name(self, table: str) -> str:
         logical = _logical(table)
-        return self._render(self._resolve(logical.db, logical.name, is_read=False))
+        return self.engine.render(self._resolve(logical.db, logical.name, is_read=False))
 
     def catalog(self, schema: str) -> Catalog:
         """The tables and views that a real schema held when this connection first asked."""
@@ -300,10 +311,7 @@ class Database:
         tree = queries.resolve_tables(tree, self._resolve)
         if isinstance(tree, exp.Create) and tree.kind == "VIEW":
             self.engine.prepare_view(tree)
-        return self._render(self.engine.rewrite(tree))
-
-    def _render(self, tree: Any) -> str:
-        return tree.sql(self.dialect, identify=True, comments=False, copy=False)
+        return self.engine.render(tree)
 
     def _run(self, query: Query, statements: Sequence[str]) -> None:
         with self._explained(query):
@@ -312,6 +320,8 @@ class Database:
 
     @contextmanager
     def _explained(self, doing: Query) -> Iterator[None]:
+        if self.is_interrupted:
+            raise DatabaseError("The work was interrupted.")
         try:
             yield
         except (self.engine.driver_errors(), sa.exc.DBAPIError) as error:

@@ -88,9 +88,9 @@ class Engine(ABC):
     def prepare_view(self, view: exp.Create) -> None:  # noqa: B027 (most engines need nothing)
         """Adjust a view's definition before it is stored."""
 
-    def rewrite(self, tree: Any) -> Any:
-        """Adjust a statement where sqlglot's translation would mean something else."""
-        return tree
+    def render(self, tree: Any) -> str:
+        """A statement or a name as this engine's SQL. The tree is used up."""
+        return tree.sql(self.dialect, identify=True, comments=False, copy=False)
 
     def answer(self, driver: Any, query: str, parameters: Mapping[str, Any]) -> pa.Table | None:
         """The rows of a query in `sql/catalog`, on an engine that lacks the tables it reads."""

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, ClassVar
 
 from sqlglot import exp
+from sqlglot.generators.spark import SparkGenerator
+from sqlglot.transforms import eliminate_window_clause
 
 from omop_adapter.database.engines.base import PORTABLE_FUNCTIONS
 from omop_adapter.ids import HEX_DIGITS
@@ -21,8 +23,13 @@ FUNCTIONS = PORTABLE_FUNCTIONS | {
 }
 
 
+class _Generator(SparkGenerator):
+    # Spark takes a WITH inside a subquery. Moved to the top, its names could capture others.
+    EXPRESSIONS_WITHOUT_NESTED_CTES: ClassVar = set()
+
+
 def render(tree: Any) -> str:
-    return tree.sql(DIALECT, identify=True, comments=False, copy=False)
+    return _Generator(dialect=DIALECT, identify=True, comments=False).generate(tree, copy=False)
 
 
 def rewrite(tree: Any) -> Any:
@@ -63,7 +70,16 @@ def _temporary_as_work_table(create: exp.Create) -> None:
         create.this.find(exp.Table).set("db", exp.to_identifier(WORK_SCHEMA))
 
 
+def _exact_percentile(quantile: exp.PercentileCont) -> None:
+    if quantile.expression:
+        quantile.replace(exp.Anonymous(this="PERCENTILE", expressions=[quantile.this, quantile.expression]))
+
+
 _RULES: dict[type, Any] = {
+    # Spark cannot add a frame to a named window.
+    exp.Select: eliminate_window_clause,
+    exp.CTE: lambda named: named.set("materialized", None),
+    exp.PercentileCont: _exact_percentile,
     exp.Create: _temporary_as_work_table,
     exp.Literal: _fraction_as_double,
     exp.Cast: _round_before_cast,

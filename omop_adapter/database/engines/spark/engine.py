@@ -11,7 +11,7 @@ from sqlalchemy.engine.default import DefaultDialect
 
 from omop_adapter.database.engines.base import BatchFunction, Engine
 from omop_adapter.database.engines.spark.address import Address
-from omop_adapter.database.engines.spark.dialect import DIALECT, FUNCTIONS, WORK_SCHEMA, rewrite
+from omop_adapter.database.engines.spark.dialect import DIALECT, FUNCTIONS, WORK_SCHEMA, render, rewrite
 from omop_adapter.database.engines.spark.driver import Driver
 from omop_adapter.database.engines.spark.sessions import SparkError, require_pyspark
 
@@ -75,8 +75,8 @@ class Spark(Engine):
     def unlock(self, driver: Driver) -> None:
         driver.unlock()
 
-    def rewrite(self, tree: Any) -> Any:
-        return rewrite(tree)
+    def render(self, tree: Any) -> str:
+        return render(rewrite(tree))
 
     def answer(self, driver: Driver, query: str, parameters: Mapping[str, Any]) -> pa.Table | None:
         return _CATALOG_QUERIES[query](driver, **parameters) if query in _CATALOG_QUERIES else None

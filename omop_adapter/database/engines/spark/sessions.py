@@ -24,7 +24,6 @@ _SEMANTICS = {
     "spark.sql.ansi.enabled": "true",
     "spark.sql.caseSensitive": "false",
     "spark.sql.session.timeZone": "UTC",
-    "spark.sql.parser.escapedStringLiterals": "false",
     "spark.sql.variable.substitute": "false",
     "spark.sql.files.ignoreCorruptFiles": "false",
     "spark.sql.files.ignoreMissingFiles": "false",
@@ -120,7 +119,8 @@ def _start(address: Address, host: str) -> Any:
     if host == _LOOPBACK:
         settings |= {"spark.driver.host": host, "spark.driver.bindAddress": host}
     if address.server.startswith("local"):
-        settings["spark.driver.memory"] = "4g"
+        # Every sort clears a page of memory, which by default is far larger than most need.
+        settings |= {"spark.driver.memory": "4g", "spark.buffer.pageSize": "2m"}
     if address.lake is None:
         # Spark's other catalog is forgotten when the process ends.
         settings["spark.sql.catalogImplementation"] = "hive"
@@ -154,7 +154,7 @@ def _explain(error: Any) -> str:
     from pyspark.errors import AnalysisException, PySparkException, PythonException
 
     if isinstance(error, AnalysisException):
-        return str(error).splitlines()[0].split(" SQLSTATE")[0]
+        return str(error).strip().splitlines()[0].split(" SQLSTATE")[0]
     if isinstance(error, PythonException):
         return "Python failed on an executor. Each needs this version of Sequela, at PYSPARK_PYTHON."
     if isinstance(error, PySparkException):

@@ -20,7 +20,6 @@ from omop_adapter.database.engines.spark.sessions import Session, SparkError
 from omop_adapter.ids import stable_id
 
 
-
 @dataclass(frozen=True)
 class _Binding:
     """A temporary view of a table."""
