@@ -6,6 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import httpx
+
 OWNER_TOKEN = "the-token-of-the-owner-in-tests"
 
 
@@ -32,6 +34,10 @@ class ServerProcess:
     @property
     def log(self):
         return self._log.read_text()
+
+    def client(self):
+        """An HTTP client that sends the owner's token."""
+        return httpx.Client(base_url=self.url, headers=self.headers, trust_env=False, timeout=60)
 
     def start(self):
         with self._log.open("a") as log:

@@ -18,11 +18,16 @@ from omop_adapter.database import Database, Name
 from omop_adapter.errors import DatabaseError
 from omop_adapter.schema.base import ResultTable
 from sequela.server.clock import now
+from sequela.server.pool import drop_if_lost
 
 Row = Sequence[Any]
 Waiter = Future[None] | asyncio.Future[None]
 
 _MOST_WAITERS_IN_A_COMMIT = 256
+# No database restarts faster, so a busy connection needs no check.
+_TRUSTED_IDLE_SECONDS = 0.1
+_PATIENCE_SECONDS = 30
+_TOO_SLOW = f"The database took over {_PATIENCE_SECONDS} seconds to commit."
 
 
 class Journal:
@@ -38,6 +43,7 @@ class Journal:
         self._waiting: SimpleQueue[tuple[Sequence[Row], Waiter] | None] = SimpleQueue()
         self._is_open = False
         self._last_id = 0
+        self._last_commit = time.monotonic()
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -56,15 +62,22 @@ class Journal:
                 writer.join()
 
     def append(self, rows: Sequence[Row]) -> None:
-        """Return once the rows are committed, or raise."""
+        """Return once the rows are committed. After an error they may be committed all the same."""
         stored: Future[None] = Future()
         self._enqueue(rows, stored)
-        stored.result()
+        try:
+            stored.result(_PATIENCE_SECONDS)
+        except TimeoutError:
+            raise DatabaseError(_TOO_SLOW) from None
 
     async def append_async(self, rows: Sequence[Row]) -> None:
         stored = asyncio.get_running_loop().create_future()
         self._enqueue(rows, stored)
-        await stored
+        try:
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                await stored
+        except TimeoutError:
+            raise DatabaseError(_TOO_SLOW) from None
 
     def _enqueue(self, rows: Sequence[Row], waiter: Waiter) -> None:
         if not self._is_open:
@@ -103,8 +116,11 @@ class Journal:
         self._last_id = first + len(rows) - 1
         columns = [range(first, first + len(rows)), [now()] * len(rows), *zip(*rows, strict=True)]
         table = pa.table(columns, schema=self._schema)
+        if time.monotonic() - self._last_commit > _TRUSTED_IDLE_SECONDS:
+            drop_if_lost(self._db)
         with self._db.transaction(exclusive=False):
             self._db.append(self._table, table)
+        self._last_commit = time.monotonic()
 
 
 def _release(waiters: list[Waiter], failure: Exception | None) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from queue import Empty, LifoQueue
 
 from omop_adapter.database import Database
@@ -33,7 +33,14 @@ class Pool:
         except Empty:
             raise DatabaseError("Every connection to the database is busy.") from None
         try:
+            drop_if_lost(db)
             with db.transaction(read_only=read_only, exclusive=False):
                 yield db
         finally:
             self._idle.put(db)
+
+
+def drop_if_lost(db: Database) -> None:
+    """An idle connection does not know that the database restarted. Once dropped, it is opened afresh."""
+    with suppress(DatabaseError), db.transaction(read_only=True):
+        db.execute("server/ping")

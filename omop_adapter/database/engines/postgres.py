@@ -44,11 +44,13 @@ class PostgreSQL(Engine):
     }
     _cursor_numbers = count()
     _copy_rows = 100_000
+    # Left alone, a server that vanished from the network is missed only after minutes, or hours.
+    _patience: ClassVar = {"connect_timeout": "10", "keepalives_idle": "30", "keepalives_interval": "10"}
     # Long enough for a server to finish a batch of notifications.
     _lock_wait = "3s"
 
     def create(self, read_only: bool) -> sa.Engine:
-        url = self.url.set(drivername="postgresql+psycopg")
+        url = self.url.set(drivername="postgresql+psycopg", query=self._patience | dict(self.url.query))
         arguments = {"client_encoding": "utf8", "prepare_threshold": None}
         engine = sa.create_engine(url, poolclass=sa.NullPool, connect_args=arguments)
         # One snapshot for a whole command, even while a site's ETL or another run writes.
@@ -68,6 +70,11 @@ class PostgreSQL(Engine):
 
     def prepare(self, driver: Any) -> None:
         driver.execute("; ".join(f"SET {key} = '{value}'" for key, value in self._settings.items()))
+        # A commit must be on disk before anything is acknowledged. A site's stricter setting stands.
+        driver.execute(
+            "SELECT set_config('synchronous_commit', 'on', false) "
+            "WHERE current_setting('synchronous_commit') = 'off'"
+        )
         driver.commit()
 
     def lock(self, driver: Any, key: int) -> None:

@@ -31,13 +31,13 @@ _OPEN_BODY_BYTES = 8192
 _SAFE_METHODS = {"GET", "HEAD", "OPTIONS"}
 _BURST_SECONDS = 5
 
-_CONTENT_POLICY = (
+CONTENT_POLICY = (
     b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; font-src 'self'; "
     b"connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
 )
 _FOR_EVERY_ANSWER = {b"x-content-type-options": b"nosniff", b"cache-control": b"no-store"}
 _FOR_CONTENT = _FOR_EVERY_ANSWER | {
-    b"content-security-policy": _CONTENT_POLICY,
+    b"content-security-policy": CONTENT_POLICY,
     b"x-frame-options": b"DENY",
     # With `no-referrer`, browsers would blank the Origin of our own forms.
     b"referrer-policy": b"same-origin",

@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 from omop_adapter.database import Database
 from omop_adapter.errors import DatabaseError, InputError
 from sequela.server.limits import Rate
+from sequela.server.pool import drop_if_lost
 from sequela.server.settings import Limits
 from sequela.server.tokens import OWNER, Caller, Token, add_token, digest_of, revoke_token, tokens_by_digest
 
@@ -68,19 +69,29 @@ class Keyring:
             if not self.database_answers:
                 log.info("The database is back.")
             self.database_answers = True
-            self._tokens = {
-                digest: (token, Caller(token.name, frozenset(token.rights)))
-                for digest, token in tokens.items()
-            }
+            self._keep(tokens)
+
+    @contextmanager
+    def changing(self) -> Iterator[Database]:
+        """A transaction on the tokens, whose changes hold as soon as it ends."""
+        with self._refreshing:
+            drop_if_lost(self._db)
+            with self._db.transaction(exclusive=False):
+                yield self._db
+                tokens = tokens_by_digest(self._db)
+            self._keep(tokens)
+
+    def _keep(self, tokens: dict[str, Token]) -> None:
+        self._tokens = {
+            digest: (token, Caller(token.name, frozenset(token.rights))) for digest, token in tokens.items()
+        }
 
     def reissue(self, name: str, rights: Iterable[str]) -> str:
         """A new token in place of any that has the name, valid at once."""
-        with self._refreshing, self._db.transaction(exclusive=False):
+        with self.changing() as db:
             with suppress(InputError):
-                revoke_token(self._db, name)
-            secret = add_token(self._db, name, rights)
-        self.refresh()
-        return secret
+                revoke_token(db, name)
+            return add_token(db, name, rights)
 
     def holder(self, digest: str) -> Caller | None:
         if digest == self._owner_digest:

@@ -1,0 +1,2 @@
+-- Nothing of use. It fails on a connection that the database has dropped.
+SELECT 1 AS alive

@@ -1,0 +1,109 @@
+import gzip
+import json
+import zlib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sequela.server.limits import nesting_of
+
+MEGABYTE = 2**20
+
+
+@pytest.fixture(scope="module")
+def limited(serving, tmp_path_factory):
+    limits = {"body_megabytes": 1, "nesting": 10}
+    with serving(tmp_path_factory.mktemp("limits") / "new.duckdb", services=[], limits=limits) as client:
+        yield client
+
+
+def patient_of(size):
+    return b'{"resourceType": "Patient", "id": "1"}'.ljust(size)
+
+
+def refusal(answer):
+    assert answer.headers["Content-Type"] == "application/fhir+json"
+    return answer.status_code, answer.json()["issue"][0]["code"]
+
+
+@pytest.mark.parametrize(
+    ("pack", "encoding"),
+    [
+        (bytes, "identity"),
+        (lambda body: iter([body]), "identity"),
+        (gzip.compress, "gzip"),
+        (zlib.compress, "deflate"),
+    ],
+    ids=["whole", "chunked", "gzip", "deflate"],
+)
+def test_the_size_limit_holds_to_the_byte_however_the_body_is_sent(limited, pack, encoding):
+    headers = {"Content-Encoding": encoding}
+    assert limited.post("/fhir", content=pack(patient_of(MEGABYTE)), headers=headers).status_code == 200
+    refused = limited.post("/fhir", content=pack(patient_of(MEGABYTE + 1)), headers=headers)
+    assert refusal(refused) == (413, "too-long")
+    assert "1,048,576 bytes" in refused.text
+
+
+@pytest.mark.parametrize(
+    ("body", "encoding", "status"),
+    [(b"{}", "br", 415), (b"{}", "gzip", 400), (gzip.compress(patient_of(99))[:-4], "gzip", 400)],
+)
+def test_a_body_that_cannot_be_unpacked_is_refused(limited, body, encoding, status):
+    assert refusal(limited.post("/fhir", content=body, headers={"Content-Encoding": encoding}))[0] == status
+
+
+def test_the_sign_in_page_takes_only_a_small_body(limited):
+    assert refusal(limited.post("/sign-in", data={"token": "x" * 10_000})) == (413, "too-long")
+
+
+@pytest.mark.parametrize("path", ["/fhir", "/api/opinions"])
+@pytest.mark.parametrize("levels", [11, 400_000])
+def test_deep_nesting_is_refused(limited, path, levels):
+    refused = limited.post(path, content=b"[" * levels + b"]" * levels)
+    assert refusal(refused) == (400, "invalid")
+    assert "limit of 10 levels" in refused.text
+
+
+def test_brackets_in_text_and_in_long_lists_are_not_nesting(limited):
+    patient = {
+        "resourceType": "Patient",
+        "text": '\\"' + "[{" * 50,
+        "name": [{}] * 50,
+        "x": [[[[[[[[[]]]]]]]]],
+    }
+    assert limited.post("/fhir", json=patient).status_code == 200
+
+
+def depth_of(value):
+    children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else None
+    return 0 if children is None else 1 + max(map(depth_of, children), default=0)
+
+
+AWKWARD = st.text('[]{}"\\é', max_size=6)
+
+
+@given(st.recursive(AWKWARD, lambda inner: st.lists(inner) | st.dictionaries(AWKWARD, inner), max_leaves=12))
+def test_nesting_agrees_with_the_parsed_value(value):
+    assert nesting_of(json.dumps(value).encode()) == depth_of(value)
+
+
+def test_rates_are_kept_for_each_token_and_apart_for_notifications(serving, tmp_path):
+    limits = {"requests_per_second": 0.001, "notifications_per_second": 0.001}
+    with serving(tmp_path / "new.duckdb", services=[], limits=limits) as client:
+        assert client.get("/api/tokens").status_code == 200
+        refused = client.get("/api/tokens")
+        assert refusal(refused) == (429, "throttled")
+        assert 900 < int(refused.headers["Retry-After"]) <= 1000
+        assert [client.post("/fhir").status_code for _ in range(2)] == [200, 429]
+        other = {"Authorization": f"Bearer {client.hospital.keyring.reissue('HAPI', ['send'])}"}
+        assert client.post("/fhir", headers=other).status_code == 200
+        assert client.get("/health").status_code == 200
+
+
+def test_wrong_tokens_are_throttled_without_shutting_out_honest_callers(serving, tmp_path):
+    with serving(tmp_path / "new.duckdb", services=[], limits={"failed_sign_ins_per_minute": 2}) as client:
+        wrong = {"Authorization": "Bearer wrong"}
+        assert [client.post("/fhir", headers=wrong).status_code for _ in range(3)] == [401, 401, 429]
+        assert refusal(client.post("/sign-in", data={"token": "wrong"})) == (429, "throttled")
+        assert client.post("/fhir").status_code == 200

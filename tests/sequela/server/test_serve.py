@@ -1,0 +1,136 @@
+"""The commands, with the server in a process of its own."""
+
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import sequela as sq
+from benchmarks.server.crashes import crash_under_load
+from omop_adapter.errors import InputError
+from sequela.server.settings import read_settings, secret
+from tests.server_process import ServerProcess
+
+
+def sequela(*arguments, token=""):
+    command = [sys.executable, "-m", "sequela", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | {"SEQUELA_TOKEN": token})
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """On a new file, with no token set."""
+    folder = tmp_path_factory.mktemp("serve")
+    (folder / "server.toml").write_text("[limits]\nbody_megabytes = 1\nbody_seconds = 1\n")
+    with ServerProcess(folder / "new.duckdb", "--config", folder / "server.toml", token=None) as running:
+        running.file = folder / "new.duckdb"
+        running.token = running.printed.splitlines()[1]
+        running.headers = {"Authorization": f"Bearer {running.token}"}
+        yield running
+        assert running.stop() == 0
+        assert running.token not in running.log and "Traceback" not in running.log
+    assert not (folder / "new.duckdb.wal").exists()
+
+
+def test_it_serves_on_loopback_with_the_token_that_it_shows(server):
+    assert server.url.startswith("http://127.0.0.1:")
+    with server.client() as client:
+        assert client.get("/api/signals").json()["total"] == 0
+        assert client.get("/api/signals", headers={"Authorization": "Bearer"}).status_code == 401
+
+
+def test_while_it_holds_the_file_tokens_are_managed_through_it(server):
+    refused = sequela("token", "add", "Ward 3", "--db", server.file)
+    assert refused.returncode == 1
+    assert all(
+        words in refused.stderr for words in ("sequela serve", "--server", f"PID {server.process.pid}")
+    )
+
+    def token(*arguments):
+        return sequela("token", *arguments, "--server", server.url, token=server.token)
+
+    ward = {"Authorization": f"Bearer {token('add', 'Ward 3', '--rights', 'read,review').stdout.strip()}"}
+    with server.client() as client:
+        assert client.get("/api/signals", headers=ward).status_code == 200
+        token("revoke", "Ward 3")
+        assert client.get("/api/signals", headers=ward).status_code == 401
+    assert all(words in token("list").stdout for words in ("Ward 3", "read, review", "revoked"))
+    assert "No token in use" in token("revoke", "Ward 3").stderr
+
+
+@pytest.mark.parametrize(
+    ("framing", "sent", "status"),
+    [
+        ("Content-Length: 2000000", b"", b"413"),
+        ("Transfer-Encoding: chunked", b"100001\r\n" + bytes(0x100001) + b"\r\n", b"413"),
+        ("Content-Length: 10", b"{", b"408"),
+    ],
+    ids=["declared", "chunked", "stalled"],
+)
+def test_a_body_past_a_limit_is_refused_before_it_ends(server, framing, sent, status):
+    head = f"POST /fhir HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {server.token}\r\n{framing}\r\n\r\n"
+    with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
+        connection.sendall(head.encode() + sent)
+        assert connection.recv(4096).split()[1] == status
+
+
+def test_a_port_in_use_is_one_message_and_leaves_no_file(server, tmp_path):
+    refused = sequela("serve", "--port", server.port, "--db", tmp_path / "other.duckdb")
+    assert refused.returncode == 1
+    assert "Give another --port" in refused.stderr and "Traceback" not in refused.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_on_postgres_tokens_change_beside_a_running_server(serving, postgres_server):
+    target = postgres_server.new_database()
+    with serving(target, services=[]) as client:
+        ward = {"Authorization": f"Bearer {sq.connect(target).add_token('Ward 3', ['read'])}"}
+        assert client.get("/api/signals", headers=ward).status_code == 200
+        sq.connect(target).revoke_token("Ward 3")
+        client.hospital.keyring.refresh()
+        assert client.get("/api/signals", headers=ward).status_code == 401
+
+
+def test_nothing_acknowledged_is_lost_or_doubled_by_crashes(target, request):
+    database = request.getfixturevalue("postgres_server") if "://" in target else None
+    tally = crash_under_load(target, kills=2, database=database, restarts=1 if database else 0)
+    assert tally.acknowledged > 0
+    assert (tally.lost, tally.doubled) == (0, 0)
+
+
+def test_flags_override_the_file(tmp_path):
+    (tmp_path / "server.toml").write_text('port = 1\nhost = "::1"\n[live]\nrefit_hours = 6\n')
+    settings = read_settings(tmp_path / "server.toml", port=2, host=None)
+    assert (settings.port, settings.host, settings.live.refit_hours) == (2, "::1", 6)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('token = "PRIVATE"', "server.toml: token: there is no such setting"),
+        ("[live]\nrefit_hour = 1", "live.refit_hour: there is no such setting"),
+        ("[limits]\nnesting = 0", "limits.nesting: Input should be greater"),
+        ("[limits]\nbody_megabytes = inf", "limits.body_megabytes"),
+        ("[fhir]\nretries = 1", "fhir.url: Field required"),
+        ("port = ", "not valid TOML"),
+    ],
+)
+def test_a_slip_in_the_configuration_is_named(tmp_path, text, message):
+    (tmp_path / "server.toml").write_text(text)
+    with pytest.raises(InputError, match=message) as refusal:
+        read_settings(tmp_path / "server.toml")
+    assert "PRIVATE" not in str(refusal.value)
+
+
+def test_the_compose_files_configuration_is_valid():
+    settings = read_settings(Path(sq.__file__).parents[1] / "docker" / "sequela.toml")
+    assert settings.fhir.endpoint == "http://sequela:8000/fhir"
+
+
+def test_a_secret_may_come_from_a_file(tmp_path, monkeypatch):
+    (tmp_path / "token").write_text("from a file\n")
+    monkeypatch.setenv("SEQUELA_TOKEN_FILE", str(tmp_path / "token"))
+    assert secret("SEQUELA_TOKEN") == "from a file"
