@@ -1,24 +1,26 @@
-"""Gathers what the report shows. Every query returns a bounded number of rows."""
+"""Gathers what the report and the dashboard show. Every query returns a bounded number of rows."""
 
 from __future__ import annotations
-
-from typing import Any
 
 from omop_adapter.database import Database, subquery
 from omop_adapter.errors import InputError
 from omop_adapter.ledger import commonest_reasons, record_totals
 from omop_adapter.runs import published_run, read_rows
-
-Row = dict[str, Any]
+from sequela.report.figures.models import CREDIBILITY_BINS
+from sequela.report.formats import Row
 
 MOST_SIGNALS = 100
 MOST_OTHER_PAIRS = 10
 MOST_CASES = 12
 MOST_BARS = 15
 MOST_FINDINGS = 12
+MOST_ARCS = 40
+MOST_CONTROLS = 500
 CASES_PER_PAIR = 2
 # Below this a case is no lead, however it ranks.
 LEAST_CASE_PROBABILITY = 0.2
+# Only the paper's method has a forest to explain, and its run is kept under this name.
+PAPER = "paper"
 
 
 def gather(db: Database, name: str) -> Row:
@@ -28,15 +30,26 @@ def gather(db: Database, name: str) -> Row:
         raise InputError(f"No results are kept under the name {name}. Run `sequela run` first.")
     store, adr = (own[step] or published_run(db, step) for step in own)
     shown = [run_id for run_id in (store, adr) if run_id]
-    steps = db.fetch("report/steps", run_ids=shown, newest=max(shown)).to_pylist()
     return {
         "name": name,
-        "run": next(run for run in db.read("results.run").to_pylist() if run["run_id"] == max(shown)),
+        **provenance(db, shown),
+        **data_quality(db, store),
+        **strata(db, store),
+        **reactions(db, adr),
+        **_leads(db, adr),
+        **network(db, adr),
+        **models(db, adr),
+    }
+
+
+def provenance(db: Database, run_ids: list[int]) -> Row:
+    """The newest of some runs, the outcome of each of their steps, and how many loads they miss."""
+    newest, oldest = max(run_ids, default=None), min(run_ids, default=None)
+    steps = db.fetch("report/steps", run_ids=run_ids, newest=newest).to_pylist()
+    return {
+        "run": next((run for run in db.read("results.run").to_pylist() if run["run_id"] == newest), None),
         "steps": {step["step"]: step for step in steps},
-        "later_loads": db.scalar("report/later_loads", run_id=min(shown)),
-        **_data_quality(db, store),
-        **_strata(db, store),
-        **_reactions(db, adr),
+        "later_loads": db.scalar("report/later_loads", run_id=oldest),
     }
 
 
@@ -51,7 +64,7 @@ def _rows(db: Database, table: str, run_id: int | None, *order: str) -> list[Row
     return (rows.sort_by(keys) if keys else rows).to_pylist()
 
 
-def _data_quality(db: Database, run_id: int | None) -> Row:
+def data_quality(db: Database, run_id: int | None) -> Row:
     return {
         "records": [row for row in record_totals(db).to_pylist() if row["read"]],
         "reasons": commonest_reasons(db, MOST_FINDINGS),
@@ -64,7 +77,7 @@ def _data_quality(db: Database, run_id: int | None) -> Row:
     }
 
 
-def _strata(db: Database, run_id: int | None) -> Row:
+def strata(db: Database, run_id: int | None) -> Row:
     return {
         "strata": _rows(db, "stratum", run_id, "stratum_id"),
         "stratum_features": _rows(db, "stratum_feature", run_id, "stratum_id", "rank"),
@@ -72,7 +85,17 @@ def _strata(db: Database, run_id: int | None) -> Row:
     }
 
 
-def _reactions(db: Database, run_id: int | None) -> Row:
+def reactions(db: Database, run_id: int | None) -> Row:
+    return {
+        "totals": db.fetch("report/reaction_totals", run_id=run_id).to_pylist()[0],
+        "fit": next(iter(_rows(db, "adr_fit", run_id)), None),
+        "knowledge": _rows(db, "adr_knowledge", run_id, "role", "source"),
+        "interactions": db.fetch("report/interactions", run_id=run_id, most=MOST_SIGNALS).to_pylist(),
+        "causes": db.fetch("report/episode_causes", run_id=run_id, most=MOST_BARS).to_pylist(),
+    }
+
+
+def _leads(db: Database, run_id: int | None) -> Row:
     cases = db.fetch(
         "report/leading_cases",
         run_id=run_id,
@@ -82,15 +105,36 @@ def _reactions(db: Database, run_id: int | None) -> Row:
         most=MOST_CASES,
     )
     return {
-        "totals": db.fetch("report/reaction_totals", run_id=run_id).to_pylist()[0],
-        "fit": next(iter(_rows(db, "adr_fit", run_id)), None),
-        "knowledge": _rows(db, "adr_knowledge", run_id, "role", "source"),
         "signals": leading_pairs(db, run_id, signals=True, most=MOST_SIGNALS),
         "other_pairs": leading_pairs(db, run_id, signals=False, most=MOST_OTHER_PAIRS),
-        "interactions": [
-            row for row in _rows(db, "adr_interaction", run_id, "-probability", "-cases") if row["is_signal"]
-        ],
-        "causes": db.fetch("report/episode_causes", run_id=run_id, most=MOST_BARS).to_pylist(),
         "cases": cases.to_pylist(),
         "written": db.scalar("report/written", run_id=run_id),
     }
+
+
+def network(db: Database, run_id: int | None, reaction: int | None = None) -> Row:
+    """The network's best supported arcs, or every arc that was tried into one reaction."""
+    return {"arcs": db.fetch("report/arcs", run_id=run_id, reaction=reaction, most=MOST_ARCS).to_pylist()}
+
+
+def models(db: Database, run_id: int | None) -> Row:
+    """The credibility index, the forest's explanations, and the checks on controls and by ablation."""
+    evaluation = published_run(db, "evaluation")
+    return {
+        "credibility": next(iter(_rows(db, "adr_credibility", run_id)), None),
+        "credibility_parts": _rows(db, "adr_credibility_part", run_id, "-weight", "part"),
+        "credibility_bins": db.fetch("report/credibility", run_id=run_id, bins=CREDIBILITY_BINS).to_pylist(),
+        "controls": db.fetch("report/controls", run_id=run_id, most=MOST_CONTROLS).to_pylist(),
+        "shap": mean_shap(db, None, run_id) or mean_shap(db, None, published_run(db, "adr", PAPER)),
+        "ablation": _rows(db, "ablation_score", evaluation, "accuracy", "model"),
+        "confusion": _rows(db, "ablation_confusion", evaluation, "model", "actual", "predicted"),
+        "calibration": _rows(db, "ablation_calibration", evaluation, "model", "tenth"),
+    }
+
+
+def mean_shap(db: Database, reaction: int | None, run_id: int | None) -> list[Row]:
+    """The features that move the forest most, for one reaction or over all."""
+    rows = db.fetch("report/shap", run_id=run_id, reaction=reaction)
+    return rows.sort_by([("mean_absolute_shap", "descending"), ("feature", "ascending")])[
+        :MOST_BARS
+    ].to_pylist()

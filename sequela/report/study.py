@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from omop_adapter.database import Database
 from omop_adapter.runs import read_rows
-from sequela.report.queries import Row
+from sequela.report.formats import Row
 
 MOST_ROWS = 24
 MOST_COLUMNS = 20

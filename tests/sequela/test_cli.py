@@ -1,6 +1,5 @@
 """The command as users run it, in its own process."""
 
-import base64
 import re
 import subprocess
 import sys
@@ -54,9 +53,9 @@ def test_thin_data_still_give_a_report_that_says_so(sequela, export, tmp_path):
 def test_users_text_stays_text_in_the_report(export, tmp_path):
     (export / "condition_occurrence.csv").write_text(CONDITIONS + "1,1,0,2020-01-01,<script>$x^$</script>\n")
     page = sq.connect(tmp_path / "x.duckdb").run(export, out=tmp_path).report.read_text()
-    plots = "".join(base64.b64decode(plot).decode() for plot in re.findall(r'base64,([^"]+)', page))
+    plots = "".join(re.findall(r"<svg.*?</svg>", page))
     assert "&lt;script&gt;$x^$" in plots
-    assert "<script" not in page + plots
+    assert "<script" not in page
 
 
 def test_an_unreadable_file_changes_nothing(sequela, export, tmp_path):

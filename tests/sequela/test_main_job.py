@@ -107,12 +107,12 @@ def test_the_report_in_a_browser(demo, published):
         page.on("request", lambda request: requested.append(request.url))
         page.goto(demo.summary.report.resolve().as_uri())
         headings = page.locator("h2").all_inner_texts()
-        widths = page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth)")
+        widths = page.eval_on_selector_all("svg.chart", "charts => charts.map(chart => chart.getBBox().width)")
         text = page.inner_text("body")
-    assert headings == ["Signals", "Top cases", "Strata", "Data quality", "Steps"]
-    assert len(widths) == 5
+    assert headings == ["Signals", "Top cases", "Models", "Strata", "Data quality", "Steps"]
+    assert len(widths) == 8
     assert all(widths)
-    assert [url for url in requested if not url.startswith("data:")] == requested[:1]
+    assert len(requested) == 1
     assert all(name in text for name in published["adr_signal"].query("is_signal")["drug_name"])
 
 

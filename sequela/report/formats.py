@@ -1,0 +1,87 @@
+"""Numbers, dates and column names as a reader sees them."""
+
+from __future__ import annotations
+
+import re
+from datetime import date
+from typing import Any
+
+# A result row, by column.
+Row = dict[str, Any]
+
+CREDIBILITY_PARTS = {
+    "causal_strength": "Arc in the network",
+    "correlation": "Not explained by disease",
+    "effect_size": "Few other drugs",
+    "temporal": "A lab trend fits",
+}
+_FEATURES = CREDIBILITY_PARTS | {"credibility": "Credibility index"}
+_SOURCES = {"records": "The records", "leaflet": "The leaflet", "forest": "The random forest"}
+
+
+def count(value: float) -> str:
+    return f"{value:,.0f}"
+
+
+def counted(value: float, noun: str) -> str:
+    return f"{count(value)} {noun}{'' if round(value) == 1 else 's'}"
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "n/a"
+    return count(value) if 100 <= abs(value) < 1e12 else f"{value:.3g}"
+
+
+def percent(share: float) -> str:
+    """Rounding never turns nearly all into all, or few into none."""
+    if 0 < share < 0.01:
+        return "<1%"
+    return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def fine_percent(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"
+
+
+def chance(probability: float) -> str:
+    """As `percent`, but no estimate reads as certain."""
+    return percent(min(max(probability, 0.001), 0.999))
+
+
+def day(value: date) -> str:
+    return f"{value.day} {value:%b} {value.year}"
+
+
+def sentence_case(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def feature_name(feature: str) -> str:
+    return _FEATURES.get(feature, sentence_case(feature))
+
+
+def source_name(source: str) -> str:
+    return _SOURCES.get(source, sentence_case(source))
+
+
+def onset(pair: Row) -> str:
+    first, last = pair["onset_start_day"], pair["onset_end_day"]
+    if first is None:
+        return "n/a"
+    if last is None:
+        return f"from day {first}"
+    return f"day {first}" if first == last else f"days {first}\N{EN DASH}{last}"
+
+
+def remarks(pairs: list[Row]) -> tuple[str, list[str]]:
+    """The sentences of `reason` that all the pairs share, and each pair's others."""
+    sentences = [re.findall(r"\S.*?(?:\.(?= |$)|$)", pair["reason"] or "") for pair in pairs]
+    shared = [each for each in sentences[0] if len(pairs) > 2 and all(each in own for own in sentences)]
+    return " ".join(shared), [" ".join(each for each in own if each not in shared) for own in sentences]
+
+
+FILTERS = {
+    each.__name__: each
+    for each in (count, counted, number, percent, fine_percent, chance, day, feature_name, onset, remarks)
+}
