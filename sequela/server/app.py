@@ -12,7 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from omop_adapter.database import Database
-from sequela.server import api, health, live
+from sequela.server import api, dashboard, health, live
 from sequela.server.access import sign_in
 from sequela.server.access.guard import Guard
 from sequela.server.cds_hooks import ehr_tokens
@@ -28,6 +28,7 @@ Service = Callable[[Hospital], AbstractContextManager[Any]]
 
 ROUTERS: list[APIRouter] = [
     health.router,
+    dashboard.router,
     cds_hooks.router,
     exchange_routes.router,
     sign_in.router,

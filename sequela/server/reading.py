@@ -29,7 +29,7 @@ class Page:
 
 @dataclass(frozen=True)
 class SignalFilter:
-    """Which pairs to list. Drugs, reactions and diseases are concept ids."""
+    """Which pairs to list. Drugs, reactions and diseases are concept ids, and a review is an opinion."""
 
     drug: int | None = None
     reaction: int | None = None
@@ -38,6 +38,7 @@ class SignalFilter:
     unlisted: bool = False
     # Pairs that are not signals too.
     every_pair: bool = False
+    unreviewed: bool = False
     order: Literal["probability", "cases", "rate_ratio"] = "probability"
 
 
@@ -93,6 +94,11 @@ def pair(db: Database, drug: int, reaction: int) -> Row | None:
         "interactions": db.fetch("dashboard/interactions", drug=drug, reaction=reaction).to_pylist(),
         "opinions": _opinions(db, found[0], None),
     }
+
+
+def alerts(db: Database, offset: int = 0, limit: int = PAGE_ROWS) -> Page:
+    """Rows of `alert`, with their pairs' current figures."""
+    return _page(db, "dashboard/alert_page", subquery("dashboard/alerts"), "", offset, limit)
 
 
 def cases(db: Database, chosen: CaseFilter | None = None, offset: int = 0, limit: int = PAGE_ROWS) -> Page:

@@ -3,6 +3,11 @@ SELECT
     scored.*,
     episode.precision, episode.source_table, episode.source_id, episode.probability_disease,
     episode.probability_other, episode.disease_concept_id, episode.disease_name,
+    (
+        SELECT min(measurement_concept_id) FROM cdm.measurement
+        WHERE person_id = episode.person_id AND measurement_id = episode.source_id
+            AND episode.source_table = 'measurement'
+    ) AS source_test_id,
     coalesce(pair.is_signal, FALSE) AS is_signal, coalesce(pair.listed, FALSE) AS listed,
     worded.explanation, worded.naranjo_score, worded.naranjo_band,
     assessed.naranjo_unknown, assessed.lab_name, assessed.end_inferred, assessed.earlier_reports,

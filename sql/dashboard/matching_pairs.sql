@@ -14,3 +14,13 @@ WHERE pair.run_id = :run_id
     AND (:reaction IS NULL OR pair.reaction_concept_id = :reaction)
     AND (:every_pair OR pair.is_signal)
     AND NOT (:unlisted AND pair.listed)
+    AND NOT (:unreviewed AND EXISTS (
+        SELECT 1
+        FROM results.expert_opinion AS opinion
+        WHERE opinion.episode_id IS NULL
+            AND (opinion.drug_concept_id = pair.drug_concept_id OR lower(opinion.drug_name) = lower(pair.drug_name))
+            AND (
+                opinion.reaction_concept_id = pair.reaction_concept_id
+                OR lower(opinion.reaction_name) = lower(pair.reaction_name)
+            )
+    ))

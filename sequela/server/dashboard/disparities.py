@@ -1,0 +1,77 @@
+"""Compares groups of treated patients by sex, age, race and ethnicity."""
+
+from __future__ import annotations
+
+from omop_adapter import standard_concepts
+from omop_adapter.database import Database, subquery
+from omop_adapter.write_back.findings import LEAST_PROBABILITY
+from sequela.report.formats import Row
+
+MEASURES = {
+    "probable": "had a probable drug reaction",
+    "reaction": "had any reaction recorded, whatever its cause",
+    "labs": "have a lab result",
+    "notes": "have a note",
+}
+# A smaller group is shown, but never called different.
+LEAST_PATIENTS = 20
+_NOT_RECORDED = "Not recorded"
+_AGE_BANDS = {1: "Under 18", 2: "18 to 44", 3: "45 to 64", 4: "65 to 79", 5: "80 and over"}
+_TRAITS = ("Sex", "Age", "Race", "Ethnicity")
+
+
+def disparities(db: Database, measure: str, drug: int | None) -> list[Row]:
+    """Each group's share with the measure, and its ratio to that of the trait's largest recorded group."""
+    hits = subquery(
+        f"dashboard/disparities/{measure}",
+        drug=drug,
+        least_probability=LEAST_PROBABILITY,
+        markers=standard_concepts.OUR_MARKERS,
+    )
+    counts = db.fetch("dashboard/disparities/groups", hits=hits, drug=drug).to_pylist()
+    ids = sorted({row["code"] for row in counts if row["trait"] != "Age"} - {0})
+    named = db.fetch("dashboard/concept_names", ids=ids).to_pylist()
+    names = {row["concept_id"]: row["name"] for row in named} | standard_concepts.NAMES
+    rows = []
+    for trait in _TRAITS:
+        groups = [row for row in counts if row["trait"] == trait]
+        groups.sort(
+            key=lambda row: (
+                not row["code"],
+                row["code"] if trait == "Age" else -row["patients"],
+                row["code"],
+            )
+        )
+        labels = {0: _NOT_RECORDED} | (_AGE_BANDS if trait == "Age" else names)
+        for group in groups:
+            reference = max(groups, key=lambda row: (row["code"] != 0, row["patients"]))
+            label = labels.get(group["code"], f"Unnamed group {group['code']}")
+            rows.append({"trait": trait, "group": label, **_compare(group, reference)})
+    return rows
+
+
+def _compare(group: Row, reference: Row) -> Row:
+    """Wilson's interval for the share, and Katz's for the ratio, which needs a patient on each side."""
+    from scipy.stats import binomtest
+    from scipy.stats.contingency import relative_risk
+
+    hits, patients = group["hits"], group["patients"]
+    share = binomtest(hits, patients).proportion_ci(method="wilson")
+    is_small = patients < LEAST_PATIENTS
+    ratio = lower = upper = None
+    if group is not reference and hits and reference["hits"]:
+        risk = relative_risk(hits, patients, reference["hits"], reference["patients"])
+        ratio, (lower, upper) = risk.relative_risk, map(float, risk.confidence_interval())
+    return {
+        "patients": patients,
+        "with_measure": hits,
+        "share": hits / patients,
+        "share_lower": float(share.low),
+        "share_upper": float(share.high),
+        "is_reference": group is reference,
+        "ratio": ratio,
+        "ratio_lower": lower,
+        "ratio_upper": upper,
+        "is_small": is_small,
+        "differs": bool(not is_small and lower and upper and not lower <= 1 <= upper),
+    }
