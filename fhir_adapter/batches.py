@@ -60,7 +60,8 @@ class Batches:
     def open_part(self, source: str, place: str, part_id: int | None = None) -> Part:
         folder = Path(source).parent
         if folder not in self._folder_ids:
-            self._folder_ids[folder] = stable_id(self._source_name or ascii(folder.resolve()))
+            name = self._source_name
+            self._folder_ids[folder] = stable_id(ascii(folder.resolve()) if name is None else name)
         return Part(part_id or next(self._ids), self._load_id, source, place, self._folder_ids[folder])
 
     def close_part(self, part: Part) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
@@ -71,6 +72,15 @@ class Intake:
                 self._read_lines(task, file)
             else:
                 self._read_document(task, file)
+
+    def read_messages(self, source: str, part_id: int, messages: Iterable[bytes]) -> None:
+        part = self._batches.open_part(source, "message", part_id)
+        for number, message in enumerate(messages, 1):
+            try:
+                self._read_loose(message, part, number)
+            except NotJson as error:
+                self._batches.set_aside(part, number, error.record_type, error.reason)
+        self._batches.close_part(part)
 
     def _read_lines(self, task: Task, file: JsonFile) -> None:
         part = self._batches.open_part(task.source.name, "line", task.part_id)
@@ -226,7 +236,7 @@ class Intake:
         self._batches.add(part, number, [Row("deleted", key, record_type="Deletion")], None, version)
 
     def _space_of(self, resource: Resource, base: str | None) -> Namespace:
-        if base is None and resource.meta and resource.meta.source and not self._source_name:
+        if base is None and resource.meta and resource.meta.source and self._source_name is None:
             # HAPI appends the id of the request that stored the resource.
             base = resource.meta.source.partition("#")[0]
         return namespace(self._source_name, base) if base else self._own_space

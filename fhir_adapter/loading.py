@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+import pyarrow as pa
 
 from fhir_adapter import vocabulary
-from fhir_adapter.projection import project
+from fhir_adapter.projection import follow_links, project
 from fhir_adapter.sources import separate_sources
-from fhir_adapter.staging import stage
+from fhir_adapter.staging import MESSAGE_SOURCE, stage, stage_messages
 from omop_adapter.database import Database
 from omop_adapter.files.sources import Source
 from omop_adapter.ledger import LoadLedger
@@ -32,16 +34,24 @@ def load_fhir(
     if not files:
         return
     with db.memory_limited(MEMORY_MEGABYTES):
-        load_id = stage(db, files, ledger, source_name or None, validate)
-        moved_parts = _settle_versions(db, load_id, check_sources=not source_name)
-        vocabulary.map_new_codes(db)
-        vocabulary.name_from_prescriptions(db)
-        db.materialize(
-            "work.fhir_scope", "fhir/versions/affected_patients", load_id=load_id, moved=moved_parts
-        )
-        project(db)
+        load_id = stage(db, files, ledger, source_name, validate)
+        _apply(db, load_id, check_sources=source_name is None, is_stream=False)
         db.insert("results.rejected_record", "fhir/set_aside", load_id=load_id, run_id=ledger.run_id)
-        db.execute("fhir/versions/purge")
+        db.execute("fhir/versions/purge", stream=MESSAGE_SOURCE)
+
+
+def load_stream(
+    db: Database, messages: Sequence[bytes], ledger: LoadLedger, source_name: str
+) -> tuple[list[int], pa.Table]:
+    """Load one system's messages, given in the order of arrival. The ledger gets those that cannot be read.
+
+    Returns the persons who were rebuilt, and the records that were staged but are not in the CDM.
+    """
+    load_id = stage_messages(db, messages, ledger, source_name)
+    _apply(db, load_id, check_sources=False, is_stream=True)
+    unused = db.fetch("fhir/set_aside", load_id=load_id, run_id=ledger.run_id)
+    db.execute("fhir/versions/purge", stream=MESSAGE_SOURCE)
+    return db.fetch("fhir/rebuilt_persons")["person_id"].to_pylist(), unused
 
 
 def remap(db: Database) -> None:
@@ -53,12 +63,19 @@ def remap(db: Database) -> None:
             project(db)
 
 
-def _settle_versions(db: Database, load_id: int, check_sources: bool) -> list[int]:
-    """Decide which source each record is of, and which version stands. Returns earlier parts that moved."""
+def _apply(db: Database, load_id: int, check_sources: bool, is_stream: bool) -> None:
+    """Decide which source each staged record is of and which version stands, and rebuild their patients."""
     db.materialize("work.fhir_rival", "fhir/versions/rivals", load_id=load_id, moved=[])
-    moved_parts = separate_sources(db, load_id) if check_sources else []
-    if moved_parts:
-        db.materialize("work.fhir_rival", "fhir/versions/rivals", load_id=load_id, moved=moved_parts)
-    db.materialize("work.fhir_ranked", "fhir/versions/rank", load_id=load_id)
+    moved = separate_sources(db, load_id) if check_sources else []
+    if moved:
+        db.materialize("work.fhir_rival", "fhir/versions/rivals", load_id=load_id, moved=moved)
+    db.materialize(
+        "work.fhir_ranked", "fhir/versions/rank", load_id=load_id, is_stream=is_stream, has_moved=bool(moved)
+    )
     db.execute("fhir/versions/supersede")
-    return moved_parts
+    vocabulary.map_new_codes(db)
+    vocabulary.name_from_prescriptions(db, only_load_id=load_id if is_stream else None)
+    db.materialize("work.fhir_touched", "fhir/versions/touched", load_id=load_id, moved=moved)
+    follow_links(db, "work.fhir_touched_key", "fhir/versions/touched_keys", "fhir/versions/holders")
+    db.materialize("work.fhir_scope", "fhir/versions/affected_patients")
+    project(db)

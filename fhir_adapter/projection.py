@@ -34,6 +34,7 @@ def project(db: Database) -> None:
     db.materialize("work.fhir_person", "fhir/resolve/persons")
     db.insert("results.fhir_person", "fhir/cdm/fhir_person")
     db.materialize("work.fhir_subject", "fhir/resolve/subjects")
+    follow_links(db, "work.fhir_drug_key", "fhir/resolve/drug_keys", "fhir/resolve/drug_parts")
     db.materialize("work.fhir_drug", "fhir/resolve/drugs")
     db.materialize("work.fhir_problem", "fhir/resolve/no_problems")
     groups = -(-db.scalar("fhir/resolve/row_count") // ROWS_AT_ONCE)
@@ -49,6 +50,18 @@ def project(db: Database) -> None:
             db.insert("work.fhir_problem", "fhir/resolve/problems")
     for table in ("fact", "note"):
         db.drop(f"work.fhir_{table}")
+
+
+def follow_links(db: Database, keys: str, first: str, further: str) -> None:
+    """Make a table of keys, and add those that they lead to until none is new.
+
+    One recursive query would do, but PostgreSQL would read all of staging for it and use no index.
+    """
+    db.materialize(keys, first)
+    known = 0
+    while (found := db.count(keys)) > known:
+        known = found
+        db.insert(keys, further)
 
 
 def _retract(db: Database) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import count
 
@@ -23,13 +23,14 @@ from omop_adapter.schema.results.fhir import FhirCoding, FhirPart
 PARALLEL_BYTES = 32 << 20
 _GUESSED_COMPRESSED_BYTES = 4 << 20
 
+MESSAGE_SOURCE = "notifications"
+
 
 def stage(
     db: Database, files: list[Source], ledger: LoadLedger, source_name: str | None, validate: bool
 ) -> int:
     """Stage every resource that is mapped, set aside the others, and return the load's id."""
-    (last,) = db.fetch("fhir/last_ids").to_pylist()
-    load_id, first_id = last["load_id"] + 1, last["id"] + 1
+    load_id, first_id = _begin(db)
     is_large = sum(file.size or _GUESSED_COMPRESSED_BYTES for file in files) >= PARALLEL_BYTES
     workers = available_workers() if is_large else 1
     tasks = [
@@ -49,13 +50,31 @@ def stage(
             emit("task done", pa.table({}))
         batches.flush()
 
-    db.upload("work.fhir_coding", FhirCoding.arrow_schema().empty_table())
-    db.upload("work.fhir_part", FhirPart.arrow_schema().empty_table())
     with step("Reading FHIR", total=len(tasks)) as advance:
         share_out(read, len(tasks), min(workers, len(tasks)), partial(_store, db, ledger, load_id, advance))
     db.insert("results.fhir_part", "fhir/parts")
     db.analyze("results.fhir_record")
     return load_id
+
+
+def stage_messages(db: Database, messages: Sequence[bytes], ledger: LoadLedger, source_name: str) -> int:
+    """Like `stage`, for JSON documents in memory. Their records are numbered in the order given."""
+    load_id, first_id = _begin(db)
+    context = Context(namespace(source_name, None))
+    emit = partial(_store, db, ledger, load_id, lambda _: None)
+    batches = Batches(emit, context.codes, load_id, count(first_id + 1), source_name)
+    Intake(batches, context, source_name, validate=False).read_messages(MESSAGE_SOURCE, first_id, messages)
+    batches.flush()
+    db.insert("results.fhir_part", "fhir/parts")
+    return load_id
+
+
+def _begin(db: Database) -> tuple[int, int]:
+    """The id of a new load, and the first id for its parts and records."""
+    db.upload("work.fhir_coding", FhirCoding.arrow_schema().empty_table())
+    db.upload("work.fhir_part", FhirPart.arrow_schema().empty_table())
+    (last,) = db.fetch("fhir/last_ids").to_pylist()
+    return last["load_id"] + 1, last["id"] + 1
 
 
 def _store(

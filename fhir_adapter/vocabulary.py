@@ -29,13 +29,16 @@ def _map_codes(db: Database) -> None:
     _register(db, db.fetch("fhir/codes/names"))
 
 
-def name_from_prescriptions(db: Database) -> None:
-    """Doses charted under a bare formulary code take the name of what was prescribed."""
-    db.materialize("work.fhir_nameless", "fhir/codes/nameless_drugs")
+def name_from_prescriptions(db: Database, only_load_id: int | None) -> None:
+    """Doses charted under a bare formulary code take the name of what was prescribed.
+
+    With `only_load_id`, that load's doses decide, and only for codes that have not been given a name.
+    """
+    db.materialize("work.fhir_nameless", "fhir/codes/nameless_drugs", renames=only_load_id is None)
     if not db.count("work.fhir_nameless"):
         return
     names = defaultdict(list)
-    for row in db.fetch("fhir/codes/prescribed_names").to_pylist():
+    for row in db.fetch("fhir/codes/prescribed_names", since_load=only_load_id or 0).to_pylist():
         names[row["vocabulary_id"], row["concept_code"]].append(row["concept_name"])
     rows = [
         {

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from omop_adapter.cohorts import Cohort, select_cohort
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError, TooLittleData
 from omop_adapter.files.sources import Source, StrPath, walk
@@ -97,11 +98,22 @@ class Pipeline:
             outcome(f"Kinds of broken key or missing value: {found.num_rows}.")
         self.log.publish("integrity")
 
-    def read_notes(self, terms: Sequence[Path], medcat: StrPath | bool | None) -> None:
+    def select_cohort(self, cohort: Cohort | None) -> list[int] | None:
+        """The cohort's persons; without a cohort None, which the other steps read as everyone."""
+        if cohort is None:
+            return None
+        with self.log.step("cohort") as outcome:
+            persons = select_cohort(self.db, cohort)
+            outcome(f"{self.db.count('work.cohort'):,} entries of {len(persons):,} persons.")
+        return persons
+
+    def read_notes(
+        self, terms: Sequence[Path], medcat: StrPath | bool | None, persons: Sequence[int] | None = None
+    ) -> None:
         from omop_adapter.notes.reading import read_notes
 
         with self.log.step("notes") as outcome:
-            found = read_notes(self.db, terms, medcat=medcat == MEDCAT_FROM_VOCABULARY or medcat)
+            found = read_notes(self.db, terms, medcat == MEDCAT_FROM_VOCABULARY or medcat, persons)
             if not found["notes"]:
                 raise TooLittleData("There are no notes.")
             outcome(
@@ -153,6 +165,10 @@ class Pipeline:
             outcome(f"{len(strata)} strata of {strata[0]['per']}s.")
 
     def score_reactions(self, settings: AdrSettings, name: str, write_schema: str | None) -> None:
+        self.fit_reactions(settings)
+        self.publish_reactions(name, write_schema)
+
+    def fit_reactions(self, settings: AdrSettings) -> None:
         from dst.adr.assessment import assess_cases
         from dst.adr.engine import score_reactions
         from sequela.report.queries import leading_pairs
@@ -168,6 +184,8 @@ class Pipeline:
             ]
             outcome("{signals:,} signals among {pairs:,} pairs, from {episodes:,} episodes.".format(**totals))
             self.summary.signals = leading_pairs(self.db, self.run_id, signals=True, most=_SIGNALS_SHOWN)
+
+    def publish_reactions(self, name: str, write_schema: str | None) -> None:
         self.log.publish("adr", name)
         if name == MAIN:
             self._write_back(write_schema)

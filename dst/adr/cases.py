@@ -19,13 +19,18 @@ def rescore_episodes(db: Database, run_id: int) -> tuple[pa.Table, pa.Table]:
 
     They cover the patients for whom events and candidates were last built, who may be just one.
     """
+    reattribute_episodes(db, run_id)
+    return db.fetch("adr/episode_rows", run_id=run_id), db.fetch("adr/scored_cases", run_id=run_id)
+
+
+def reattribute_episodes(db: Database, run_id: int) -> None:
+    """Like `attribute_episodes`, with the onsets and pairs of a finished run."""
     risk_days = db.scalar("adr/stored_risk_days", run_id=run_id)
     if risk_days is None:
         raise InputError(f"Run {run_id} has no stored model. Score reactions with the default method first.")
     recall_onsets(db, run_id)
     db.materialize("work.pair", "adr/stored_pairs", run_id=run_id)
     attribute_episodes(db, run_id, risk_days)
-    return db.fetch("adr/episode_rows", run_id=run_id), db.fetch("adr/scored_cases", run_id=run_id)
 
 
 def attribute_episodes(db: Database, run_id: int, risk_days: int) -> None:

@@ -8,6 +8,7 @@ from dst.adr.baselines import fit_baselines
 from dst.adr.candidates import CandidateSettings, build_candidates, pair_cases
 from dst.adr.credibility import score_credibility
 from dst.adr.knowledge import load_knowledge, reactions_named
+from dst.adr.lookups import store_lookups
 from dst.adr.settings import AdrSettings
 from omop_adapter.database import Database, subquery
 from omop_adapter.errors import TooLittleData
@@ -33,7 +34,8 @@ def score_reactions(db: Database, run_id: int, settings: AdrSettings | None = No
     else:
         _score_competing_causes(db, run_id, settings)
     if settings.baselines:
-        fit_baselines(db, run_id, matched_windows=settings.matched_baseline)
+        matched = settings.matched_baseline
+        fit_baselines(db, run_id, matched_windows=matched, most_patients=settings.fit_patients)
     return counts
 
 
@@ -48,7 +50,13 @@ def evaluate_paper(db: Database, settings: AdrSettings) -> Ablation:
 
 def prepare_candidates(db: Database, settings: AdrSettings, run_id: int | None = None) -> dict[str, int]:
     """Build episodes, treatments and diagnoses from the dated events, and match outside knowledge to them."""
-    candidate_settings = CandidateSettings(
+    counts = build_candidates(db, candidate_settings(settings))
+    load_knowledge(db, settings.leaflets, settings.controls, run_id=run_id)
+    return counts
+
+
+def candidate_settings(settings: AdrSettings) -> CandidateSettings:
+    return CandidateSettings(
         reactions=settings.reactions,
         auxiliaries=settings.auxiliaries,
         lab_kinds=settings.lab_kinds,
@@ -57,9 +65,6 @@ def prepare_candidates(db: Database, settings: AdrSettings, run_id: int | None =
         extra_reactions=reactions_named(settings.leaflets, settings.controls),
         drugs_from_notes=settings.drugs_from_notes,
     )
-    counts = build_candidates(db, candidate_settings)
-    load_knowledge(db, settings.leaflets, settings.controls, run_id=run_id)
-    return counts
 
 
 def _score_as_published(db: Database, run_id: int, settings: AdrSettings) -> None:
@@ -85,3 +90,6 @@ def _score_competing_causes(db: Database, run_id: int, settings: AdrSettings) ->
     db.insert("results.all_adr_interaction", "adr/interaction_rows", run_id=run_id)
     db.insert("results.all_adr_episode", "adr/episode_rows", run_id=run_id)
     db.insert("results.all_adr_case", "adr/case_rows", cases=subquery("adr/scored_cases", run_id=run_id))
+    # No server runs on a cluster.
+    if not db.engine.is_distributed:
+        store_lookups(db, run_id)

@@ -13,6 +13,7 @@ from dst.adr.causes.windows import NEVER, Flags
 from dst.adr.evidence import Opinions, Verdict, combine, discoveries, mass_columns, mass_of_shift
 from dst.adr.inference import Inference, Knowledge
 from dst.adr.pairs import Pairs
+from dst.adr.revision import stage_basis
 from omop_adapter.database import Database
 
 # A signal must be probable in itself, and the records must favour it at least this much.
@@ -55,9 +56,9 @@ def stage_signals(
     from_leaflet = mass_of_shift(priors.overall, priors.by_pair(knowledge))
     stated = db.fetch("adr/pair_opinions")
     opinions = Opinions.read(stated, pairs.rows_of(stated))
-    verdict = combine(
-        from_records, opinions, from_leaflet, expit(log_factor + logit(priors.by_pair(knowledge)))
-    )
+    unaided = expit(log_factor + logit(priors.by_pair(knowledge)))
+    verdict = combine(from_records, opinions, from_leaflet, unaided)
+    stage_basis(db, pairs.keys(), from_records, from_leaflet, unaided, verdict)
 
     withheld = inference.withheld != ""
     eligible = ~withheld & ~contested & (log_factor >= np.log(LEAST_SIGNAL_BAYES_FACTOR))

@@ -21,16 +21,19 @@ def split_url(url: str | None) -> tuple[str | None, str, str, str | None] | None
 
 
 class Namespace:
-    """The ids of one source, known by the name that the user gave it or else by its base URL."""
+    """The ids of one source, known by the name that the user gave it or else by its base URL.
+
+    The empty name is that of the unnamed source, when base URLs are not to split it.
+    """
 
     def __init__(self, name: str | None, base: str | None) -> None:
         self.name = name
         self.base = base
-        self.source = name or re.sub(r"^https?://", "", base or "").rstrip("/")
+        self.source = re.sub(r"^https?://", "", base or "").rstrip("/") if name is None else name
 
     def key(self, resource_type: str, resource_id: str) -> int:
         # A UUID is the same resource wherever it is seen, which joins bundles to the server's exports.
-        is_global = self.source and not self.name and _is_uuid(resource_id)
+        is_global = self.source and self.name is None and _is_uuid(resource_id)
         return stable_id(f"{'' if is_global else self.source}|{resource_type}/{resource_id}")
 
     def identifier_key(self, resource_type: str, identifier: Identifier) -> int:
@@ -51,7 +54,7 @@ class Namespace:
 
     def _at(self, base: str | None) -> Namespace:
         """Where an absolute reference leads. A named source whose base is unknown takes it as its own."""
-        if base is None or (self.name and self.base in (None, base)):
+        if base is None or (self.name is not None and self.base in (None, base)):
             return self
         return namespace(None, base)
 

@@ -21,26 +21,41 @@ LONGEST_SUPPLY_DAYS = 3650
 
 def build_events(db: Database, persons: Sequence[int] | None = None) -> None:
     """Make the work tables listed under "Dated events" in docs/architecture.md, for some persons or all."""
-    everyone = persons is None
     with step("Dating events", total=5) as advance:
-        db.upload("work.scope", pa.table({"person_id": pa.array([] if everyone else persons, pa.int64())}))
-        db.materialize("work.subject", "events/subjects", everyone=everyone)
-        db.materialize(
-            "work.visit",
-            "events/visits",
-            inpatient_visits=standard.INPATIENT_VISITS,
-            outpatient_visits=standard.OUTPATIENT_VISITS,
-        )
+        db.materialize("work.discharge_dated_type", "events/discharge_dated_types")
+        date_facts(db, persons)
+        advance(3)
+        describe_codes(db)
         advance(1)
-        _date_facts(db, everyone)
-        advance(2)
-        describe_concepts(db)
-        map_ingredients(db)
-        add_concepts(db, db.read("work.drug_ingredient")["ingredient_id"].to_pylist(), "drug")
-        db.materialize("work.exposure", "events/exposures")
-        advance(1)
-        periods = merged_spans(subquery("events/period_spans"), "derived", gap_days=1)
-        db.materialize("work.period", "events/periods", merged=periods)
+        derive_spans(db)
+
+
+def date_facts(db: Database, persons: Sequence[int] | None = None) -> None:
+    """Make `subject`, `visit`, `coding` and `event`, given `work.discharge_dated_type`."""
+    everyone = persons is None
+    db.upload("work.scope", pa.table({"person_id": pa.array([] if everyone else persons, pa.int64())}))
+    db.materialize("work.subject", "events/subjects", everyone=everyone)
+    db.materialize(
+        "work.visit",
+        "events/visits",
+        inpatient_visits=standard.INPATIENT_VISITS,
+        outpatient_visits=standard.OUTPATIENT_VISITS,
+    )
+    _place_facts(db, everyone)
+
+
+def describe_codes(db: Database) -> None:
+    """Make `concept` and `drug_ingredient` for the dated facts."""
+    describe_concepts(db)
+    map_ingredients(db)
+    add_concepts(db, db.read("work.drug_ingredient")["ingredient_id"].to_pylist(), "drug")
+
+
+def derive_spans(db: Database) -> None:
+    """Make `exposure` and `period`."""
+    db.materialize("work.exposure", "events/exposures")
+    periods = merged_spans(subquery("events/period_spans"), "derived", gap_days=1)
+    db.materialize("work.period", "events/periods", merged=periods)
 
 
 def store_coverage(db: Database, run_id: int) -> None:
@@ -61,7 +76,7 @@ def merged_spans(spans: Name | exp.Subquery, by: str, gap_days: int) -> exp.Subq
     return subquery("events/merged_spans", spans=spans, concept=Name(by), gap=gap_days)
 
 
-def _date_facts(db: Database, everyone: bool) -> None:
+def _place_facts(db: Database, everyone: bool) -> None:
     recorded = subquery(
         "events/recorded",
         everyone=everyone,
@@ -76,6 +91,6 @@ def _date_facts(db: Database, everyone: bool) -> None:
         "events/events",
         recorded=recorded,
         billing_types=standard.BILLING_TYPES,
-        discharge_dated_types=db.fetch("events/discharge_dated_types").column(0).to_pylist(),
+        discharge_dated_types=db.read("work.discharge_dated_type").column(0).to_pylist(),
         longest_supply=LONGEST_SUPPLY_DAYS,
     )

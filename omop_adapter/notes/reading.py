@@ -1,11 +1,11 @@
 """Reads a CDM's new and changed notes, and keeps `results.mention` in step with them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -38,40 +38,35 @@ _LOWEST_ID, _HIGHEST_ID = -(2**63), 2**63 - 1
 # What the annotator says of a mention. The rest takes the patient's other notes.
 _FOUND = pa.schema(each for each in Mention.arrow_schema() if each.name not in ("copied_forward", "affirmed"))
 
-# The first and last person id of a page.
+# The first and last person id of a page, and whether it is for everyone or for those in work.note_person.
 Persons = dict[str, int]
 
 
+class Update(NamedTuple):
+    notes_read: int
+    has_changed: bool
+
+
 def read_notes(
-    db: Database, terms: Iterable[StrPath | Entry] = (), medcat: bool | StrPath | None = None
+    db: Database,
+    terms: Iterable[StrPath | Entry] = (),
+    medcat: bool | StrPath | None = None,
+    persons: Sequence[int] | None = None,
 ) -> dict[str, int]:
     """Bring `results.mention` up to date with `cdm.note`, and return counts for the summary.
 
     `terms` adds CSV or OBO files to the vocabulary and the built-in lexicon. `medcat` is the path of a MedCAT
-    model pack, or True to build one from the terms.
+    model pack, or True to build one from the terms. With `persons`, only their notes are read.
     """
-    own_terms = [each for term in terms for each in ([term] if isinstance(term, Entry) else read_terms(term))]
-    # A cluster divides the work itself, so it gets every patient on one page.
-    page_bytes = _HIGHEST_ID if db.engine.is_distributed else PAGE_BYTES
-    read_page = _read_on_executors if db.engine.is_distributed else _read_here
-    pages = db.fetch("notes/pages", page_bytes=page_bytes, row_bytes=ROW_BYTES).to_pydict()
-    glossary = build_glossary(db, own_terms) if pages["notes"] else Glossary()
-    pack = None if isinstance(medcat, bool) else medcat
-    reader = MedcatReader(db, glossary, pack) if medcat else DictionaryReader(glossary)
+    own_terms = _entries(terms)
+    glossary = build_glossary(db, own_terms) if db.scalar("notes/has_notes") else Glossary()
+    reader = _reader_of(db, glossary, medcat)
     changed_words = record_terms(db, glossary)
-
-    notes_read = 0
-    # The pages cover every id, so that the mentions of a patient who has no notes left are removed too.
-    edges = [_LOWEST_ID - 1, *pages["last_person"][:-1], _HIGHEST_ID]
-    with db.memory_limited(DATABASE_MEGABYTES), step("Reading notes", total=sum(pages["notes"])) as advance:
-        for previous_last, last in pairwise(edges):
-            persons = {"first": previous_last + 1, "last": last}
-            newly_read = read_page(db, _page(db, persons, reader, changed_words), reader, advance)
-            db.materialize("work.outdated_note", "notes/outdated", **persons)
-            if newly_read or db.count("work.outdated_note"):
-                _store_page(db, persons, reader)
-            notes_read += newly_read
-
+    if changed_words and db.count("results.note_read"):
+        db.materialize("work.reworded_note", "notes/reworded", changed_words=changed_words)
+        db.execute("notes/mark_for_reading")
+    with db.memory_limited(DATABASE_MEGABYTES):
+        notes_read = update_mentions(db, reader, persons).notes_read
     (totals,) = db.fetch("notes/totals").to_pylist()
     return totals | {
         "notes_read": notes_read,
@@ -81,12 +76,48 @@ def read_notes(
     }
 
 
-def _page(db: Database, persons: Persons, reader: Reader, changed_words: str | None) -> dict[str, Any]:
+def open_reader(db: Database, terms: Iterable[StrPath | Entry], medcat: bool | StrPath | None) -> Reader:
+    """The reader that `read_notes` would use now, to keep for many calls of `update_mentions`."""
+    return _reader_of(db, build_glossary(db, _entries(terms)), medcat)
+
+
+def update_mentions(db: Database, reader: Reader, persons: Sequence[int] | None = None) -> Update:
+    """Read the new and changed notes of some persons or all, and forget those that have gone."""
+    everyone = persons is None
+    db.upload("work.note_person", pa.table({"person_id": pa.array([] if everyone else persons, pa.int64())}))
+    # A cluster divides the work itself, so it gets every patient on one page.
+    page_bytes = _HIGHEST_ID if db.engine.is_distributed else PAGE_BYTES
+    read_page = _read_on_executors if db.engine.is_distributed else _read_here
+    pages = db.fetch("notes/pages", page_bytes=page_bytes, row_bytes=ROW_BYTES, everyone=everyone).to_pydict()
+    notes_read, has_changed = 0, False
+    # The pages cover every id, so that the mentions of a patient who has no notes left are removed too.
+    edges = [_LOWEST_ID - 1, *pages["last_person"][:-1], _HIGHEST_ID]
+    with step("Reading notes", total=sum(pages["notes"])) as advance:
+        for previous_last, last in pairwise(edges):
+            page = {"first": previous_last + 1, "last": last, "everyone": everyone}
+            newly_read = read_page(db, _page(db, page, reader), reader, advance)
+            db.materialize("work.outdated_note", "notes/outdated", **page)
+            if newly_read or db.count("work.outdated_note"):
+                _store_page(db, page, reader)
+                has_changed = True
+            notes_read += newly_read
+    return Update(notes_read, has_changed)
+
+
+def _entries(terms: Iterable[StrPath | Entry]) -> list[Entry]:
+    return [each for term in terms for each in ([term] if isinstance(term, Entry) else read_terms(term))]
+
+
+def _reader_of(db: Database, glossary: Glossary, medcat: bool | StrPath | None) -> Reader:
+    pack = None if isinstance(medcat, bool) else medcat
+    return MedcatReader(db, glossary, pack) if medcat else DictionaryReader(glossary)
+
+
+def _page(db: Database, persons: Persons, reader: Reader) -> dict[str, Any]:
     """The parameters of notes/page."""
     return {
         **persons,
         "reader_id": reader.reader_id,
-        "changed_words": changed_words,
         "markers": OUR_MARKERS,
         "results_schema": db.results_schema,
         "max_characters": MAX_TEXT_CHARACTERS,

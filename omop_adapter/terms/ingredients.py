@@ -159,7 +159,7 @@ def _namesakes(db: Database, drugs: Sequence[Concept]) -> Ingredients:
 
 def _recorded_names(db: Database) -> dict[str, int]:
     """The lowest id of each drug name in the CDM, in lower case."""
-    rows = sorted(recorded_concepts(db, "Drug"), key=lambda row: -row["concept_id"])
+    rows = sorted(recorded_concepts(db, "Drug").to_pylist(), key=lambda row: -row["concept_id"])
     return {row["name"].casefold(): row["concept_id"] for row in rows if row["name"]}
 
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import pyarrow as pa
@@ -16,6 +18,8 @@ from omop_adapter.terms.lexicon import Entry
 from omop_adapter.terms.names import name_key
 
 Row = dict[str, Any]
+
+_recorded: ContextVar[Mapping[str, pa.Table] | None] = ContextVar("recorded", default=None)
 
 
 def concept_ids_for(db: Database, entries: Iterable[Entry]) -> list[int]:
@@ -99,14 +103,29 @@ def _candidates(db: Database, domain: str, entries: Sequence[Entry]) -> list[Row
     upload_rows(db, "work.term_code", {"vocabulary_id": text, "concept_code": text}, codes)
     upload_rows(db, "work.term_name", {"name": text}, {(entry.name.lower(),) for entry in entries})
     domains = ["Drug"] if domain == "Drug" else ["Condition", "Observation"]
-    rows = db.fetch("terms/unrecorded_concepts", domains=domains).to_pylist() + recorded_concepts(db, domain)
+    rows = (
+        db.fetch("terms/unrecorded_concepts", domains=domains).to_pylist()
+        + recorded_concepts(db, domain).to_pylist()
+    )
     return list({row["concept_id"]: row for row in rows}.values())
 
 
-def recorded_concepts(db: Database, domain: str) -> list[Row]:
+@contextmanager
+def recorded_as(concepts: Mapping[str, pa.Table]) -> Iterator[None]:
+    """Within the block, ids are chosen as they were when `recorded_concepts` gave these rows by domain."""
+    token = _recorded.set(concepts)
+    try:
+        yield
+    finally:
+        _recorded.reset(token)
+
+
+def recorded_concepts(db: Database, domain: str) -> pa.Table:
     """The id, name, code and standing of each drug or finding in the whole CDM. Needs no dated events."""
+    if known := _recorded.get():
+        return known[domain]
     codings = subquery("terms/recorded_drugs" if domain == "Drug" else "terms/recorded_findings")
-    return db.fetch("terms/recorded_concepts", codings=codings).to_pylist()
+    return db.fetch("terms/recorded_concepts", codings=codings)
 
 
 def _register(db: Database, entries: Sequence[Entry]) -> list[int]:

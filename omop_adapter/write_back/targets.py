@@ -11,7 +11,7 @@ from sqlglot import exp
 from omop_adapter.database import Database, Name, subquery
 from omop_adapter.database.definitions import create_table
 from omop_adapter.errors import InputError
-from omop_adapter.installation import create_schema
+from omop_adapter.layout import create_schema
 from omop_adapter.schema.cdm import CDM_TABLES
 
 WRITTEN_TABLES = ("observation", "note", "fact_relationship")
@@ -67,10 +67,9 @@ class Target:
 
     def remove_leaving(self) -> int:
         """Delete the rows in `work.leaving` that are still as they were written, and return their number."""
-        counting = exp.select("count(*)").from_(self.table)
-        before = self.db.scalar(counting)
+        before = self.db.scalar("write_back/count_leaving", **self._ledger_terms())
         self.db.execute("write_back/remove_written", **self._ledger_terms())
-        return before - self.db.scalar(counting)
+        return before - self.db.scalar("write_back/count_leaving", **self._ledger_terms())
 
     def _ledger_terms(self) -> dict[str, Any]:
         return {

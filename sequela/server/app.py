@@ -35,7 +35,7 @@ ROUTERS: list[APIRouter] = [
     api.router,
 ]
 # Started in this order before the first request, and stopped in reverse after the last.
-SERVICES: list[Service] = [exchange.running, ehr_tokens.accepting]
+SERVICES: list[Service] = [live.running, exchange.running, ehr_tokens.accepting]
 
 
 @contextmanager

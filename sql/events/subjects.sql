@@ -24,10 +24,11 @@ SELECT
     coalesce(
         CAST(birth_datetime AS DATE),
         CASE WHEN year_of_birth BETWEEN 1 AND 9999 THEN
-            make_date(
-                CAST(year_of_birth AS INTEGER),
-                CAST(CASE WHEN month_of_birth BETWEEN 1 AND 12 THEN month_of_birth ELSE 1 END AS INTEGER),
-                1
+            -- Through text, as sqlglot 30.17 cannot say make_date to PostgreSQL.
+            CAST(
+                lpad(CAST(year_of_birth AS TEXT), 4, '0') || '-'
+                || CAST(CASE WHEN month_of_birth BETWEEN 1 AND 12 THEN month_of_birth ELSE 1 END AS TEXT) || '-1'
+                AS DATE
             ) + CAST(CASE WHEN day_of_birth BETWEEN 1 AND 31 THEN day_of_birth - 1 ELSE 0 END AS INTEGER)
         END
     ) AS birth_date,

@@ -13,6 +13,7 @@ WITH keyed AS (
     LEFT JOIN results.written_row AS w
         ON w.table_name = 'note' AND w.row_id = n.note_id AND w.schema_name IS DISTINCT FROM :results_schema
     WHERE n.person_id BETWEEN :first AND :last
+        AND (:everyone OR n.person_id IN (SELECT person_id FROM work.note_person))
         AND n.note_id IS NOT NULL
         AND LENGTH(n.note_text) BETWEEN 1 AND :max_characters
         AND w.row_id IS NULL
@@ -21,10 +22,7 @@ WITH keyed AS (
 checked AS (
     SELECT
         k.note_key, k.note_id, k.person_id, k.note_date, k.note_datetime,
-        CASE
-            WHEN r.reader_id IS DISTINCT FROM :reader_id THEN k.note_text
-            WHEN REGEXP_MATCHES(LOWER(k.note_text), CAST(:changed_words AS TEXT)) THEN k.note_text
-        END AS note_text
+        CASE WHEN r.reader_id IS DISTINCT FROM :reader_id THEN k.note_text END AS note_text
     FROM keyed AS k
     LEFT JOIN results.note_read AS r ON r.note_key = k.note_key AND r.person_id BETWEEN :first AND :last
 )

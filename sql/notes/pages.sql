@@ -5,7 +5,7 @@ WITH patient AS (
         COUNT(*) AS notes,
         SUM(SUM(:row_bytes + COALESCE(BIT_LENGTH(note_text), 0) / 8)) OVER (ORDER BY person_id) AS bytes_so_far
     FROM cdm.note
-    WHERE person_id IS NOT NULL
+    WHERE person_id IS NOT NULL AND (:everyone OR person_id IN (SELECT person_id FROM work.note_person))
     GROUP BY person_id
 )
 SELECT MAX(person_id) AS last_person, CAST(SUM(notes) AS BIGINT) AS notes

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from dst.adr.candidates.lab_thresholds import read_lab_thresholds
-from dst.adr.candidates.labs import stage_lab_reactions
+from dst.adr.candidates.labs import choose_lab_rules, find_lab_onsets
 from dst.adr.candidates.reactions import choose_reactions
 from dst.adr.candidates.settings import CandidateSettings
-from dst.adr.candidates.treatments import build_treatments
+from dst.adr.candidates.treatments import build_treatments, classify_drugs
 from omop_adapter.database import Database, Name
 from omop_adapter.events import add_concepts, answered_events
 from omop_adapter.progress import step
 from omop_adapter.terms.lab_kinds import read_lab_kinds
+from omop_adapter.terms.lexicon import Entry
 
 # Fewer repeats than this do not show that a condition is recoded by habit.
 _LEAST_REPEATS = 10
@@ -22,18 +23,37 @@ def build_candidates(db: Database, settings: CandidateSettings | None = None) ->
     Returns counts of what was kept, merged and set aside.
     """
     settings = settings or CandidateSettings()
+    with step("Finding reactions and treatments"):
+        reactions = choose_terms(db, settings)
+        db.materialize(
+            "work.habitual_condition", "candidates/habitual_conditions", least_repeats=_LEAST_REPEATS
+        )
+        build_histories(db, settings)
+    counts: dict[str, int] = {}
+    for kind in ("episode", "lab", "treatment"):
+        counts |= db.fetch(f"candidates/{kind}_counts").to_pylist()[0]
+    if settings.reactions:
+        seen = db.fetch("candidates/reactions_seen")["reaction_concept_id"].to_pylist()
+        counts["listed_reactions_not_in_data"] = len({*reactions.values()} - {None, *seen})
+    return counts
+
+
+def choose_terms(db: Database, settings: CandidateSettings) -> dict[Entry, int | None]:
+    """Decide what each code in the events stands for. Returns each finding's id if it is a reaction."""
     kinds = read_lab_kinds(settings.lab_kinds)
     thresholds = read_lab_thresholds(settings.lab_thresholds, kinds)
-    with step("Finding reactions and treatments"):
-        reactions = choose_reactions(db, settings)
-        counts = stage_lab_reactions(db, kinds, thresholds, reactions, settings.lab_baseline_days)
-        _build_episodes(db, settings)
-        counts |= build_treatments(db, settings, reactions)
-        seen = db.fetch("candidates/reactions_seen")["reaction_concept_id"].to_pylist()
-        add_concepts(db, seen, "condition")
-        if settings.reactions:
-            counts["listed_reactions_not_in_data"] = len({*reactions.values()} - {None, *seen})
-    return db.fetch("candidates/episode_counts").to_pylist()[0] | counts
+    reactions = choose_reactions(db, settings)
+    choose_lab_rules(db, kinds, thresholds, reactions)
+    classify_drugs(db, settings, reactions)
+    add_concepts(db, db.read("work.reaction_gap")["reaction_concept_id"].to_pylist(), "condition")
+    return reactions
+
+
+def build_histories(db: Database, settings: CandidateSettings) -> None:
+    """Make each patient's episodes, diagnoses and treatments. No patient's depend on another's records."""
+    find_lab_onsets(db, settings.lab_baseline_days)
+    _build_episodes(db, settings)
+    build_treatments(db, settings)
 
 
 def _build_episodes(db: Database, settings: CandidateSettings) -> None:
@@ -44,7 +64,6 @@ def _build_episodes(db: Database, settings: CandidateSettings) -> None:
     db.materialize("work.reaction_record", "candidates/reaction_records", events=answered_events())
     merge("work.reaction_record")
     db.materialize("work.reaction_episode", "candidates/reaction_episodes")
-    db.materialize("work.habitual_condition", "candidates/habitual_conditions", least_repeats=_LEAST_REPEATS)
     db.materialize("work.diagnosis_record", "candidates/diagnosis_records", gap=settings.episode_gap_days)
     merge("work.diagnosis_record")
     db.materialize("work.diagnosis", "candidates/diagnoses")

@@ -27,14 +27,10 @@ _SPARE_WORDS = _BLOOD | frozenset(
 )
 
 
-def stage_lab_reactions(
-    db: Database,
-    kinds: list[LabKind],
-    thresholds: list[LabThreshold],
-    reactions: dict[Entry, int | None],
-    baseline_days: int,
-) -> dict[str, int]:
-    """Fill `work.lab_kind` and `work.lab_onset`, and count the values that could not be used."""
+def choose_lab_rules(
+    db: Database, kinds: list[LabKind], thresholds: list[LabThreshold], reactions: dict[Entry, int | None]
+) -> None:
+    """Fill `work.lab_kind`, `work.unit`, `work.lab_unit` and `work.lab_rule`."""
     text, number = pa.string(), pa.float64()
     matched = _match_kinds(event_concepts(db, ["measurement"]), kinds)
     upload_rows(db, "work.lab_kind", {"concept_id": pa.int64(), "lab": text}, matched.items())
@@ -46,9 +42,12 @@ def stage_lab_reactions(
     columns = {"rule": pa.int32(), "reaction_concept_id": pa.int64(), "lab": text, "test": text}
     columns |= dict.fromkeys(("threshold", "normal", "within_hours"), number)
     upload_rows(db, "work.lab_rule", columns, _rule_rows(thresholds, reactions))
+
+
+def find_lab_onsets(db: Database, baseline_days: int) -> None:
+    """Fill `work.lab_value` and `work.lab_onset`."""
     db.materialize("work.lab_value", "candidates/lab_values")
     db.materialize("work.lab_onset", "candidates/lab_onsets", baseline_days=baseline_days)
-    return db.fetch("candidates/lab_counts").to_pylist()[0]
 
 
 def _match_kinds(concepts: list[Concept], kinds: list[LabKind]) -> dict[int, str]:

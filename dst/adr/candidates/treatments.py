@@ -14,10 +14,8 @@ from omop_adapter.terms.lexicon import Entry, builtin_auxiliaries, read_entries
 from omop_adapter.terms.names import name_key
 
 
-def build_treatments(
-    db: Database, settings: CandidateSettings, reactions: dict[Entry, int | None]
-) -> dict[str, int]:
-    """Fill `work.treatment` and `work.remedy`, and count the exposures that were merged or set aside."""
+def classify_drugs(db: Database, settings: CandidateSettings, reactions: dict[Entry, int | None]) -> None:
+    """Fill `work.remedy`, `work.auxiliary_ingredient` and `work.auxiliary_product`."""
     listed = _auxiliary_entries(settings)
     ids = drug_ids_for(db, listed)
     stage_remedies(db, ids, reactions)
@@ -26,9 +24,12 @@ def build_treatments(
     electrolytes = {id_ for entry, id_ in ids.items() if entry.drug_class == "Electrolyte"}
     upload_ids(db, "work.auxiliary_ingredient", auxiliaries)
     upload_ids(db, "work.auxiliary_product", _auxiliary_products(db, auxiliaries, electrolytes))
+
+
+def build_treatments(db: Database, settings: CandidateSettings) -> None:
+    """Fill `work.taken` and `work.treatment`."""
     db.materialize("work.taken", "candidates/taken", from_notes=settings.drugs_from_notes)
     db.materialize("work.treatment", "candidates/treatments", gap=settings.cycle_gap_days)
-    return db.fetch("candidates/treatment_counts").to_pylist()[0]
 
 
 def _auxiliary_entries(settings: CandidateSettings) -> list[Entry]:

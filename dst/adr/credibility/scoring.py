@@ -11,6 +11,7 @@ from dst.adr.credibility.network import build_records, fit_network
 from dst.adr.credibility.trends import find_supporting_trends, learn_usual_trends
 from omop_adapter.database import Database, Name
 from omop_adapter.progress import step
+from omop_adapter.runs import read_rows
 
 # With fewer, the first component is whichever part happens to vary, and cases with no support score near 1.
 MIN_CASES_WITH_ARC = 30
@@ -39,6 +40,17 @@ def score_credibility(
             "results.all_adr_network_cell", cells.append_column("run_id", pa.repeat(run_id, len(cells)))
         )
         _store_index(db, run_id, index)
+
+
+def recall_credibility(db: Database, run_id: int, risk_days: int) -> None:
+    """Make work.credibility by a finished run's weights, given its work.lab_link, usual_trend and arc."""
+    db.materialize("work.lab_day", "credibility/lab_days")
+    build_records(db, risk_days)
+    measure_parts(db, "work.candidate")
+    weights = {
+        row["part"]: row["weight"] for row in read_rows(db, "adr_credibility_part", run_id).to_pylist()
+    }
+    db.materialize("work.credibility", "credibility/index", **weights)
 
 
 def prepare_parts(db: Database, risk_days: int, lab_links: str | Path | None) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+from collections.abc import Iterable
 from itertools import product
 from operator import itemgetter
 from typing import Any
@@ -29,9 +30,10 @@ _COLUMNS = [
     Column("reliability", Kind.NUMBER),
     Column("comment"),
 ]
+_SUBJECT = ("drug_concept_id", "reaction_concept_id", "episode_id")
 _STAGED_SCHEMA = pa.schema(
     ExpertOpinion.arrow_schema().field(name)
-    for name in ("drug_concept_id", "reaction_concept_id", "episode_id", "author", "support", "reliability")
+    for name in (*_SUBJECT, "author", "support", "reliability", "opinion_date", "opinion_id")
 )
 
 Row = dict[str, Any]
@@ -140,15 +142,13 @@ def _store(db: Database, rows: list[Row]) -> list[int]:
 
 def stage_opinions(db: Database) -> Tally:
     """Make `work.opinion`: each author's latest opinion on each pair and case of this run."""
-    opinions = sorted(
-        db.read("results.expert_opinion").to_pylist(), key=itemgetter("opinion_date", "opinion_id")
-    )
+    opinions = db.read("results.expert_opinion").to_pylist()
     on_pairs = [opinion for opinion in opinions if opinion["episode_id"] is None]
     drugs = match_drugs(db, (_term(opinion, "drug") for opinion in opinions))
     reactions = match_reactions(db, (_term(opinion, "reaction") for opinion in on_pairs))
     episodes = _episode_reactions(db) if len(on_pairs) < len(opinions) else {}
 
-    tally, latest = Tally(), {}
+    tally, matched = Tally(), []
     for opinion in opinions:
         drug, episode_id = _term(opinion, "drug"), opinion["episode_id"]
         if episode_id is None:
@@ -159,10 +159,16 @@ def stage_opinions(db: Database) -> Tally:
             outcome = episodes.get(episode_id, Match())
             tally.add(drug=(drug.label, drugs[drug]), episode=(str(episode_id), outcome))
         for drug_id, reaction_id in product(sorted(drugs[drug].ids), sorted(outcome.ids)):
-            ids = {"drug_concept_id": drug_id, "reaction_concept_id": reaction_id}
-            latest[drug_id, reaction_id, episode_id, opinion["author"].casefold()] = opinion | ids
-    db.upload("work.opinion", pa.Table.from_pylist(list(latest.values()), _STAGED_SCHEMA))
+            matched.append(opinion | {"drug_concept_id": drug_id, "reaction_concept_id": reaction_id})
+    db.upload("work.opinion", latest_opinions(matched))
     return tally
+
+
+def latest_opinions(matched: Iterable[Row]) -> pa.Table:
+    """Rows of `work.opinion`, from opinions whose drug and reaction are given by a run's ids."""
+    in_order = sorted(matched, key=itemgetter("opinion_date", "opinion_id"))
+    latest = {(*itemgetter(*_SUBJECT)(row), row["author"].casefold()): row for row in in_order}
+    return pa.Table.from_pylist(list(latest.values()), _STAGED_SCHEMA)
 
 
 def _term(opinion: Row, kind: str) -> Term:

@@ -1,6 +1,7 @@
 """What was recorded about a patient."""
 
 from datetime import date, datetime
+from typing import ClassVar
 
 from sqlmodel import Field
 
@@ -8,6 +9,8 @@ from omop_adapter.schema.base import CdmTable
 
 
 class ConditionOccurrence(CdmTable, table=True):
+    indexes: ClassVar = [["condition_occurrence_id"]]
+
     condition_occurrence_id: int = Field(primary_key=True)
     person_id: int
     condition_concept_id: int
@@ -27,6 +30,8 @@ class ConditionOccurrence(CdmTable, table=True):
 
 
 class DrugExposure(CdmTable, table=True):
+    indexes: ClassVar = [["drug_exposure_id"]]
+
     drug_exposure_id: int = Field(primary_key=True)
     person_id: int
     drug_concept_id: int
@@ -94,6 +99,8 @@ class DeviceExposure(CdmTable, table=True):
 
 
 class Measurement(CdmTable, table=True):
+    indexes: ClassVar = [["measurement_id"]]
+
     measurement_id: int = Field(primary_key=True)
     person_id: int
     measurement_concept_id: int
@@ -120,6 +127,8 @@ class Measurement(CdmTable, table=True):
 
 
 class Observation(CdmTable, table=True):
+    indexes: ClassVar = [["observation_id"]]
+
     observation_id: int = Field(primary_key=True)
     person_id: int
     observation_concept_id: int
@@ -144,6 +153,8 @@ class Observation(CdmTable, table=True):
 
 
 class Note(CdmTable, table=True):
+    indexes: ClassVar = [["note_id"]]
+
     note_id: int = Field(primary_key=True)
     person_id: int
     note_date: date
@@ -198,6 +209,8 @@ class Specimen(CdmTable, table=True):
 
 
 class FactRelationship(CdmTable, table=True):
+    indexes: ClassVar = [["fact_id_1"]]
+
     domain_concept_id_1: int = Field(primary_key=True)
     fact_id_1: int = Field(primary_key=True)
     domain_concept_id_2: int = Field(primary_key=True)

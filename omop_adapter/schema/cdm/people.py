@@ -1,6 +1,7 @@
 """Who the patients are, and when they were observed."""
 
 from datetime import date, datetime
+from typing import ClassVar
 
 from sqlmodel import Field
 
@@ -47,6 +48,8 @@ class Death(CdmTable, table=True):
 
 
 class VisitOccurrence(CdmTable, table=True):
+    indexes: ClassVar = [["visit_occurrence_id"]]
+
     visit_occurrence_id: int = Field(primary_key=True)
     person_id: int
     visit_concept_id: int

@@ -1,6 +1,7 @@
 """The standardised vocabularies."""
 
 from datetime import date
+from typing import ClassVar
 
 from sqlmodel import Field
 
@@ -8,6 +9,8 @@ from omop_adapter.schema.base import CdmTable
 
 
 class Concept(CdmTable, table=True):
+    indexes: ClassVar = [["concept_id"], ["concept_code"]]
+
     concept_id: int = Field(primary_key=True)
     concept_name: str
     domain_id: str
@@ -41,6 +44,8 @@ class ConceptClass(CdmTable, table=True):
 
 
 class ConceptRelationship(CdmTable, table=True):
+    indexes: ClassVar = [["concept_id_1"]]
+
     concept_id_1: int = Field(primary_key=True)
     concept_id_2: int = Field(primary_key=True)
     relationship_id: str = Field(primary_key=True)
@@ -65,6 +70,8 @@ class ConceptSynonym(CdmTable, table=True):
 
 
 class ConceptAncestor(CdmTable, table=True):
+    indexes: ClassVar = [["descendant_concept_id"]]
+
     ancestor_concept_id: int = Field(primary_key=True)
     descendant_concept_id: int = Field(primary_key=True)
     min_levels_of_separation: int

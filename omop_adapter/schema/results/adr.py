@@ -43,6 +43,7 @@ class AdrEpisode(RunTable, table=True):
     """One episode of a reaction. Its two probabilities and those of its cases sum to 1."""
 
     step: ClassVar[str] = "adr"
+    indexes: ClassVar = [["person_id"], ["episode_id"]]
 
     episode_id: int = Field(primary_key=True, description="A stable hash.")
     person_id: int = Field(description="The patient.")
@@ -63,6 +64,7 @@ class AdrCase(RunTable, table=True):
     """An episode, and an ingredient that was taken that day or whose risk window covers it."""
 
     step: ClassVar[str] = "adr"
+    indexes: ClassVar = [["person_id"], ["episode_id"], ["drug_concept_id", "reaction_concept_id"]]
 
     episode_id: int = Field(primary_key=True, description="The episode.")
     person_id: int = Field(description="The patient.")

@@ -12,6 +12,7 @@ class AdrAssessment(RunTable, table=True):
     """A case's rivals and its Naranjo answers. NULL is unknown, which scores nothing."""
 
     step: ClassVar[str] = "adr"
+    indexes: ClassVar = [["episode_id"]]
 
     episode_id: int = Field(primary_key=True, description="The episode.")
     drug_concept_id: int = Field(primary_key=True, description="The ingredient.")

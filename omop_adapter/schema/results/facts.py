@@ -1,5 +1,7 @@
 """What Sequela knows about CDM rows and codes that the CDM has no column for."""
 
+from typing import ClassVar
+
 from sqlmodel import Field
 
 from omop_adapter.schema.base import ResultTable
@@ -19,6 +21,8 @@ class LocalConcept(ResultTable, table=True):
 
 class FactDetail(ResultTable, table=True):
     """Detail about one CDM row. Rows with nothing to add have none."""
+
+    indexes: ClassVar = [["person_id"]]
 
     source_table: str = Field(primary_key=True, description="The CDM table.")
     source_id: int = Field(primary_key=True, description="The row's id in it.")

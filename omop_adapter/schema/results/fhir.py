@@ -1,6 +1,7 @@
 """FHIR input as staged, so that references and codes can be resolved again when more arrives."""
 
 from datetime import datetime
+from typing import ClassVar
 
 from sqlmodel import Field
 
@@ -9,6 +10,8 @@ from omop_adapter.schema.base import ResultTable
 
 class FhirPart(ResultTable, table=True):
     """One Bundle, or the resources of one file that are in no Bundle."""
+
+    indexes: ClassVar = [["part_id"], ["load_id"]]
 
     part_id: int = Field(primary_key=True, description="Unique over all loads.")
     load_id: int = Field(description="Counts up with each load.")
@@ -22,6 +25,16 @@ class FhirPart(ResultTable, table=True):
 
 class FhirRecord(ResultTable, table=True):
     """One row that a version of a resource maps to. Keys are hashes of source, type and id."""
+
+    indexes: ClassVar = [
+        ["record_id"],
+        ["load_id"],
+        ["part_id"],
+        ["resource_key"],
+        ["row_key"],
+        ["patient_key"],
+        ["medication_key"],
+    ]
 
     record_id: int = Field(primary_key=True, description="This version of the resource, as read.")
     item: int = Field(primary_key=True, description="0 for the resource, then those that it contains.")
@@ -78,6 +91,8 @@ class FhirRecord(ResultTable, table=True):
 class FhirCoding(ResultTable, table=True):
     """One coding of a CodeableConcept."""
 
+    indexes: ClassVar = [["code_id"], ["concept_code"]]
+
     code_id: int = Field(primary_key=True, description="A hash of the CodeableConcept and its domain.")
     preference: int = Field(primary_key=True, description="The order in which its codings are tried.")
     domain_id: str = Field(description="The OMOP domain that it falls in when unmapped.")
@@ -90,6 +105,8 @@ class FhirCoding(ResultTable, table=True):
 
 class FhirCodeMap(ResultTable, table=True):
     """What a CodeableConcept stands for under the loaded vocabulary: one row per target."""
+
+    indexes: ClassVar = [["code_id"]]
 
     code_id: int = Field(primary_key=True, description="See fhir_coding.")
     target: int = Field(primary_key=True, description="Counts its targets from 0.")
@@ -105,6 +122,8 @@ class FhirCodeMap(ResultTable, table=True):
 
 class FhirPerson(ResultTable, table=True):
     """A person who came from FHIR. Only these persons' rows are ever replaced by a FHIR load."""
+
+    indexes: ClassVar = [["person_id"], ["patient_key"], ["patient_id"]]
 
     person_id: int = Field(primary_key=True, description="The person.")
     patient_key: int = Field(description="As in fhir_record.")

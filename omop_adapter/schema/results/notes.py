@@ -11,6 +11,8 @@ from omop_adapter.schema.base import ResultTable, ResultView
 class Mention(ResultTable, table=True):
     """A finding or drug named in a note. The view `note_nlp` shows the same rows in the CDM's form."""
 
+    indexes: ClassVar = [["person_id"]]
+
     mention_id: int = Field(primary_key=True, description="A hash of the note's content and the place in it.")
     note_id: int = Field(description="The note.")
     note_key: int = Field(description="The note's row in `note_read`.")
@@ -39,6 +41,8 @@ class Mention(ResultTable, table=True):
 
 class NoteRead(ResultTable, table=True):
     """A note that has been read, and is not read again while it and the reader stay the same."""
+
+    indexes: ClassVar = [["person_id"]]
 
     note_key: int = Field(primary_key=True, description="A hash of the note's id, patient, date and text.")
     note_id: int = Field(description="The note.")

@@ -1,5 +1,7 @@
 """The ledger of rows that Sequela wrote in CDM form."""
 
+from typing import ClassVar
+
 from sqlmodel import Field
 
 from omop_adapter.schema.base import ResultTable
@@ -7,6 +9,8 @@ from omop_adapter.schema.base import ResultTable
 
 class WrittenRow(ResultTable, table=True):
     """A row in CDM form that Sequela wrote. It is never read back as evidence."""
+
+    indexes: ClassVar = [["fingerprint"]]
 
     run_id: int = Field(description="The run that wrote it.")
     schema_name: str = Field(description="The schema it was written to.")

@@ -7,9 +7,9 @@ WITH given AS (
     JOIN results.fhir_record AS dose ON dose.code_id = nameless.code_id
     JOIN results.fhir_record AS prescription
         ON prescription.row_key = dose.order_key AND prescription.variant = dose.variant
-    WHERE NOT dose.superseded AND NOT prescription.superseded AND prescription.kind = 'fact'
+    WHERE dose.load_id >= :since_load AND NOT dose.superseded AND NOT prescription.superseded AND prescription.kind = 'fact'
 ),
-medication AS (
+medication AS NOT MATERIALIZED (
     SELECT row_key, variant, medication_key, code_id
     FROM results.fhir_record
     WHERE kind = 'medication' AND NOT superseded

@@ -2,12 +2,13 @@
 WITH RECURSIVE medication AS (
     SELECT record_id, item, row_key, variant, medication_key, code_id
     FROM results.fhir_record
-    WHERE kind = 'medication' AND NOT superseded
+    WHERE kind = 'medication' AND NOT superseded AND row_key IN (SELECT row_key FROM work.fhir_drug_key)
 ),
 unique_alias AS (
     SELECT row_key, variant, MIN(resource_key) AS medication_key
     FROM results.fhir_record
-    WHERE kind = 'alias' AND NOT superseded AND record_id IN (SELECT record_id FROM medication WHERE item = 0)
+    WHERE kind = 'alias' AND NOT superseded AND row_key IN (SELECT row_key FROM work.fhir_drug_key)
+        AND record_id IN (SELECT record_id FROM medication WHERE item = 0)
     GROUP BY row_key, variant
     HAVING MIN(resource_key) = MAX(resource_key)
 ),
@@ -17,9 +18,7 @@ link AS (
     SELECT row_key, variant, medication_key, NULL FROM unique_alias
 ),
 reached AS (
-    SELECT DISTINCT record.medication_key AS asked_key, record.variant, record.medication_key AS row_key
-    FROM results.fhir_record AS record
-    WHERE record.medication_key IS NOT NULL AND record.patient_key IN (SELECT patient_key FROM work.fhir_subject)
+    SELECT DISTINCT row_key AS asked_key, variant, row_key FROM link
     UNION
     SELECT reached.asked_key, reached.variant, link.medication_key
     FROM reached

@@ -3,8 +3,11 @@
 WITH prescription AS (
     SELECT row_key, variant, patient_key, start_at, date_precision
     FROM results.fhir_record
-    WHERE NOT superseded AND kind = 'fact'
-        AND row_key IN (SELECT order_key FROM results.fhir_record WHERE order_key IS NOT NULL AND start_at IS NULL)
+    WHERE NOT superseded AND kind = 'fact' AND row_key IN (
+        SELECT order_key
+        FROM results.fhir_record
+        WHERE order_key IS NOT NULL AND start_at IS NULL AND patient_key IN (SELECT patient_key FROM work.fhir_group)
+    )
 ),
 linked AS (
     SELECT

@@ -3,8 +3,11 @@
 WITH RECURSIVE latest AS (
     SELECT encounter_key, patient_key, variant, MAX(start_at) AS start_at
     FROM results.fhir_record
-    WHERE NOT superseded
-        AND encounter_key IN (SELECT row_key FROM results.fhir_record WHERE type_concept_id = 32220)
+    WHERE NOT superseded AND patient_key IN (SELECT patient_key FROM work.fhir_group) AND encounter_key IN (
+        SELECT row_key
+        FROM results.fhir_record
+        WHERE type_concept_id = 32220 AND patient_key IN (SELECT patient_key FROM work.fhir_group)
+    )
     GROUP BY encounter_key, patient_key, variant
 ),
 encounter AS (

@@ -4,5 +4,5 @@ WHERE record_id IN (SELECT record_id FROM work.fhir_ranked WHERE standing > 1 AN
 
 DELETE FROM results.fhir_part AS part
 WHERE part.part_id IN (SELECT part_id FROM work.fhir_ranked WHERE standing > 1)
-    AND NOT part.has_patients
+    AND (NOT part.has_patients OR part.source = :stream)
     AND NOT EXISTS (SELECT 1 FROM results.fhir_record AS record WHERE record.part_id = part.part_id);

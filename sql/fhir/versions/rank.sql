@@ -6,7 +6,7 @@ WITH part AS (
         folder_id,
         stable_id(source || place) AS place_key,
         -- Until a folder's patients arrive, its records may yet prove to be another source's.
-        folder_id IN (SELECT folder_id FROM results.fhir_part WHERE has_patients) AS is_settled
+        :is_stream OR folder_id IN (SELECT folder_id FROM results.fhir_part WHERE has_patients) AS is_settled
     FROM results.fhir_part
     WHERE part_id IN (SELECT part_id FROM work.fhir_rival)
 ),
@@ -17,18 +17,25 @@ placed AS (
         part.folder_id,
         part.place_key,
         part.is_settled,
-        -- A deletion that says nothing of its time deletes the versions that had arrived.
-        rival.kind = 'deleted' AND rival.load_id = :load_id
-            AND rival.version_number IS NULL AND rival.updated_at IS NULL AS inherits
+        rival.kind = 'deleted' AND rival.load_id = :load_id AND rival.version_number IS NULL AS is_unnumbered_delete
     FROM work.fhir_rival AS rival
     JOIN part ON part.part_id = rival.part_id
 ),
 dated AS (
     SELECT
         record_id, load_id, part_id, resource_key, variant, folder_id, is_settled, kind, digest, superseded,
-        place_key, place_number, inherits,
-        CASE WHEN inherits THEN MAX(version_number) OVER resource ELSE version_number END AS version_number,
-        CASE WHEN inherits THEN MAX(updated_at) OVER resource ELSE updated_at END AS updated_at
+        place_key, place_number,
+        is_unnumbered_delete AND (updated_at IS NULL OR :is_stream) AS inherits,
+        -- A deletion that says nothing of its time deletes the versions that had arrived.
+        CASE WHEN is_unnumbered_delete AND updated_at IS NULL THEN MAX(version_number) OVER resource
+            ELSE version_number
+        END AS version_number,
+        CASE
+            WHEN is_unnumbered_delete AND updated_at IS NULL THEN MAX(updated_at) OVER resource
+            -- So does one that is dated by its arrival, even if the sender's clock is ahead.
+            WHEN is_unnumbered_delete AND :is_stream THEN MAX(updated_at) OVER (resource ORDER BY record_id)
+            ELSE updated_at
+        END AS updated_at
     FROM placed
     WINDOW resource AS (PARTITION BY resource_key, variant)
 ),
@@ -36,12 +43,14 @@ comparable AS (
     SELECT
         *,
         CASE WHEN COUNT(updated_at) OVER resource = COUNT(*) OVER resource THEN updated_at END AS by_time,
-        CASE WHEN COUNT(version_number) OVER resource = COUNT(*) OVER resource THEN version_number END AS by_number
+        CASE WHEN COUNT(version_number) OVER resource = COUNT(*) OVER resource THEN version_number END AS by_number,
+        kind = 'medication' AND MIN(load_id) OVER resource < :load_id AND NOT :has_moved
+            AND MIN(digest) OVER resource = MAX(digest) OVER resource AS is_same_drug
     FROM dated
     WINDOW resource AS (PARTITION BY resource_key, variant)
 )
 SELECT
-    record_id, part_id, inherits, version_number, updated_at, superseded AS was_superseded,
+    record_id, part_id, inherits, version_number, updated_at, superseded AS was_superseded, is_same_drug,
     ROW_NUMBER() OVER newest_first AS standing,
     digest = FIRST_VALUE(digest) OVER newest_first AS is_repeat,
     FIRST_VALUE(kind) OVER newest_first = 'deleted' AS is_deleted,
@@ -53,5 +62,6 @@ WINDOW newest_first AS (
     ORDER BY
         by_time DESC, by_number DESC, kind = 'deleted' DESC,
         version_number DESC NULLS LAST, updated_at DESC NULLS LAST,
-        load_id DESC, kind = 'excluded' DESC, digest DESC, place_key, place_number
+        load_id DESC, CASE WHEN :is_stream THEN record_id END DESC,
+        kind = 'excluded' DESC, digest DESC, place_key, place_number
 )

@@ -8,6 +8,8 @@ from tests.support import add_rows, rows_of
 
 CELECOXIB, DICLOFENAC, BLEED, NAUSEA = 1118084, 1124300, 192671, 31967
 
+STAGED = "drug_concept_id reaction_concept_id episode_id author support reliability"
+
 
 def test_each_authors_latest_opinion_counts_and_all_are_kept(db, hospital):
     hospital(db)
@@ -18,7 +20,7 @@ def test_each_authors_latest_opinion_counts_and_all_are_kept(db, hospital):
     )
     for _ in range(2):
         load_knowledge(db)
-        assert rows_of(db, "work.opinion") == [
+        assert rows_of(db, "work.opinion", STAGED) == [
             (CELECOXIB, NAUSEA, None, "A", 0.9, 0.7),
             (CELECOXIB, NAUSEA, None, "B", 0.2, 0.5),
         ]
@@ -34,7 +36,7 @@ def test_an_opinion_on_a_case_takes_its_episodes_reaction(db, hospital):
     add_opinion(db, drug=DICLOFENAC, episode_id=episodes[BLEED], author="A", support=1)
     add_opinion(db, drug=DICLOFENAC, episode_id=404, author="A", support=1)
     load_knowledge(db, run_id=1)
-    assert rows_of(db, "work.opinion") == [(DICLOFENAC, BLEED, episodes[BLEED], "A", 1, 0.7)]
+    assert rows_of(db, "work.opinion", STAGED) == [(DICLOFENAC, BLEED, episodes[BLEED], "A", 1, 0.7)]
     assert rows_of(db, "results.all_adr_unmatched_term", "role kind term") == [("opinion", "episode", "404")]
 
 

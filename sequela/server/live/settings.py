@@ -1,0 +1,28 @@
+"""The section [live] of the server's configuration."""
+
+from dataclasses import dataclass
+
+from omop_adapter.errors import InputError
+
+
+@dataclass(frozen=True)
+class LiveSettings:
+    """How notifications become results. `docs/live.md` has the rules."""
+
+    source_name: str | None = None
+    """The `--source-name` of the sending system. By default, the source of the patients already loaded."""
+    batch_messages: int = 500
+    """The most messages that one transaction takes."""
+    refit_hours: float = 24.0
+    """The time between scheduled refits. With 0 they run only on request."""
+    false_alert_rate: float = 0.001
+    """The chance that a harmless pair ever raises an alert, however often the model is refitted."""
+    kept_messages: int = 10_000
+    """How many of the messages that were set aside are kept whole. All are counted."""
+
+    def __post_init__(self) -> None:
+        for name, least in (("batch_messages", 1), ("refit_hours", 0), ("kept_messages", 1)):
+            if not getattr(self, name) >= least:
+                raise InputError(f"[live] {name} must be at least {least}.")
+        if not 0 < self.false_alert_rate < 1:
+            raise InputError("[live] false_alert_rate must lie between 0 and 1.")

@@ -1,0 +1,2 @@
+-- Removes some patients' rows from one table.
+DELETE FROM :table WHERE person_id IN :persons

@@ -1,0 +1,2 @@
+-- Makes room for the new totals.
+DELETE FROM results.message_tally
