@@ -5,26 +5,29 @@ from __future__ import annotations
 import logging
 
 import pyarrow as pa
-from sqlglot import exp
 
-from omop_adapter.database import Database, Name, subquery
+from omop_adapter import layout
+from omop_adapter.database import Database
 from omop_adapter.database.definitions import create_table
 from omop_adapter.errors import DatabaseError, InputError
-from omop_adapter.runs import MAIN
 from omop_adapter.schema.cdm import CDM_TABLES
-from omop_adapter.schema.results import RESULT_TABLES, RESULT_VIEWS, RUN_TABLES
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+# Raise this when a result table, column or view is added or changed.
+FORMAT_VERSION = 2
 
 
-def install(db: Database, create_cdm: bool) -> None:
+def install(db: Database, create_cdm: bool, comments: bool = True) -> None:
     """Make the database ready for a command that writes. With `create_cdm`, a missing CDM is created."""
-    if is_installed(db):
-        recognise(db)
-    else:
-        _create(db, create_cdm)
+    is_new = not is_installed(db)
+    if is_new or recognise(db) < FORMAT_VERSION:
+        if is_new:
+            _create(db, create_cdm)
+        else:
+            _migrate(db)
+        if comments:
+            layout.describe(db)
     if db.vocabulary_schema != db.cdm_schema and "concept" not in db.catalog(db.vocabulary_schema):
         raise InputError(
             f"{db} has no readable CONCEPT table in schema {db.vocabulary_schema}. Check --vocabulary-schema."
@@ -38,21 +41,36 @@ def _create(db: Database, create_cdm: bool) -> None:
         raise InputError("The results need a schema of their own. Give --results-schema another name.")
     db.owns_cdm = create_cdm and not db.catalog(db.cdm_schema)
     if db.owns_cdm:
-        create_schema(db, db.cdm_schema)
+        layout.create_schema(db, db.cdm_schema)
         for name, model in CDM_TABLES.items():
             db.execute(create_table(db.table_in(db.cdm_schema, name), model.arrow_schema()))
     else:
-        _require_cdm(db)
-    _create_results(db)
-    db.forget_catalog()
+        require_cdm(db)
+    layout.require_free_names(db, is_installed=False)
+    layout.create_schema(db, db.results_schema)
+    layout.complete(db)
+    row = {"format_version": FORMAT_VERSION, "cdm_schema": db.cdm_schema, "owns_cdm": db.owns_cdm}
+    db.append("results.installation", pa.Table.from_pylist([row]))
+
+
+def _migrate(db: Database) -> None:
+    """Every format so far only adds to the one before, so completing the layout is all that it takes."""
+    layout.require_free_names(db, is_installed=True)
+    try:
+        layout.complete(db)
+        db.execute("runs/set_format", format_version=FORMAT_VERSION)
+    except DatabaseError as error:
+        raise DatabaseError(
+            f"{db} holds an older format, which its owner must upgrade by running any command. {error}"
+        ) from None
 
 
 def is_installed(db: Database) -> bool:
     return "installation" in db.catalog(db.results_schema)
 
 
-def recognise(db: Database) -> None:
-    """Check that the results schema is ours to read, and learn whose CDM it describes."""
+def recognise(db: Database) -> int:
+    """Check that the results schema is ours to read, learn whose CDM it describes, and return its format."""
     if not is_installed(db):
         raise InputError(f"{db} has no results in schema {db.results_schema}. Run `sequela run` first.")
     (found,) = db.read("results.installation").to_pylist()
@@ -67,9 +85,10 @@ def recognise(db: Database) -> None:
             f"{db.cdm_schema}. Give that as --cdm-schema, or another --results-schema."
         )
     db.owns_cdm = found["owns_cdm"]
+    return found["format_version"]
 
 
-def _require_cdm(db: Database) -> None:
+def require_cdm(db: Database) -> None:
     if "person" in db.catalog(db.cdm_schema):
         return
     others = db.fetch("catalog/schemas_with_person").column(0).to_pylist()
@@ -77,47 +96,13 @@ def _require_cdm(db: Database) -> None:
     raise InputError(f"{db} has no PERSON table in schema {db.cdm_schema}. {advice}")
 
 
+def hidden_tables(db: Database, schema: str) -> list[str]:
+    """The CDM tables that a schema has and this user may not read."""
+    present = set(db.fetch("catalog/tables", schema=schema)["table_name"].to_pylist())
+    return sorted((present & CDM_TABLES.keys()) - db.catalog(schema).keys())
+
+
 def _warn_of_hidden_tables(db: Database) -> None:
     for schema in sorted({db.cdm_schema, db.vocabulary_schema}):
-        present = set(db.fetch("catalog/tables", schema=schema)["table_name"].to_pylist())
-        if hidden := sorted((present & CDM_TABLES.keys()) - db.catalog(schema).keys()):
+        if hidden := hidden_tables(db, schema):
             log.warning("Read as empty, for lack of the right to read: %s in %s.", ", ".join(hidden), schema)
-
-
-def create_schema(db: Database, schema: str) -> None:
-    # IF NOT EXISTS would not do: PostgreSQL then still wants the right to create schemas.
-    if not db.scalar("catalog/schema_exists", schema=schema):
-        place = db.table_in(schema, schema)
-        place.set("this", None)
-        try:
-            db.execute(exp.Create(this=place, kind="SCHEMA"))
-        except DatabaseError as error:
-            raise DatabaseError(
-                f"{error}. Schema {schema} does not exist: have it created, or name one you may write to."
-            ) from None
-
-
-def _create_results(db: Database) -> None:
-    wanted = {*RESULT_TABLES, *RESULT_VIEWS, *(model.stored_name() for model in RUN_TABLES.values())}
-    if taken := sorted(wanted & db.catalog(db.results_schema).keys()):
-        raise InputError(
-            f"Schema {db.results_schema} already has tables named {', '.join(taken)}. "
-            "Give another --results-schema."
-        )
-    create_schema(db, db.results_schema)
-    for model in RESULT_TABLES.values():
-        db.execute(create_table(db.table_in(db.results_schema, model.stored_name()), model.arrow_schema()))
-    for name, run_model in RUN_TABLES.items():
-        rows = "runs/published_rows" if run_model.shows_every_name else "runs/rows_of_run"
-        _create_view(db, name, rows, run_model.step, stored=Name(f"results.all_{name}"))
-    for name, view in RESULT_VIEWS.items():
-        _create_view(db, name, view.query, view.step)
-    row = {"format_version": FORMAT_VERSION, "cdm_schema": db.cdm_schema, "owns_cdm": db.owns_cdm}
-    db.append("results.installation", pa.Table.from_pylist([row]))
-
-
-def _create_view(db: Database, name: str, query: str, step: str | None, **parameters: Name) -> None:
-    # Every view looks its run up in `publication`, so one change there switches them all at once.
-    published = subquery("runs/published", name=MAIN, step=step)
-    rows = subquery(query, run_id=published, **parameters).this
-    db.execute(exp.Create(this=exp.table_(name, db="results"), kind="VIEW", expression=rows))

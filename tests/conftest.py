@@ -52,7 +52,7 @@ def target(request, tmp_path):
 def _installed(target):
     database = Database(target)
     with database.transaction():
-        install(database, create_cdm=True)
+        install(database, create_cdm=True, comments=False)
         yield database
 
 

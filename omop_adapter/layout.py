@@ -1,0 +1,93 @@
+"""Makes a results schema hold every declared table, column and view, with its description."""
+
+from __future__ import annotations
+
+import inspect
+
+from sqlglot import exp
+
+from omop_adapter.database import Database, Name, subquery
+from omop_adapter.database.definitions import create_table, sql_type
+from omop_adapter.errors import DatabaseError, InputError
+from omop_adapter.runs import MAIN
+from omop_adapter.schema.base import Declared
+from omop_adapter.schema.results import RESULT_TABLES, RESULT_VIEWS, RUN_TABLES
+
+STORED: dict[str, type[Declared]] = {model.stored_name(): model for model in RESULT_TABLES.values()}
+VIEWS: dict[str, type[Declared]] = {**RUN_TABLES, **RESULT_VIEWS}
+
+
+def create_schema(db: Database, schema: str) -> None:
+    # IF NOT EXISTS would not do: PostgreSQL then still wants the right to create schemas.
+    if not db.scalar("catalog/schema_exists", schema=schema):
+        place = db.table_in(schema, schema)
+        place.set("this", None)
+        try:
+            db.execute(exp.Create(this=place, kind="SCHEMA"))
+        except DatabaseError as error:
+            raise DatabaseError(
+                f"{error}. Schema {schema} does not exist: have it created, or name one you may write to."
+            ) from None
+
+
+def require_free_names(db: Database, is_installed: bool) -> None:
+    """Refuse a schema in which somebody else's tables have our names."""
+    present = db.catalog(db.results_schema)
+    taken = [
+        name
+        for name, model in sorted((STORED | VIEWS).items())
+        if name in present and not (is_installed and present[name][1].keys() <= model.model_fields.keys())
+    ]
+    if taken:
+        remedy = "Rename them." if is_installed else "Give another --results-schema."
+        raise InputError(f"Schema {db.results_schema} already has tables named {', '.join(taken)}. {remedy}")
+
+
+def complete(db: Database) -> None:
+    """Add the tables and columns that are missing, and define every view. No stored row changes."""
+    present = db.catalog(db.results_schema)
+    for name, model in STORED.items():
+        table = db.table_in(db.results_schema, name)
+        if name not in present:
+            db.execute(create_table(table, model.arrow_schema()))
+            continue
+        for column in model.arrow_schema():
+            if column.name not in present[name][1]:
+                added = exp.ColumnDef(this=exp.to_identifier(column.name), kind=sql_type(column.type))
+                db.execute(exp.Alter(this=table, kind="TABLE", actions=[added]))
+    for name, run_model in RUN_TABLES.items():
+        rows = "runs/published_rows" if run_model.shows_every_name else "runs/rows_of_run"
+        _define_view(db, name, rows, run_model.step, stored=Name(f"results.all_{name}"))
+    for name, view in RESULT_VIEWS.items():
+        _define_view(db, name, view.query, view.step)
+    db.forget_catalog()
+
+
+def _define_view(db: Database, name: str, query: str, step: str | None, **parameters: Name) -> None:
+    # Every view looks its run up in `publication`, so one change there switches them all at once.
+    published = subquery("runs/published", name=MAIN, step=step)
+    rows = subquery(query, run_id=published, **parameters).this
+    # Replacing, unlike dropping, keeps a site's grants and the views that it built on ours.
+    db.execute(exp.Create(this=exp.table_(name, db="results"), kind="VIEW", expression=rows, replace=True))
+
+
+def describe(db: Database) -> None:
+    """Store the description of each table, view and column as its comment."""
+    for kind, relations in (("TABLE", STORED), ("VIEW", VIEWS)):
+        for name, model in relations.items():
+            table = db.table_in(db.results_schema, name)
+            _comment(db, kind, table, description_of(model, name))
+            for column, field in model.model_fields.items():
+                _comment(
+                    db, "COLUMN", exp.Dot.build([*table.parts, exp.to_identifier(column)]), field.description
+                )
+
+
+def description_of(model: type[Declared], name: str) -> str:
+    text = " ".join(inspect.cleandoc(model.__doc__ or "").split())
+    is_behind_view = name != model.declared_name()
+    return f"Every kept run of {model.declared_name()}. {text}" if is_behind_view else text
+
+
+def _comment(db: Database, kind: str, subject: exp.Expression, text: str | None) -> None:
+    db.execute(exp.Comment(this=subject, kind=kind, expression=exp.Literal.string(text)))

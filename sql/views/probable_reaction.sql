@@ -1,0 +1,13 @@
+-- The cases of signals in which the drug is likelier than all other causes together.
+SELECT
+    scored.run_id, scored.person_id, scored.episode_id, scored.event_date,
+    scored.reaction_concept_id, scored.reaction_name, scored.drug_concept_id, scored.drug_name,
+    CAST(days_between(scored.exposure_start_date, scored.event_date) AS BIGINT) AS days_since_start,
+    scored.probability, scored.belief, scored.plausibility, pair.listed,
+    episode.disease_name AS rival_disease_name
+FROM results.all_adr_case AS scored
+JOIN results.all_adr_signal AS pair
+    ON pair.run_id = scored.run_id AND pair.drug_concept_id = scored.drug_concept_id
+    AND pair.reaction_concept_id = scored.reaction_concept_id
+JOIN results.all_adr_episode AS episode ON episode.run_id = scored.run_id AND episode.episode_id = scored.episode_id
+WHERE scored.run_id = :run_id AND pair.is_signal AND rounded(scored.probability, 6) > 0.5
