@@ -30,6 +30,14 @@ DENIALS = {
 ADVERSE_REACTION_TO_DRUG = 441207
 UTF8_ENCODING = 32678
 ENGLISH = 4180186
+# Every fixed concept in written-back rows: those above, and the domains and relationships in sql/write_back/.
+WRITTEN_CONCEPTS = (
+    *(0, ADVERSE_REACTION_TO_DRUG, ALGORITHM_TYPE, UTF8_ENCODING, ENGLISH),
+    *(13, 19, 21, 27, 5085),
+    *(44818768, 44818866, 44818770, 44818868, 44818890, 44818792),
+)
+# Those of CDM 5.4's event fields, which name the table of a linked row.
+FIELD_CONCEPTS = (1147127, 1147138, 1147156, 1147165)
 
 # The source value of what Sequela writes. It marks those rows even after they leave this database.
 WRITE_BACK_MARKER = "sequela:adverse-reaction"

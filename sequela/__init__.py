@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from analytics.reading import datasets as dt
     from analytics.reading.tables import read_table, to_frame
     from dst.adr.paper import heart_experiment
+    from omop_adapter.dictionary import data_dictionary
     from omop_adapter.notes.annotation import annotate
     from sequela.api import Connection, connect
     from sequela.demonstration import demo
@@ -31,6 +32,7 @@ __all__ = [
     "TooLittleData",
     "annotate",
     "connect",
+    "data_dictionary",
     "demo",
     "dst",
     "dt",
@@ -49,6 +51,7 @@ _HOMES = {
     "Connection": "sequela.api",
     "annotate": "omop_adapter.notes.annotation",
     "connect": "sequela.api",
+    "data_dictionary": "omop_adapter.dictionary",
     "demo": "sequela.demonstration",
     "heart_experiment": "dst.adr.paper",
     "read_table": "analytics.reading.tables",

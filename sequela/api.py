@@ -9,13 +9,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from omop_adapter.cohorts import Cohort
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError, TooLittleData
 from omop_adapter.files.sources import StrPath
-from omop_adapter.installation import install, recognise
+from omop_adapter.installation import FORMAT_VERSION, install, recognise
 from omop_adapter.runs import MAIN, RunLog, require_published
+from sequela.outputs import DEFAULT_OUT, make_folder
 from sequela.pipeline import Pipeline
-from sequela.summary import Summary
+from sequela.summary import Readiness, Summary
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,10 +27,11 @@ if TYPE_CHECKING:
     from analytics.pushdown.stored import Stored
     from dst.adr.paper import Ablation
     from dst.adr.settings import AdrSettings
+    from sequela.network.exporting import Exported
+    from sequela.server.tokens import Token
 
 Paths = StrPath | Iterable[StrPath] | None
 
-DEFAULT_OUT = "sequela-out"
 # Where a store with other than the default settings is kept, unless it is given a name.
 CUSTOM = "custom"
 
@@ -64,6 +67,8 @@ class Connection:
         validate: bool = False,
         terms: Paths = None,
         medcat: StrPath | bool | None = None,
+        cohort: int | StrPath | None = None,
+        cohort_table: str | None = None,
         name: str | None = None,
         identifiers: bool = False,
         **adr_settings: Any,
@@ -74,11 +79,15 @@ class Connection:
         """
         from omop_adapter.store import StoreSettings
 
-        files, term_files = _paths(*inputs), _paths(terms)
-        settings, name = _reaction_settings(adr_settings, name)
+        files, term_files = _paths(*inputs), [path.absolute() for path in _paths(terms)]
+        store = StoreSettings(cohort=cohort, cohort_table=cohort_table)
+        limit = store.chosen_cohort
+        settings, name = _reaction_settings(adr_settings, name, limit)
         if out is not None:
-            _make_folder(out)
-        recorded = asdict(settings) | {"terms": term_files, "medcat": medcat, "inputs": len(files)}
+            make_folder(out)
+        recorded = (
+            asdict(settings) | {"terms": term_files, "medcat": medcat, "inputs": len(files)} | _noted(limit)
+        )
         # Loading and notes are slow and stand on their own, so each is committed as it ends.
         with self._running("run", name, recorded, create_cdm=bool(files)) as pipeline:
             if name == MAIN:
@@ -86,10 +95,11 @@ class Connection:
             if files:
                 pipeline.load(files, replace, source_name, validate)
                 pipeline.commit()
-            pipeline.read_notes(term_files, medcat)
+            persons = pipeline.select_cohort(limit)
+            pipeline.read_notes(term_files, medcat, persons)
             pipeline.commit()
-            pipeline.date_events()
-            pipeline.build_store(StoreSettings(), MAIN, analyses=True, seed=settings.seed)
+            pipeline.date_events(persons)
+            pipeline.build_store(store, name if limit else MAIN, analyses=True, seed=settings.seed)
             pipeline.score_reactions(settings, name, self._write_schema)
         if out is not None:
             pipeline.summary.report = self.report(out, name=name, identifiers=identifiers)
@@ -112,11 +122,20 @@ class Connection:
             pipeline.load(files, replace, source_name, validate)
         return pipeline.summary
 
-    def notes(self, *, terms: Paths = None, medcat: StrPath | bool | None = None) -> Summary:
+    def notes(
+        self,
+        *,
+        terms: Paths = None,
+        medcat: StrPath | bool | None = None,
+        cohort: int | StrPath | None = None,
+        cohort_table: str | None = None,
+    ) -> Summary:
         """Find symptom and drug mentions in the notes that have not been read yet."""
-        term_files = _paths(terms)
-        with self._running("notes", MAIN, {"terms": term_files, "medcat": medcat}) as pipeline:
-            pipeline.read_notes(term_files, medcat)
+        term_files, limit = [path.absolute() for path in _paths(terms)], Cohort.of(cohort, cohort_table)
+        with self._running(
+            "notes", MAIN, {"terms": term_files, "medcat": medcat} | _noted(limit)
+        ) as pipeline:
+            pipeline.read_notes(term_files, medcat, pipeline.select_cohort(limit))
         return pipeline.summary
 
     def build_store(
@@ -129,9 +148,10 @@ class Connection:
         from omop_adapter.store import StoreSettings
 
         chosen = StoreSettings(**settings)
-        name = _name_for(name, MAIN if chosen.is_default else CUSTOM)
+        limit = chosen.chosen_cohort
+        name = _name_for(name, limit.name if limit else MAIN if chosen.is_default else CUSTOM)
         with self._running("store", name, {"store": chosen.to_json(), "seed": seed}) as pipeline:
-            pipeline.date_events(chosen.persons)
+            pipeline.date_events(pipeline.select_cohort(limit) or chosen.persons)
             pipeline.build_store(chosen, name, analyses, seed)
         return pipeline.summary
 
@@ -175,17 +195,25 @@ class Connection:
         with self._writing() as db:
             return create_wide_views(db, name, **selection)
 
-    def adr(self, *, name: str | None = None, **settings: Any) -> Summary:
+    def adr(
+        self,
+        *,
+        cohort: int | StrPath | None = None,
+        cohort_table: str | None = None,
+        name: str | None = None,
+        **settings: Any,
+    ) -> Summary:
         """Score signals and cases, and write the probable reactions back.
 
-        Settings include `leaflets`, `controls`, `method` and `seed`. A run under another `name`, as one with
-        `method="paper"` is, stays beside the main one and writes nothing back.
+        Settings include `leaflets`, `controls`, `method` and `seed`. A run under another `name`, as one on
+        a `cohort` or with `method="paper"` is, stays beside the main one and writes nothing back.
         """
-        chosen, name = _reaction_settings(settings, name)
-        with self._running("adr", name, asdict(chosen)) as pipeline:
+        limit = Cohort.of(cohort, cohort_table)
+        chosen, name = _reaction_settings(settings, name, limit)
+        with self._running("adr", name, asdict(chosen) | _noted(limit)) as pipeline:
             if name == MAIN:
                 self._check_write_schema()
-            pipeline.date_events()
+            pipeline.date_events(pipeline.select_cohort(limit))
             pipeline.score_reactions(chosen, name, self._write_schema)
         return pipeline.summary
 
@@ -195,7 +223,7 @@ class Connection:
 
         with self._reading() as db:
             page = render_report(db, name, identifiers)
-        path = _make_folder(out) / "report.html"
+        path = make_folder(out) / "report.html"
         path.write_text(page, encoding="utf-8")
         return path
 
@@ -208,14 +236,58 @@ class Connection:
         from sequela.studies.running import run_study
 
         chosen = read_study(Path(study).expanduser())
-        folder = _make_folder(Path(DEFAULT_OUT, chosen.name) if out is None else out)
-        needs_no_cdm = chosen.data.table is not None
+        folder = make_folder(Path(DEFAULT_OUT, chosen.name) if out is None else out)
+        needs_no_cdm = chosen.is_from_file and not chosen.reactions
         with self._running("analyze", chosen.name, {"seed": chosen.seed}, needs_no_cdm) as pipeline:
             if any(output.observations for output in chosen.outputs):
                 self._check_write_schema()
             run_study(pipeline, chosen, folder, self._write_schema)
         pipeline.summary.report = self.report(folder, name=chosen.name)
         return pipeline.summary
+
+    def export(
+        self, out: StrPath, *, name: str = MAIN, site: str | None = None, min_cell_count: int = 5
+    ) -> Exported:
+        """Write a run's aggregates in OHDSI's results format, for `sq.synthesize`. See `docs/network.md`."""
+        from sequela.network.exporting import export
+
+        with self._reading() as db:
+            return export(db, out, name, site, min_cell_count)
+
+    def serve(
+        self, *, host: str | None = None, port: int | None = None, config: StrPath | None = None
+    ) -> None:
+        """Receive notifications and serve the dashboard and API, until stopped. See `docs/server.md`."""
+        from sequela.server.serving import serve
+        from sequela.server.settings import read_settings
+
+        serve(self._db, read_settings(config, host=host, port=port, write_schema=self._write_schema))
+
+    def add_token(self, name: str, rights: Iterable[str] = ("read",), *, days: float | None = None) -> str:
+        """Make a token for the server with some of the rights send, read and review, and return it."""
+        from sequela.server.tokens import add_token
+
+        with self._writing(create_cdm=True, exclusive=False) as db:
+            return add_token(db, name, [rights] if isinstance(rights, str) else rights, days)
+
+    def revoke_token(self, name: str) -> None:
+        from sequela.server.tokens import revoke_token
+
+        with self._writing(exclusive=False) as db:
+            revoke_token(db, name)
+
+    def tokens(self) -> list[Token]:
+        """The name, rights and state of every token."""
+        from sequela.server.tokens import list_tokens
+
+        with self._reading() as db:
+            return list_tokens(db)
+
+    def check(self) -> Readiness:
+        """Whether the connection, rights, tables and vocabulary will do for a run. It changes nothing."""
+        from omop_adapter.readiness import check_site
+
+        return Readiness(check_site(self._db, self._write_schema))
 
     def retract(self) -> Summary:
         """Remove exactly the rows that Sequela wrote back."""
@@ -241,15 +313,21 @@ class Connection:
         with self._writing() as db:
             return import_opinions(db, path)
 
-    def evaluate(self, **settings: Any) -> Ablation:
+    def evaluate(
+        self, *, cohort: int | StrPath | None = None, cohort_table: str | None = None, **settings: Any
+    ) -> Ablation:
         """The paper's ablation on these data, split by patient and out of fold. Takes `adr`'s settings."""
         from dst.adr.engine import evaluate_paper
-        from omop_adapter.events import build_events
 
-        chosen, _ = _reaction_settings(settings | {"method": "paper"}, None)
-        with self._writing() as db:
-            build_events(db)
-            return evaluate_paper(db, chosen)
+        limit = Cohort.of(cohort, cohort_table)
+        chosen, _ = _reaction_settings(settings | {"method": "paper"}, None, limit)
+        name = limit.name if limit else MAIN
+        with self._running("evaluate", name, asdict(chosen) | _noted(limit)) as pipeline:
+            pipeline.date_events(pipeline.select_cohort(limit))
+            ablation = evaluate_paper(pipeline.db, chosen)
+            ablation.store(pipeline.db, pipeline.run_id)
+            pipeline.log.publish("evaluation", name)
+        return ablation
 
     def network(self) -> DiscreteBayesianNetwork:
         """The main run's Bayesian network as a pgmpy model, for its tables, queries and export."""
@@ -274,12 +352,18 @@ class Connection:
     @contextmanager
     def _reading(self) -> Iterator[Database]:
         with self._db.transaction(read_only=True):
-            recognise(self._db)
-            yield self._db
+            if recognise(self._db) == FORMAT_VERSION:
+                yield self._db
+                return
+        # Opening an older format to write brings it up to date.
+        with self._writing():
+            pass
+        with self._reading() as db:
+            yield db
 
     @contextmanager
-    def _writing(self, create_cdm: bool = False) -> Iterator[Database]:
-        with self._db.transaction(create=create_cdm):
+    def _writing(self, create_cdm: bool = False, exclusive: bool = True) -> Iterator[Database]:
+        with self._db.transaction(create=create_cdm, exclusive=exclusive):
             install(self._db, create_cdm)
             yield self._db
 
@@ -302,12 +386,21 @@ def _paths(*given: Paths) -> list[Path]:
     return paths
 
 
-def _reaction_settings(given: dict[str, Any], name: str | None) -> tuple[AdrSettings, str]:
+def _reaction_settings(
+    given: dict[str, Any], name: str | None, cohort: Cohort | None
+) -> tuple[AdrSettings, str]:
     from dst.adr.settings import AdrSettings
 
-    files: dict[str, Any] = {key: tuple(_paths(given.get(key))) for key in ("leaflets", "controls")}
+    files: dict[str, Any] = {
+        key: tuple(map(Path.absolute, _paths(given.get(key)))) for key in ("leaflets", "controls")
+    }
     settings = AdrSettings(**given | files)
-    return settings, _name_for(name, MAIN if settings.method == "default" else settings.method)
+    apart = [cohort and cohort.name, settings.method != "default" and settings.method]
+    return settings, _name_for(name, "-".join(filter(None, apart)) or MAIN)
+
+
+def _noted(cohort: Cohort | None) -> dict[str, Any]:
+    return {"cohort": asdict(cohort)} if cohort else {}
 
 
 def _name_for(name: str | None, default: str) -> str:
@@ -316,12 +409,3 @@ def _name_for(name: str | None, default: str) -> str:
             f"Results with these settings never replace the main ones. Give a name other than {MAIN}."
         )
     return name or default
-
-
-def _make_folder(out: StrPath) -> Path:
-    folder = Path(out).expanduser()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder} cannot be used as the output folder: {error.strerror}.") from None
-    return folder

@@ -4,22 +4,32 @@ from __future__ import annotations
 
 import io
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
+if TYPE_CHECKING:
+    from omop_adapter.readiness import Finding
+
 Row = dict[str, Any]
 
 _NAMES_SHOWN = 5
 
 
+class _Printable:
+    def __repr__(self) -> str:
+        text = io.StringIO()
+        Console(file=text, width=110, force_jupyter=False).print(self)
+        return text.getvalue()
+
+
 @dataclass(repr=False)
-class Summary:
+class Summary(_Printable):
     run_id: int
     name: str
     """The name that the results are published under."""
@@ -58,10 +68,23 @@ class Summary:
         if self.report:
             yield Text(f"Report: {self.report}")
 
-    def __repr__(self) -> str:
-        text = io.StringIO()
-        Console(file=text, width=110, force_jupyter=False).print(self)
-        return text.getvalue()
+
+@dataclass(repr=False)
+class Readiness(_Printable):
+    findings: list[Finding]
+
+    @property
+    def ready(self) -> bool:
+        """Whether a run would finish."""
+        return all(finding.verdict != "fails" for finding in self.findings)
+
+    def __rich_console__(self, *_: object) -> Iterator[RenderableType]:
+        rows = [
+            asdict(each) | {"found": f"{each.found}\nTo fix: {each.remedy}" if each.remedy else each.found}
+            for each in self.findings
+        ]
+        yield as_table(rows, subject="Check", verdict="", found="Found")
+        yield Text("Ready to run." if self.ready else "Not ready: fix what fails.")
 
 
 def as_table(rows: Sequence[Row], /, **headings: str) -> Table:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pyarrow as pa
 
-from omop_adapter.database import Database, Name
+from omop_adapter.database import Database
 from omop_adapter.errors import InputError
 from omop_adapter.events import answered_events
 from omop_adapter.store.settings import StoreSettings, Window
@@ -18,20 +18,13 @@ _LEAST_SHARE_WITH_VISIT = 0.5
 
 
 def stage_cohort(db: Database, settings: StoreSettings) -> None:
-    """Fill `work.store_entry` with the cohort's entries. Without a cohort it is empty."""
-    if settings.cohort_id is None:
-        db.upload("work.store_entry", _listed_entries(settings))
-    else:
-        table = Name(settings.cohort_table)
-        db.materialize(
-            "work.store_entry", "store/cohort_entries", cohort_table=table, cohort_id=settings.cohort_id
-        )
+    """Fill `work.store_entry` with the listed persons, or with the entries that `select_cohort` found."""
+    if settings.cohort is not None:
+        db.materialize("work.store_entry", "store/cohort_entries")
+        return
+    db.upload("work.store_entry", _listed_entries(settings))
     if settings.has_cohort and not db.count("work.store_entry"):
-        raise InputError(
-            "The list of persons is empty."
-            if settings.cohort_id is None
-            else f"{settings.cohort_table} has no rows with cohort_definition_id {settings.cohort_id}."
-        )
+        raise InputError("The list of persons is empty.")
     if unknown := db.scalar("store/unknown_persons"):
         raise InputError(f"{unknown} of the cohort's persons are not in PERSON. Is it a cohort of this CDM?")
 

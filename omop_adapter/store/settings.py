@@ -10,6 +10,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from omop_adapter.cohorts import Cohort
 from omop_adapter.errors import InputError
 
 EVENT_DOMAINS = (
@@ -36,8 +37,8 @@ class StoreSettings:
     """The defaults give the main store. `docs/store.md` describes each setting."""
 
     per: str = "auto"
-    cohort_id: int | None = None
-    cohort_table: str = "cdm.cohort"
+    cohort: int | str | Path | None = None
+    cohort_table: str | None = None
     persons: Sequence[int] | None = None
     index_dates: Sequence[date] | None = None
 
@@ -74,10 +75,8 @@ class StoreSettings:
         self._check_combinations()
 
     def _check_combinations(self) -> None:
-        if self.cohort_id is not None and self.persons is not None:
-            raise InputError("Give cohort_id or persons, not both.")
-        if self.cohort_table.count(".") != 1:
-            raise InputError("Give cohort_table as schema.table, such as results.cohort.")
+        if self.chosen_cohort and self.persons is not None:
+            raise InputError("Give cohort or persons, not both.")
         if self.index_dates is not None and (
             self.persons is None or len(self.persons) != len(self.index_dates)
         ):
@@ -97,12 +96,16 @@ class StoreSettings:
         return not self.has_cohort and self == StoreSettings()
 
     @property
+    def chosen_cohort(self) -> Cohort | None:
+        return Cohort.of(self.cohort, self.cohort_table)
+
+    @property
     def has_cohort(self) -> bool:
-        return self.cohort_id is not None or self.persons is not None
+        return self.cohort is not None or self.persons is not None
 
     @property
     def has_index_dates(self) -> bool:
-        return self.cohort_id is not None or self.index_dates is not None
+        return self.cohort is not None or self.index_dates is not None
 
     @property
     def runs_forward(self) -> bool:

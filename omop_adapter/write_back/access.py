@@ -5,7 +5,8 @@ from __future__ import annotations
 from sqlglot import exp
 
 from omop_adapter.database import Database
-from omop_adapter.errors import DatabaseError
+from omop_adapter.errors import DatabaseError, InputError
+from omop_adapter.standard_concepts import FIELD_CONCEPTS, WRITTEN_CONCEPTS
 from omop_adapter.write_back.targets import open_targets
 
 
@@ -21,3 +22,16 @@ def require_writable(db: Database, schema: str) -> None:
         raise DatabaseError(
             f"Schema {schema} cannot be written to. Give another --write-schema, or leave it out. {error}"
         ) from None
+    if schema == db.cdm_schema and not db.owns_cdm:
+        _require_concepts(db, schema)
+
+
+def _require_concepts(db: Database, schema: str) -> None:
+    _, columns = db.catalog(schema)["observation"]
+    needed = WRITTEN_CONCEPTS + (FIELD_CONCEPTS if "obs_event_field_concept_id" in columns else ())
+    known = db.fetch("write_back/known_concepts", concept_ids=needed).column(0).to_pylist()
+    if missing := sorted(set(needed) - set(known)):
+        raise InputError(
+            f"Rows written to schema {schema} would break its foreign keys, as CONCEPT lacks "
+            f"{', '.join(map(str, missing))}. Load a full vocabulary, or leave out --write-schema."
+        )

@@ -12,6 +12,7 @@ import sequela as sq
 from omop_adapter.progress import shown_on
 from sequela.cli.options import (
     CandidateOptions,
+    CohortOptions,
     DatabaseOptions,
     LoadOptions,
     NoteOptions,
@@ -20,6 +21,7 @@ from sequela.cli.options import (
     WritingOptions,
     with_groups,
 )
+from sequela.outputs import DEFAULT_OUT, make_folder
 
 app = typer.Typer(
     help="Which drug caused which reaction, from FHIR or OMOP data. Try `sequela demo`.\n\n"
@@ -35,7 +37,6 @@ Out = Annotated[Path, typer.Option(help="The folder to write to.")]
 Identifiers = Annotated[bool, typer.Option("--identifiers", help="Show person ids and dates in the report.")]
 Patients = Annotated[int, typer.Option(help="How many patients.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same hospital.")]
-DEFAULT_OUT = Path("sequela-out")
 
 
 @contextmanager
@@ -75,12 +76,13 @@ def run(
     reactions: ReactionOptions,
     loading: LoadOptions,
     notes: NoteOptions,
+    cohort: CohortOptions,
     inputs: Annotated[list[Path] | None, typer.Argument(help=f"{INPUTS} With none, the CDM in --db.")] = None,
     out: Out = DEFAULT_OUT,
     identifiers: Identifiers = False,
 ) -> None:
     """The main job: load, notes, store, strata, reactions, write-back and a report."""
-    settings = reactions.given() | loading.given() | notes.given()
+    settings = reactions.given() | loading.given() | notes.given() | cohort.given()
     with _progress():
         summary = sq.connect(**database.given()).run(inputs, out=out, identifiers=identifiers, **settings)
     console.print(summary)
@@ -113,10 +115,10 @@ def load(
 
 @app.command()
 @with_groups
-def notes(database: DatabaseOptions, reading: NoteOptions) -> None:
+def notes(database: DatabaseOptions, reading: NoteOptions, cohort: CohortOptions) -> None:
     """Find symptom and drug mentions in notes."""
     with _progress():
-        summary = sq.connect(**database.given()).notes(**reading.given())
+        summary = sq.connect(**database.given()).notes(**reading.given(), **cohort.given())
     console.print(summary)
 
 
@@ -125,6 +127,7 @@ def notes(database: DatabaseOptions, reading: NoteOptions) -> None:
 def store(
     database: DatabaseOptions,
     settings: StoreOptions,
+    cohort: CohortOptions,
     export: Annotated[Path | None, typer.Option(help="Also write it as .h5ad, .zarr or .parquet.")] = None,
     wide_views: Annotated[
         bool, typer.Option("--wide-views", help="Add views with a column per feature.")
@@ -133,7 +136,7 @@ def store(
     """Build the visit-by-feature store, its quality metrics and strata."""
     connection = sq.connect(**database.given())
     with _progress():
-        summary = connection.build_store(**settings.given())
+        summary = connection.build_store(**settings.given(), **cohort.given())
     console.print(summary, f"Kept under the name {summary.name}.")
     if export:
         console.print(f"Written to {connection.export_store(export, summary.name)}")
@@ -143,10 +146,10 @@ def store(
 
 @app.command()
 @with_groups
-def adr(database: WritingOptions, reactions: ReactionOptions) -> None:
+def adr(database: WritingOptions, reactions: ReactionOptions, cohort: CohortOptions) -> None:
     """Score drug-reaction signals and cases, and write probable reactions back."""
     with _progress():
-        summary = sq.connect(**database.given()).adr(**reactions.given())
+        summary = sq.connect(**database.given()).adr(**reactions.given(), **cohort.given())
     console.print(summary)
 
 
@@ -198,6 +201,7 @@ def opinions(
 def evaluate(
     database: DatabaseOptions,
     candidates: CandidateOptions,
+    cohort: CohortOptions,
     heart: Annotated[
         Path | None, typer.Option(help="Run the heart experiment on UCI's processed.cleveland.data instead.")
     ] = None,
@@ -210,11 +214,11 @@ def evaluate(
         if heart:
             tables = {"heart": sq.heart_experiment(heart, seed=candidates.seed or 0)}
         else:
-            ablation = sq.connect(**database.given()).evaluate(**candidates.given())
+            ablation = sq.connect(**database.given()).evaluate(**candidates.given(), **cohort.given())
             tables = {"ablation": ablation.scores, "confusion": ablation.confusion}
     scores = next(iter(tables.values()))
     console.print(as_table(scores.to_dict("records"), **{name: name.replace("_", " ") for name in scores}))
-    out.mkdir(parents=True, exist_ok=True)
+    out = make_folder(out)
     for name, table in tables.items():
         table.to_csv(out / f"{name}.csv", index=False)
         console.print(f"Written to {out / name}.csv")

@@ -20,8 +20,8 @@ def _options_under(panel: str) -> Callable[..., Any]:
     return option
 
 
-_database, _loading, _notes, _reactions, _store = map(
-    _options_under, ("Database", "Loading", "Notes", "Reactions", "Store")
+_database, _cohort, _loading, _notes, _reactions, _store = map(
+    _options_under, ("Database", "Cohort", "Loading", "Notes", "Reactions", "Store")
 )
 Files = list[Path] | None
 
@@ -44,6 +44,14 @@ class DatabaseOptions(Options):
 @dataclass
 class WritingOptions(DatabaseOptions):
     write_schema: Annotated[str | None, _database("Where to write probable reactions back.")] = None
+
+
+@dataclass
+class CohortOptions(Options):
+    cohort: Annotated[str | None, _cohort("Only this cohort: its id in COHORT, or an ATLAS JSON file.")] = (
+        None
+    )
+    cohort_table: Annotated[str | None, _cohort("The table of cohorts, as schema.table.")] = None
 
 
 @dataclass
@@ -80,6 +88,7 @@ class CandidateOptions(Options):
 
 @dataclass
 class ReactionOptions(CandidateOptions):
+    fit_patients: Annotated[int | None, _reactions("The most patients to fit on.", min=1)] = None
     leaflets: Annotated[Files, _reactions("Known drug-reaction pairs. Repeatable.")] = None
     controls: Annotated[Files, _reactions("Pairs known to be unrelated, to calibrate on. Repeatable.")] = None
     method: Annotated[str | None, _reactions("default, or paper for DEP-DST as published.")] = None
@@ -94,8 +103,6 @@ class ReactionOptions(CandidateOptions):
 @dataclass
 class StoreOptions(Options):
     per: Annotated[str | None, _store("One row per visit or per person.")] = None
-    cohort_id: Annotated[int | None, _store("Only this cohort, indexed on its start dates.")] = None
-    cohort_table: Annotated[str | None, _store("The table of cohorts, as schema.table.")] = None
     lookback_days: Annotated[list[int] | None, _store("A window before the index date. Repeatable.")] = None
     gap_days: Annotated[int | None, _store("End look-backs this many days before the index date.")] = None
     bin_days: Annotated[int | None, _store("Split time into bins of this many days.")] = None

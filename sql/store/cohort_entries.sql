@@ -1,4 +1,2 @@
--- The entries of one cohort in a COHORT table.
-SELECT DISTINCT subject_id AS person_id, cohort_start_date AS start_date, cohort_end_date AS end_date
-FROM :cohort_table
-WHERE cohort_definition_id = :cohort_id AND cohort_start_date IS NOT NULL
+-- The entries of the chosen cohort.
+SELECT person_id, start_date, end_date FROM work.cohort

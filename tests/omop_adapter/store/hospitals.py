@@ -5,6 +5,7 @@ from collections import defaultdict
 from datetime import datetime, time
 from itertools import count
 
+from omop_adapter.cohorts import select_cohort
 from omop_adapter.events import build_events
 from omop_adapter.store import StoreSettings, build_store, read_store
 from tests.support import add_rows, day, query
@@ -99,7 +100,10 @@ class Hospital:
 def built(db, **settings):
     """Build a store as a new run, and return its id."""
     run_id = db.count("results.all_store") + 1
-    build_store(db, run_id, StoreSettings(**settings))
+    chosen = StoreSettings(**settings)
+    if chosen.chosen_cohort:
+        select_cohort(db, chosen.chosen_cohort)
+    build_store(db, run_id, chosen)
     return run_id
 
 

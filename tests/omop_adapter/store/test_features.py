@@ -182,12 +182,12 @@ def test_a_cohort_has_a_row_for_each_entry(db):
         (7, 1, day(900), day(901)),
         (8, 2, day(0), day(1)),
     )
-    assert frame(db, cohort_id=7)["Gout, up to day 0"].to_dict() == {"1/2020-05-30": 3, "1/2022-06-19": 4}
-    assert column(frame(db, cohort_id=7, lookback_days=30, gap_days=1), "Gout, days -30 to -1") == [1, 0]
-    assert column(frame(db, cohort_id=7, bin_days=1, bins=2), "Gout, day 1") == [1, 0]
-    assert frame(db, cohort_id=7, per="visit").index.tolist() == ["2"]
+    assert frame(db, cohort=7)["Gout, up to day 0"].to_dict() == {"1/2020-05-30": 3, "1/2022-06-19": 4}
+    assert column(frame(db, cohort=7, lookback_days=30, gap_days=1), "Gout, days -30 to -1") == [1, 0]
+    assert column(frame(db, cohort=7, bin_days=1, bins=2), "Gout, day 1") == [1, 0]
+    assert frame(db, cohort=7, per="visit").index.tolist() == ["2"]
     with pytest.raises(InputError, match="no rows with cohort_definition_id 9"):
-        built(db, cohort_id=9)
+        built(db, cohort=9)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,76 @@
+"""What a user means by a cohort, and who is in it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import pyarrow.compute as pc
+
+from omop_adapter.database import Database, Name
+from omop_adapter.database.queries import LOGICAL_SCHEMAS
+from omop_adapter.errors import InputError
+
+DEFAULT_TABLE = "cdm.cohort"
+
+
+@dataclass(frozen=True)
+class Cohort:
+    definition: int | Path
+    """A cohort_definition_id in `table`, or an ATLAS JSON file."""
+    table: str = DEFAULT_TABLE
+
+    @classmethod
+    def of(cls, given: Any, table: str | None = None) -> Cohort | None:
+        """The cohort that a `cohort` and a `cohort_table` setting name, if any."""
+        table = table or DEFAULT_TABLE
+        if table.count(".") != 1:
+            raise InputError("Give cohort_table as schema.table, such as results.cohort.")
+        if isinstance(given, Integral) or re.fullmatch(r"-?\d+", str(given)):
+            return cls(int(given), table)
+        if table != DEFAULT_TABLE:
+            raise InputError("cohort_table needs a cohort_definition_id as the cohort.")
+        if given is None:
+            return None
+        path = Path(str(given)).expanduser()
+        if not path.is_file():
+            raise InputError(
+                f"{path}: a cohort is a cohort_definition_id or an ATLAS JSON file, and this is neither."
+            )
+        return cls(path)
+
+    @property
+    def name(self) -> str:
+        """What results on this cohort are kept under, unless they are given a name."""
+        return f"cohort-{self.definition.stem if isinstance(self.definition, Path) else self.definition}"
+
+
+def select_cohort(db: Database, cohort: Cohort) -> list[int]:
+    """Make `work.cohort(person_id, start_date, end_date)`, and return its persons."""
+    if isinstance(cohort.definition, Path):
+        from omop_adapter.cohorts.atlas import generate
+
+        generate(db, cohort.definition)
+    else:
+        _read_table(db, cohort.table, cohort.definition)
+    members = db.fetch("cohorts/members")
+    if unknown := members.num_rows - (pc.sum(members["is_known"]).as_py() or 0):
+        raise InputError(f"{unknown} of the cohort's persons are not in PERSON. Is it a cohort of this CDM?")
+    return members["person_id"].to_pylist()
+
+
+def _read_table(db: Database, table: str, cohort_id: int) -> None:
+    schema, name = table.split(".")
+    real_schema = {"cdm": db.cdm_schema, "results": db.results_schema}.get(schema, schema)
+    if name.lower() not in db.catalog(real_schema):
+        raise InputError(
+            f"There is no readable table {real_schema}.{name}. Name the cohorts' table with --cohort-table."
+        )
+    real_name, _ = db.catalog(real_schema)[name.lower()]
+    source = Name(table.lower()) if schema in LOGICAL_SCHEMAS else db.table_in(schema, real_name)
+    db.materialize("work.cohort", "cohorts/entries", cohort_table=source, cohort_id=cohort_id)
+    if not db.count("work.cohort"):
+        raise InputError(f"{table} has no rows with cohort_definition_id {cohort_id}.")

@@ -1,0 +1,99 @@
+"""The order of the checks, and those of the connection and of rights."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+
+import pyarrow as pa
+
+from omop_adapter.database import Database
+from omop_adapter.errors import SequelaError
+from omop_adapter.installation import install, is_installed, recognise, require_cdm
+from omop_adapter.readiness import contents
+from omop_adapter.readiness.findings import Finding, Verdict
+from omop_adapter.write_back.access import require_writable
+from omop_adapter.write_back.targets import write_schema
+
+Check = Callable[[Database], Iterable[Finding]]
+
+_GRANTS = {
+    "Connection": "Check --db. A password can also be in PGPASSWORD or ~/.pgpass.",
+    "CDM": "If the table is there: GRANT USAGE ON SCHEMA {cdm} TO {role}; "
+    "GRANT SELECT ON ALL TABLES IN SCHEMA {cdm} TO {role};",
+    "Work tables": "GRANT TEMPORARY ON DATABASE {database} TO {role};",
+    "Results": "CREATE SCHEMA IF NOT EXISTS {results}; GRANT ALL ON SCHEMA {results} TO {role};",
+}
+
+
+class _Undo(Exception):
+    """Ends a trial, so that its transaction keeps nothing."""
+
+
+def check_site(db: Database, asked_schema: str | None = None) -> list[Finding]:
+    """Try what a run needs, and change nothing. It stops at a failure that the other checks depend on."""
+    findings = []
+    for subject, check in (("Connection", _connection), ("CDM", _cdm), ("Work tables", _work_tables)):
+        findings += _tried(db, subject, check, _grant(db, subject))
+        if findings[-1].verdict is Verdict.FAILS:
+            return findings
+    findings += _tried(db, "Results", _results, _grant(db, "Results"))
+    if findings[-1].verdict is Verdict.OK:
+        findings += _tried(db, "Write-back", partial(_write_back, asked=asked_schema), "")
+    findings += _tried(db, "Tables", contents.tables, "")
+    for table in contents.USED:
+        retype = f"Give {table.upper()} the standard's column types, if need be through a view."
+        findings += _tried(db, table.upper(), partial(contents.column_types, table=table), retype)
+    return findings + _tried(db, "Vocabulary", contents.vocabulary, "")
+
+
+def _tried(db: Database, subject: str, check: Check, remedy: str) -> list[Finding]:
+    findings: list[Finding] = []
+    try:
+        with suppress(_Undo), db.transaction(create=False, exclusive=False):
+            findings.extend(check(db))
+            raise _Undo
+    except SequelaError as error:
+        findings.append(Finding(subject, Verdict.FAILS, str(error), remedy))
+    return findings
+
+
+def _grant(db: Database, subject: str) -> str:
+    """What to do if a check fails for lack of a right. Only PostgreSQL has rights."""
+    if db.dialect != "postgres":
+        return ""
+    names = {"cdm": db.cdm_schema, "results": db.results_schema, "database": db.engine.url.database}
+    return _GRANTS[subject].format(role="<your role>", **names)
+
+
+def _connection(db: Database) -> Iterator[Finding]:
+    version = " ".join(db.scalar("catalog/engine_version").split()[:2])
+    yield Finding("Connection", Verdict.OK, f"{db}, {version}.")
+
+
+def _cdm(db: Database) -> Iterator[Finding]:
+    if is_installed(db):
+        recognise(db)
+    require_cdm(db)
+    yield contents.persons(db)
+
+
+def _work_tables(db: Database) -> Iterator[Finding]:
+    db.upload("work.trial", pa.table({"trial": [1]}))
+    yield Finding("Work tables", Verdict.OK, "Temporary tables can be made.")
+
+
+def _results(db: Database) -> Iterator[Finding]:
+    state = "holds Sequela's tables" if is_installed(db) else "can take Sequela's tables"
+    install(db, create_cdm=False, comments=False)
+    # No step has this name, so the rights to replace rows are tried on nothing that readers see.
+    db.execute("runs/publish", name="check", step="check", run_id=0)
+    yield Finding("Results", Verdict.OK, f"Schema {db.results_schema} {state}.")
+
+
+def _write_back(db: Database, asked: str | None) -> Iterator[Finding]:
+    install(db, create_cdm=False, comments=False)
+    schema = write_schema(db, asked)
+    require_writable(db, schema)
+    yield Finding("Write-back", Verdict.OK, f"Probable reactions will go to schema {schema}.")
