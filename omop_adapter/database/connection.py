@@ -233,6 +233,17 @@ class Database:
         with self._explained(f"add rows to {table}"):
             self.engine.append(self.driver, self.physical_name(table), columns, pa.table(rows))
 
+    def commit_rows(self, table: str, rows: list[dict[str, Any]]) -> None:
+        """Add a few rows and commit them in one statement. Use it inside `connected`, between transactions."""
+        try:
+            with self._explained(f"add rows to {table}"):
+                if self._connection is None:
+                    self._connect(read_only=False)
+                self.engine.commit_rows(self.driver, self.physical_name(table), rows)
+        except DatabaseError:
+            self._disconnect()
+            raise
+
     def analyze(self, table: str) -> None:
         """Tell the planner what a table now holds."""
         if table.startswith("work.") or not self.writes_little:

@@ -12,8 +12,6 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Any
 
-import pyarrow as pa
-
 from omop_adapter.database import Database, Name
 from omop_adapter.errors import DatabaseError
 from omop_adapter.schema.base import ResultTable
@@ -38,7 +36,7 @@ class Journal:
     ) -> None:
         self._db = db
         self._table = f"results.{model.stored_name()}"
-        self._schema = model.arrow_schema()
+        self._columns = list(model.model_fields)
         self._committed = committed
         self._waiting: SimpleQueue[tuple[Sequence[Row], Waiter] | None] = SimpleQueue()
         self._is_open = False
@@ -49,7 +47,7 @@ class Journal:
     def running(self) -> Iterator[None]:
         with self._db.connected():
             with self._db.transaction(read_only=True):
-                id_column = Name(self._schema.names[0])
+                id_column = Name(self._columns[0])
                 self._last_id = self._db.scalar("server/last_id", id=id_column, stored=Name(self._table))
             writer = Thread(target=self._write, name=self._table, daemon=True)
             writer.start()
@@ -114,12 +112,14 @@ class Journal:
         # Ids follow the clock, so that none returns after its row was removed and the server restarted.
         first = max(self._last_id + 1, time.time_ns() // 1000)
         self._last_id = first + len(rows) - 1
-        columns = [range(first, first + len(rows)), [now()] * len(rows), *zip(*rows, strict=True)]
-        table = pa.table(columns, schema=self._schema)
+        moment = now()
+        named = [
+            dict(zip(self._columns, (row_id, moment, *row), strict=True))
+            for row_id, row in enumerate(rows, first)
+        ]
         if time.monotonic() - self._last_commit > _TRUSTED_IDLE_SECONDS:
             drop_if_lost(self._db)
-        with self._db.transaction(exclusive=False):
-            self._db.append(self._table, table)
+        self._db.commit_rows(self._table, named)
         self._last_commit = time.monotonic()
 
 

@@ -112,6 +112,10 @@ class Engine(ABC):
     @abstractmethod
     def append(self, driver: Any, table: str, columns: str, rows: pa.Table) -> None: ...
 
+    def commit_rows(self, driver: Any, table: str, rows: list[dict[str, Any]]) -> None:
+        """Add rows outside any transaction, in one statement that commits itself."""
+        raise NotImplementedError
+
     @abstractmethod
     def analyze(self, driver: Any, table: str) -> None:
         """Tell the planner what a table now holds."""

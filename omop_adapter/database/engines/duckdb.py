@@ -122,5 +122,10 @@ class DuckDB(Engine):
         driver.execute(f"INSERT INTO {table} ({columns}) SELECT * FROM incoming_rows")
         driver.unregister("incoming_rows")
 
+    def commit_rows(self, driver: Any, table: str, rows: list[dict[str, Any]]) -> None:
+        columns = {f'"{name}"': [row[name] for row in rows] for name in rows[0]}
+        lists = ", ".join(["unnest(?)"] * len(columns))
+        driver.execute(f"INSERT INTO {table} ({', '.join(columns)}) SELECT {lists}", list(columns.values()))
+
     def analyze(self, driver: Any, table: str) -> None:
         """DuckDB keeps its statistics as it writes."""

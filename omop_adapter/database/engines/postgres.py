@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import count
 from typing import Any, ClassVar
 
+import msgspec
 import pyarrow as pa
 import sqlalchemy as sa
 from pyarrow import csv
@@ -142,6 +143,14 @@ class PostgreSQL(Engine):
                 csv.write_csv(batch, sink, csv.WriteOptions(include_header=False))
                 # PostgreSQL's text cannot hold NUL; a space keeps offsets as they were.
                 copy.write(sink.getvalue().to_pybytes().replace(b"\0", b" "))
+
+    def commit_rows(self, driver: Any, table: str, rows: list[dict[str, Any]]) -> None:
+        from psycopg import RawCursor
+
+        insert = f"INSERT INTO {table} SELECT * FROM json_populate_recordset(NULL::{table}, $1)"
+        driver.autocommit = True
+        RawCursor(driver).execute(insert, [msgspec.json.encode(rows).decode()])
+        driver.autocommit = False
 
     def analyze(self, driver: Any, table: str) -> None:
         driver.execute(f"ANALYZE {table}")

@@ -68,7 +68,7 @@ class Guard:
                 message["headers"] = _with_security_headers(message["headers"], scope["scheme"])
             await send(message)
 
-        is_notification = f"{scope['path']}/".startswith(f"{NOTIFICATIONS}/")
+        is_notification = _is_notification(scope)
         try:
             await self._admit(scope, receive, send_guarded, is_notification)
         except ClientDisconnect:
@@ -78,8 +78,9 @@ class Guard:
                 log.error("An answer was cut short: %s.", fault_of(error))
             else:
                 await outcome_of(error)(scope, receive, send_guarded)
-        # Notifications come by the thousand, so only their refusals are logged.
-        _log(logging.DEBUG if is_notification and status < 400 else logging.INFO, scope, status, started)
+        # These come by the thousand, so only their refusals are logged.
+        is_routine = status < 400 and (is_notification or scope["path"] == "/health")
+        _log(logging.DEBUG if is_routine else logging.INFO, scope, status, started)
         return None
 
     async def _admit(self, scope: Scope, receive: Receive, send: Send, is_notification: bool) -> None:
@@ -121,6 +122,10 @@ def signed_in(hospital: Hospital, request: Request) -> Caller | None:
 
 def address_of(scope: Scope) -> str:
     return scope["client"][0] if scope.get("client") else "a local socket"
+
+
+def _is_notification(scope: Scope) -> bool:
+    return f"{scope['path']}/".startswith(f"{NOTIFICATIONS}/")
 
 
 def _rate(per_second: float, what: str) -> Rate:
@@ -167,6 +172,6 @@ def _log(level: int, scope: Scope, status: int, started: float) -> None:
     """The route's pattern stands in for the path, which may hold a patient's id."""
     if log.isEnabledFor(level):
         caller = scope["user"].name if "user" in scope else "-"
-        route = getattr(scope.get("route"), "path", "-")
+        route = getattr(scope.get("route"), "path", NOTIFICATIONS if _is_notification(scope) else "-")
         milliseconds = 1000 * (time.perf_counter() - started)
         log.log(level, "%s %s %s %d %.0f ms", caller, scope["method"], route, status, milliseconds)

@@ -46,6 +46,8 @@ async def sign_in(
     try:
         caller = require(await hospital.keyring.identify(token, address_of(request.scope)), "read")
     except HTTPException as refusal:
+        if "text/html" not in request.headers.get("accept", ""):
+            raise
         page = sign_in_page(SIGN_IN, {"next": _local(wanted)}, refusal.detail)
         page.status_code = refusal.status_code
         page.headers.update(refusal.headers or {})

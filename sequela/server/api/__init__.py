@@ -7,5 +7,5 @@ from sequela.server.api.shapes import REFUSALS
 
 router = APIRouter()
 for _part in (findings, opinions, jobs, administration):
-    router.include_router(_part.router, prefix="/api", responses=REFUSALS)
+    router.include_router(_part.router, responses=REFUSALS)
 router.include_router(documentation.router)

@@ -11,7 +11,7 @@ from sequela.server.access import audit
 from sequela.server.api.shapes import MOST_ROWS, TEXT, Given, Id, Owner, columns_of
 from sequela.server.hospital import hospital_of
 
-router = APIRouter(tags=["Owner"])
+router = APIRouter(prefix="/api", tags=["Owner"])
 
 _TokenColumns: Any = columns_of(server.AccessToken, "name", "created_at", "expires_at", "revoked_at")
 _AuditColumns: Any = columns_of(server.AuditEntry)

@@ -15,7 +15,7 @@ from sequela.server.access import audit
 from sequela.server.api.shapes import Id, IdInPath, Page, Paging, Reader, columns_of
 from sequela.server.hospital import hospital_of
 
-router = APIRouter()
+router = APIRouter(prefix="/api")
 
 _SignalColumns: Any = columns_of(AdrSignal)
 _CaseColumns: Any = columns_of(AdrCase)

@@ -11,7 +11,7 @@ from sequela.server import reading
 from sequela.server.api.shapes import Given, IdInPath, Moment, Page, Paging, Reader, Reviewer, columns_of
 from sequela.server.hospital import Hospital, hospital_of
 
-router = APIRouter(tags=["Jobs"])
+router = APIRouter(prefix="/api", tags=["Jobs"])
 
 _Columns: Any = columns_of(live.Job)
 

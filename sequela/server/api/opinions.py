@@ -12,7 +12,7 @@ from sequela.server.api.shapes import TEXT, Given, Id, Page, Paging, Reader, Rev
 from sequela.server.hospital import hospital_of
 from sequela.server.live import record_opinion
 
-router = APIRouter(tags=["Opinions"])
+router = APIRouter(prefix="/api", tags=["Opinions"])
 
 _Columns: Any = columns_of(ExpertOpinion)
 

@@ -155,7 +155,7 @@ def test_over_https_the_cookie_is_secure(owner):
 
 def test_only_a_reader_can_sign_in(owner, browser):
     for token, status in (("wrong", 401), (token_for(owner, "send"), 403)):
-        refused = browser.post("/sign-in", data={"token": token})
+        refused = browser.post("/sign-in", data={"token": token}, headers={"Accept": "text/html"})
         assert (refused.status_code, dict(refused.cookies)) == (status, {})
         assert "<form" in refused.text and f'"{token}"' not in refused.text
 
