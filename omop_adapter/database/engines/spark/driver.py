@@ -14,6 +14,7 @@ from omop_adapter.database.engines.base import plain_types
 from omop_adapter.database.engines.spark import changes
 from omop_adapter.database.engines.spark.address import Address
 from omop_adapter.database.engines.spark.dialect import DIALECT
+from omop_adapter.database.engines.spark.segments import ARROW_TYPES
 from omop_adapter.database.engines.spark.sessions import plain_errors
 from omop_adapter.database.engines.spark.views import show_results
 from omop_adapter.database.engines.spark.workspace import Workspace
@@ -61,8 +62,8 @@ class Driver:
     @plain_errors()
     def fetch(self, sql: str) -> pa.Table:
         query = _parse(sql)
-        counted = self._known_count(query)
-        return plain_types(self._space.frame(query).toArrow()) if counted is None else counted
+        rows = self._without_job(query)
+        return plain_types(self._space.frame(query).toArrow() if rows is None else rows)
 
     def stream(self, sql: str, batch_rows: int) -> Iterator[pa.RecordBatch]:
         """The rows wait in a work table, so that Spark's driver never holds them."""
@@ -100,7 +101,7 @@ class Driver:
 
     @plain_errors()
     def tables(self, schema: str) -> pa.Table:
-        return pa.table({"table_name": [name.lower() for name in self._space.columns(schema)]})
+        return pa.table({"table_name": [name.lower() for name in self._space.schemas[schema].tables()]})
 
     @plain_errors()
     def schema_exists(self, schema: str) -> pa.Table:
@@ -113,16 +114,19 @@ class Driver:
             {"table_schema": [name for name in schemas.names() if "person" in schemas[name].tables()]}
         )
 
-    def _known_count(self, query: Any) -> pa.Table | None:
-        """Our tables know their number of rows, which saves a job."""
+    def _without_job(self, query: Any) -> pa.Table | None:
+        """The count or the whole of one of our tables, which its files give sooner than Spark would."""
         if {key for key, value in query.args.items() if value} != {"expressions", "from_"}:
             return None
         table = query.args["from_"].this
-        if query.expressions != [_ROW_COUNT] or not isinstance(table, exp.Table):
+        shelf = self._space.shelf_of(table) if isinstance(table, exp.Table) else None
+        if shelf is None or table.name not in shelf.tables:
             return None
-        shelf = self._space.shelf_of(table)
-        stored = shelf.tables.get(table.name) if shelf else None
-        return stored and pa.table({"count": [stored.rows]})
+        stored = shelf.tables[table.name]
+        if query.expressions == [_ROW_COUNT]:
+            return pa.table({"count": [stored.rows]})
+        is_plain = all(kind in ARROW_TYPES for kind in stored.columns.values())
+        return shelf.read(table.name) if is_plain and query.expressions == [exp.Star()] else None
 
 
 def _parse(sql: str) -> Any:

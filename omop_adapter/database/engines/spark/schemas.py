@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
+import pyarrow.parquet as pq
 from pyarrow import fs
 
 from omop_adapter.database.engines.spark.folders import Place
@@ -23,6 +24,10 @@ _PLANNED_SIZE = re.compile(r"sizeInBytes=([\d.E+]+) (\w)")
 
 def quoted(*names: str) -> str:
     return ".".join("`{}`".format(name.replace("`", "``")) for name in names)
+
+
+def _is_parquet(file: fs.FileInfo) -> bool:
+    return file.extension.lower() == "parquet"
 
 
 class LakeSchema:
@@ -54,7 +59,15 @@ class LakeSchema:
                     f"{place.path} is a {table_format} table, whose files may hold deleted rows. "
                     "Read it through Spark's catalog, without the lake option."
                 )
-        return self._spark.read.option("mergeSchema", not entry.is_file).parquet(place.uri)
+        rows = self._spark.read.option("mergeSchema", not entry.is_file).parquet(place.uri)
+        # pandas writes times in nanoseconds, which Spark reads only as integers.
+        first = next(file for file in self._files(entry) if _is_parquet(file))
+        for column in pq.read_metadata(first.path, filesystem=place.system).schema:
+            if "timeUnit=nanoseconds" in str(column.logical_type):
+                name = quoted(column.name)
+                others = [quoted(each) for each in rows.columns if each != column.name]
+                rows = rows.selectExpr(*others, f"timestamp_micros({name} DIV 1000) AS {name}")
+        return rows
 
     def size(self, table: str) -> float:
         return sum(file.size for file in self._files(self._entries[table]))
@@ -66,7 +79,7 @@ class LakeSchema:
         for entry in self._folder.entries():
             name = entry.base_name.lower().removesuffix(".parquet")
             files = [] if name == OWN_FOLDER else self._files(entry)
-            if any(file.extension.lower() == "parquet" for file in files):
+            if any(map(_is_parquet, files)):
                 if found.setdefault(name, entry) is not entry:
                     raise InputError(f"{self._folder.path} holds the table {name} twice. Remove one.")
             elif files:
@@ -125,9 +138,7 @@ class Schemas:
 
     def __getitem__(self, name: str) -> LakeSchema | CatalogSchema:
         if name not in self._found:
-            folder = self._lake / name if self._lake else None
-            if "/" in name or (folder and name == "."):
-                folder = self._lake if name == "." else Place.named(name)
+            folder = Place.named(name) if "/" in name else self._lake and self._lake / name
             self._found[name] = (
                 LakeSchema(self._spark, folder) if folder else CatalogSchema(self._spark, name)
             )
@@ -135,5 +146,8 @@ class Schemas:
 
     def names(self) -> list[str]:
         if self._lake:
-            return [".", *(entry.base_name for entry in self._lake.entries() if not entry.is_file)]
+            return [
+                self._lake.path,
+                *(entry.base_name for entry in self._lake.entries() if not entry.is_file),
+            ]
         return [row.namespace for row in self._spark.sql("SHOW DATABASES").collect()]

@@ -14,6 +14,8 @@ from omop_adapter.database.engines.spark.folders import Place
 # Spark turns a folder named `column=value` into a column.
 SEGMENT_COLUMN = "sequela_segment"
 
+_BATCH_ROWS = 100_000
+
 ARROW_TYPES = {
     "boolean": pa.bool_(),
     "int": pa.int32(),
@@ -78,6 +80,11 @@ class Shelf:
         stored = self.tables[table]
         fields = pa.schema((name, ARROW_TYPES[stored.columns[name]]) for name in rows.column_names)
         self.tables[table] = stored.adding(self.write(table, new_number(), rows.cast(fields)))
+
+    def read(self, table: str) -> pa.Table:
+        columns = self.tables[table].arrow_schema()
+        parts = (pa.table(batch) for batch in self.batches(table, _BATCH_ROWS))
+        return pa.concat_tables([columns.empty_table(), *parts], promote_options="default").combine_chunks()
 
     def batches(self, table: str, batch_rows: int) -> Iterator[pa.RecordBatch]:
         """The rows in the order that they were written."""

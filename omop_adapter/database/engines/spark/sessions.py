@@ -27,6 +27,7 @@ _SEMANTICS = {
     "spark.sql.variable.substitute": "false",
     "spark.sql.files.ignoreCorruptFiles": "false",
     "spark.sql.files.ignoreMissingFiles": "false",
+    "spark.sql.legacy.parquet.nanosAsLong": "true",
     "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
 }
 # On little data, a shuffle, a broadcast or compiling a query costs more than the query itself.
@@ -55,7 +56,11 @@ class Session:
         host = _reachable_host(address)
         with plain_errors():
             self.spark = _join(address) if address.is_connect else _start(address, host).newSession()
-            self._set(_SEMANTICS)
+            # A driver that was running already has not seen the address's settings.
+            given = {
+                key: value for key, value in address.settings.items() if self.spark.conf.isModifiable(key)
+            }
+            self._set(given | _SEMANTICS)
             self._many_tasks = {key: self.spark.conf.get(key) for key in _ONE_TASK}
         self._is_one_task = False
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,8 +17,10 @@ from omop_adapter.database.engines.spark.dialect import DIALECT, WORK_SCHEMA, re
 from omop_adapter.database.engines.spark.lease import Lease
 from omop_adapter.database.engines.spark.schemas import OWN_FOLDER, Schemas, quoted
 from omop_adapter.database.engines.spark.segments import SEGMENT_COLUMN, Shelf, Table, new_number
-from omop_adapter.database.engines.spark.sessions import Session, SparkError
+from omop_adapter.database.engines.spark.sessions import Session, SparkError, plain_errors
+from omop_adapter.errors import InputError
 from omop_adapter.ids import stable_id
+from omop_adapter.schema.cdm import CDM_TABLES
 
 
 @dataclass(frozen=True)
@@ -69,13 +72,19 @@ class Workspace:
 
     def columns(self, schema: str) -> dict[str, list[str]]:
         """The columns of each table and view."""
-        own: dict[str, list[str]] = {}
+        found: dict[str, list[str]] = {}
         if schema == self.results_schema and self.schemas[schema].exists():
             state = self.results.state
-            own = {name: list(table.columns) for name, table in state.tables.items()}
-            own |= {name: view.columns for name, view in state.views.items()}
-        others = (name for name in self.schemas[schema].tables() if name not in own)
-        return own | {name: self._bind(exp.table_(name, db=schema)).columns for name in others}
+            found = {name: list(table.columns) for name, table in state.tables.items()}
+            found |= {name: view.columns for name, view in state.views.items()}
+        for name in set(self.schemas[schema].tables()) - found.keys():
+            if name.lower() in CDM_TABLES:
+                found[name] = self._bind(exp.table_(name, db=schema)).columns
+            else:
+                # A site's other tables may be broken or closed to us, and do no harm.
+                with suppress(SparkError, InputError), plain_errors():
+                    found[name] = self.schemas[schema].open(name).columns
+        return found
 
     def frame(self, query: Any) -> Any:
         """A query as a DataFrame, to be run before the next is made. The tree is used up."""
