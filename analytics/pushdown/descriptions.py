@@ -17,7 +17,7 @@ from analytics.pushdown.contrasts import fetch_sums
 from analytics.pushdown.groups import MOST_GROUPS, GroupedRows, is_count
 from omop_adapter.database import Name
 from omop_adapter.errors import InputError
-from omop_adapter.store.matrix import FeatureRow
+from omop_adapter.store.matrix import FeatureRow, is_flag
 
 
 def table_one(rows: GroupedRows, columns: Names, categorical: Names, nonnormal: Names) -> pd.DataFrame:
@@ -25,8 +25,8 @@ def table_one(rows: GroupedRows, columns: Names, categorical: Names, nonnormal: 
     category_ids, skewed_ids = (
         {rows.feature(name)["feature_id"] for name in as_names(each)} for each in (categorical, nonnormal)
     )
-    categories = [each for each in features if each["feature_id"] in category_ids]
-    numbers = [each for each in features if each["feature_id"] not in category_ids]
+    categories = [each for each in features if is_flag(each) or each["feature_id"] in category_ids]
+    numbers = [each for each in features if not is_flag(each) and each["feature_id"] not in category_ids]
     rows.stage_cells(features)
     summaries: dict[str, dict[str, Summary]] = {feature["name"]: {} for feature in features}
     for name, group, summary in (*_moments(rows, numbers), *_levels(rows, categories)):

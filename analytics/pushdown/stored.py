@@ -15,13 +15,14 @@ from analytics.pushdown.contrasts import contrast_of, fetch_sums
 from analytics.pushdown.groups import GroupedRows
 from analytics.quality.metrics import stored_metrics
 from analytics.survival.counts import survival_from_counts
-from analytics.tl.comparison import described
+from analytics.tl.comparison import described, of_flags
 from analytics.tl.contrasts import adjusted, rank_sum, welch
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError
 from omop_adapter.runs import require_published
 from omop_adapter.schema.results.quality import FeatureQuality
 from omop_adapter.store import StoredMatrix
+from omop_adapter.store.matrix import is_flag
 
 _MEMORY_MEGABYTES = 1_000
 
@@ -95,7 +96,9 @@ class Stored:
                 test = rank_sum(contrast_of(fetch_sums(rows, features, ranked=True)), tie_correct=True)
             else:
                 test = welch(found, overestimate=num_cols_method == "t-test_overestim_var")
-            results = described(found, test)
+            as_numbers, as_flags = described(found, test), of_flags(found, "g-test")
+        flags = list(map(is_flag, features))
+        results = {field: np.where(flags, as_flags[field], each) for field, each in as_numbers.items()}
         results["logfoldchanges"][:, sums["minimum"].min(axis=0) < 0] = np.nan
         names, tables = [feature["name"] for feature in features], []
         for at, group in enumerate(rows.sizes):

@@ -58,7 +58,10 @@ def compare(
             if (is_number := ~is_category[positions]).any():
                 keep(positions[is_number], _numbers(_columns(block, is_number), design, methods))
             if is_flag.any():
-                keep(positions[is_flag], _flags(_columns(block, is_flag), design, methods))
+                keep(
+                    positions[is_flag],
+                    of_flags(contrast(_columns(block, is_flag), design), methods.categorical),
+                )
             for at in np.flatnonzero(~is_number & ~is_flag):
                 keep(positions[[at]], _levels(dense(block[:, [at]])[:, 0], design, methods))
     return results
@@ -104,10 +107,9 @@ def _numbers(block: Any, design: Design, methods: Methods) -> Results:
     return results
 
 
-def _flags(block: Any, design: Design, methods: Methods) -> Results:
-    found = contrast(block, design)
+def of_flags(found: Contrast, method: str) -> Results:
     table = np.array([[side.nonzero, side.count - side.nonzero] for side in (found.group, found.rest)])
-    test = independence(table, found.design_effect, DIVERGENCES[methods.categorical])
+    test = independence(table, found.design_effect, DIVERGENCES[method])
     return described(found, Test(test.statistic, test.p, test.z * np.sign(found.difference)))
 
 

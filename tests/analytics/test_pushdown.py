@@ -67,7 +67,10 @@ def hospital(request, tmp_path_factory):
         for at, (name, values) in enumerate(table.items(), 1):
             columns = "run_id feature_id name concept_name domain statistic absent_means"
             absent = "zero" if name in COUNTS else "missing"
-            add_rows(db, "results.all_feature", columns, (run, at, name, name, "observation", "mean", absent))
+            statistic = {"died": "died", "rare": "flag", "result": "readmitted"}.get(name, "mean")
+            add_rows(
+                db, "results.all_feature", columns, (run, at, name, name, "observation", statistic, absent)
+            )
             cells = pa.table(rows | {"feature_id": np.full(ROWS, at), "value": values.to_numpy()})
             db.append(
                 "results.all_visit_feature",
@@ -104,6 +107,14 @@ def test_table_one(hospital, adata, groupby):
         "nonnormal": ["doses", "slope"],
     }
     assert_same(hospital.stored().table_one(columns, **settings), sq.tl.table_one(adata, columns, **settings))
+
+
+def test_flags_are_counted_and_have_no_quartiles(hospital, adata):
+    names = ["died", "result", "doses"]
+    for table in hospital.stored().table_one(names), sq.tl.table_one(adata, names):
+        yes = table[table["level"] == "1"].set_index("variable")
+        assert yes["count"].to_dict() == visits()[1][["died", "result"]].sum().to_dict()
+        assert table.dropna(subset="median")["variable"].tolist() == ["doses"]
 
 
 @pytest.mark.parametrize(
