@@ -20,6 +20,7 @@ from analytics.data import (
     working_copy,
 )
 from analytics.data.columns import Names, as_names
+from analytics.modelling.leaks import refuse_imputed_from, refuse_shared_patients, refuse_stand_ins
 from analytics.pp.splitting import TRAIN, patient_folds, rows_in
 from omop_adapter.errors import InputError
 
@@ -41,12 +42,13 @@ def predict_risk(
 ) -> AnnData | None:
     """Write each row's probability of a 0/1 `outcome` to `obs[key_added]`.
 
-    A row is scored by a model fitted on the other `folds` of patients or, with `split_key`, on the training
-    rows. `model` is "logistic" or "boosting". Missing features are filled with the training rows' mean; rows
-    without an outcome are scored and not learnt from. `balanced` weighs both outcomes alike, which suits a
-    threshold of 0.5, but then the score is no longer a probability.
+    No row is scored by a model that saw its patient: the model is fitted on the other `folds` or, for the
+    test rows of `split_key`, on all training rows. `model` is "logistic" or "boosting". Missing features get
+    the mean of the rows learnt from; rows without an outcome are scored and not learnt from. `balanced`
+    weighs both outcomes alike, which suits a threshold of 0.5, but then the score is no longer a probability.
 
-    `features` defaults to all but the outcome and a store's other outcomes, such as length of stay.
+    `features` defaults to all but the outcome and a store's other outcomes, such as length of stay. One that
+    gives the outcome away is refused, or only warned of if it was named.
     """
     require_among("model", model, ("logistic", "boosting"))
     if not 2 <= folds <= 100:
@@ -54,15 +56,21 @@ def predict_risk(
     truth, names = binary_column(adata, outcome, layer), _predictors(adata, outcome, features)
     values = numeric_matrix(adata, names, layer)
     values = dense(values) if model == "boosting" else values.tocsr() if issparse(values) else values
-    if split_key is None:
-        patients = patient_groups(adata, patient_key)
-        fold = patient_folds(patients, truth, np.full(folds, 1 / folds), random_state)
-        rounds = [(fold != each, fold == each) for each in np.unique(fold)]
-    else:
-        rounds = [(rows_in(adata, split_key, TRAIN), np.ones(adata.n_obs, bool))]
+    refuse_imputed_from(adata, outcome, names, layer)
+    refuse_stand_ins(values, names, truth, outcome, only_warn=features is not None)
+    patients, is_training = _patients(adata, patient_key), rows_in(adata, split_key, TRAIN)
+    refuse_shared_patients(patients, is_training, split_key)
+    fold = np.full(adata.n_obs, -1)
+    fold[is_training] = patient_folds(
+        pd.factorize(patients[is_training], sort=True)[0],
+        truth[is_training],
+        np.full(folds, 1 / folds),
+        random_state,
+    )
     scores = np.empty(adata.n_obs)
-    for learnt, scored in rounds:
-        learnt = learnt & ~np.isnan(truth)
+    for each in np.unique(fold):
+        scored = fold == each
+        learnt = is_training & ~scored & ~np.isnan(truth)
         if len(np.unique(truth[learnt])) < 2:
             raise InputError(f"Too few patients have each value of {outcome!r} to learn from.")
         fitted = _model(model, balanced, issparse(values), random_state).fit(values[learnt], truth[learnt])
@@ -83,6 +91,12 @@ def binary_column(adata: AnnData, name: str, layer: str | None = None) -> np.nda
     if not values.dropna().isin([0, 1, False, True]).all():
         raise InputError(f"{name!r} must hold only 0 and 1, or false and true. Derive such a column first.")
     return values.astype("Float64").to_numpy(float, na_value=np.nan)
+
+
+def _patients(adata: AnnData, patient_key: str | None) -> np.ndarray:
+    """Without ids, rows of one name go together: oversampling makes such copies."""
+    patients = patient_groups(adata, patient_key)
+    return pd.factorize(adata.obs_names)[0] if patients is None else patients
 
 
 def _predictors(adata: AnnData, outcome: str, features: Names) -> list[str]:

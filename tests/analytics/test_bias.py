@@ -104,6 +104,53 @@ def test_risk_is_never_learnt_from_the_same_patient():
     assert scores["by patient"] < 0.65 < 0.9 < scores["by row"]
 
 
+def noise(rows=200, **columns):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(rows, 40))).add_prefix("x")
+    return table.assign(event=random.random(rows) < 0.3, **columns)
+
+
+def test_training_rows_are_not_scored_by_a_model_that_saw_them():
+    adata = sq.read_table(noise())
+    sq.pp.split_by_patient(adata)
+    sq.tl.predict_risk(adata, "event", split_key="split")
+    is_training = (adata.obs["split"] == "train").to_numpy()
+    assert roc_auc_score(noise()["event"][is_training], adata.obs["risk"][is_training]) < 0.6
+
+
+@pytest.mark.filterwarnings("ignore:Observation names")
+def test_oversampled_copies_of_a_row_stay_in_one_fold():
+    adata = sq.pp.balanced_sample(sq.read_table(noise()), key="event", method="RandomOverSampler", copy=True)
+    sq.tl.predict_risk(adata, "event")
+    assert (adata.obs.groupby(level=0)["risk"].std().dropna() < 1e-12).all()
+
+
+def test_a_split_that_divides_patients_is_refused():
+    adata = sq.read_table(noise(person_id=np.arange(200) // 2))
+    adata.obs["split"] = ["train"] * 101 + ["test"] * 99
+    with pytest.raises(sq.InputError, match="1 patients are on both sides"):
+        sq.tl.predict_risk(adata, "event", split_key="split")
+
+
+@pytest.mark.parametrize("otherwise", [0, np.nan])
+def test_a_feature_recorded_with_the_outcome_is_refused_unless_named(otherwise):
+    adata = sq.read_table(
+        noise(**{"day of death": lambda rows: (rows["x0"] + 9).where(rows["event"], otherwise)})
+    )
+    with pytest.raises(sq.InputError, match="'day of death' alone tells 'event'"):
+        sq.tl.predict_risk(adata, "event")
+    with pytest.warns(UserWarning, match="alone tells"):
+        sq.tl.predict_risk(adata, "event", features=["day of death", "x1"])
+
+
+def test_gaps_filled_from_the_outcome_are_refused(table):
+    rows = table[["noise", "marker", "event"]].iloc[:300]
+    with pytest.raises(sq.InputError, match="knn_impute filled gaps"):
+        sq.tl.predict_risk(sq.pp.knn_impute(sq.read_table(rows), copy=True), "event")
+    apart = sq.pp.knn_impute(sq.read_table(rows, columns_obs_only="event"), copy=True)
+    assert sq.tl.predict_risk(apart, "event", copy=True).obs["risk"].between(0, 1).all()
+
+
 def test_metrics_are_those_of_fairlearn_with_wilson_intervals(table):
     found = sq.tl.metrics_by_group(sq.read_table(table), "event", "marker", "group", threshold=0)
     functions = {
