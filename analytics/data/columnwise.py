@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
+from analytics.data.storing import storable
 from omop_adapter.errors import InputError
 
-# Changes the values of one column in one group of rows.
+# Changes the values of one column in one group of rows. It may overwrite those that it is given.
 Change = Callable[[np.ndarray], np.ndarray]
 
 _BLOCK_CELLS = 500_000
@@ -20,6 +21,7 @@ _TILE_CELLS = 32_000
 _MOST_FILLED_CELLS = 2**27
 
 
+@storable
 @dataclass(frozen=True)
 class Formula:
     """A change `function(cells, *numbers)` that broadcasts, so that many columns can be changed at once."""

@@ -27,6 +27,7 @@ _MADE_BY = {
     "X_draw_graph_fa": "sq.tl.draw_graph",
     "leiden": "sq.tl.leiden",
     "dpt_pseudotime": "sq.tl.dpt",
+    "dpt_groups": "sq.tl.dpt with n_branchings",
 }
 
 

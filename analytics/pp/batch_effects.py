@@ -5,7 +5,7 @@ Both steps change the numeric features of `X` or `layer`. Missing values are ign
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,6 +17,7 @@ from analytics.data.alterations import note_altered
 from analytics.data.checks import listed, refuse_infinite
 from analytics.data.columns import Names, as_floats, as_names, numeric_positions
 from analytics.data.columnwise import is_on_disk
+from analytics.data.storing import storable
 from analytics.pp.fitting import Transform, fitted_step, writable_matrix
 from omop_adapter.errors import InputError
 
@@ -35,14 +36,18 @@ def regress_out(
 
     `n_jobs` is accepted for ehrapy's sake: one solution serves all features.
     """
-    covariates = _design(adata, as_names(keys), layer)
-    names = _features(adata, as_names(keys), layer)
+    covariates, names = _Design(adata, as_names(keys), layer), _features(adata, as_names(keys), layer)
+    design = np.column_stack([np.ones(adata.n_obs), covariates(adata)])
+    effects = _least_squares(design, _values(adata, names, layer))
+    return partial(_remove_effects, covariates=covariates, effects=effects, names=names, layer=layer)
 
-    def design(table: AnnData) -> np.ndarray:
-        return np.column_stack([np.ones(table.n_obs), covariates(table)])
 
-    effects = _least_squares(design(adata), _values(adata, names, layer))
-    return lambda table: _replace(table, names, layer, _values(table, names, layer) - design(table) @ effects)
+@storable
+def _remove_effects(
+    adata: AnnData, covariates: _Design, effects: np.ndarray, names: pd.Index, layer: str | None
+) -> None:
+    design = np.column_stack([np.ones(adata.n_obs), covariates(adata)])
+    _replace(adata, names, layer, _values(adata, names, layer) - design @ effects)
 
 
 @fitted_step
@@ -60,7 +65,7 @@ def combat(
     The effects of `covariates` are kept. With `inplace=False` the corrected matrix is returned.
     """
     kept_names = as_names(covariates)
-    kept, names = _design(adata, kept_names, layer), _features(adata, [key, *kept_names], layer)
+    kept, names = _Design(adata, kept_names, layer), _features(adata, [key, *kept_names], layer)
     levels = pd.Index(np.asarray(column(adata, key, layer).dropna().unique()))
     batches, values = _codes(adata, key, levels, layer), _values(adata, names, layer)
     members = np.eye(len(levels))[batches]
@@ -86,19 +91,32 @@ def combat(
         (squares / (counts - 1))[:, varies] / spread[varies] ** 2,
     )
     shifts, scales = np.stack(list(map(_batch_effect, counts[:, varies], means, variances)), axis=1)
-    names, effects, centre, spread = (
-        names[varies],
-        effects[len(levels) :, varies],
-        centre[varies],
-        spread[varies],
+    return partial(
+        _remove_batches,
+        batch=(key, levels),
+        kept=kept,
+        effects=np.vstack([centre, effects[len(levels) :]])[:, varies],
+        shifts=shifts * spread[varies],
+        scales=scales,
+        names=names[varies],
+        layer=layer,
     )
 
-    def transform(table: AnnData) -> None:
-        batches, expected = _codes(table, key, levels, layer), centre + kept(table) @ effects
-        residuals = _values(table, names, layer) - expected - (shifts * spread)[batches]
-        _replace(table, names, layer, expected + residuals / scales[batches])
 
-    return transform
+@storable
+def _remove_batches(
+    adata: AnnData,
+    batch: tuple[str, pd.Index],
+    kept: _Design,
+    effects: np.ndarray,
+    shifts: np.ndarray,
+    scales: np.ndarray,
+    names: pd.Index,
+    layer: str | None,
+) -> None:
+    batches, expected = _codes(adata, *batch, layer), effects[0] + kept(adata) @ effects[1:]
+    residuals = _values(adata, names, layer) - expected - shifts[batches]
+    _replace(adata, names, layer, expected + residuals / scales[batches])
 
 
 def _batch_effect(count: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
@@ -145,23 +163,28 @@ def _codes(adata: AnnData, name: str, levels: pd.Index, layer: str | None) -> np
     return codes
 
 
-def _design(adata: AnnData, names: list[str], layer: str | None) -> Callable[[AnnData], np.ndarray]:
-    """What makes a model's columns of these covariates: centred numbers, and indicators of categories."""
-    given = frame(adata, names, layer)
-    centres = given.select_dtypes(["number", "bool"]).mean()
-    levels = {
-        name: pd.Index(np.asarray(given[name].dropna().unique())) for name in names if name not in centres
-    }
+@storable
+class _Design:
+    """Makes a model's columns of these covariates: centred numbers, and indicators of categories."""
 
-    def design(table: AnnData) -> np.ndarray:
-        require_complete(found := frame(table, names, layer))
-        numbers = [as_floats(found[name]) - centre for name, centre in centres.items()]
+    def __init__(self, adata: AnnData, names: list[str], layer: str | None) -> None:
+        given = frame(adata, names, layer)
+        self._names, self._layer = names, layer
+        self._centres = given.select_dtypes(["number", "bool"]).mean().to_dict()
+        self._levels = {
+            name: pd.Index(np.asarray(given[name].dropna().unique()))
+            for name in names
+            if name not in self._centres
+        }
+
+    def __call__(self, adata: AnnData) -> np.ndarray:
+        require_complete(found := frame(adata, self._names, self._layer))
+        numbers = [as_floats(found[name]) - centre for name, centre in self._centres.items()]
         indicators = [
-            np.eye(len(each))[_codes(table, name, each, layer), 1:] for name, each in levels.items()
+            np.eye(len(each))[_codes(adata, name, each, self._layer), 1:]
+            for name, each in self._levels.items()
         ]
-        return np.column_stack([np.empty((table.n_obs, 0)), *numbers, *indicators])
-
-    return design
+        return np.column_stack([np.empty((adata.n_obs, 0)), *numbers, *indicators])
 
 
 def _least_squares(design: np.ndarray, values: np.ndarray) -> np.ndarray:

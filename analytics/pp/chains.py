@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from analytics.data.storing import storable
 from analytics.pp.trees import predict_with_tree
 
 _MOST_ROWS_PER_TREE = 30_000
@@ -69,52 +70,44 @@ class Task:
 Predict = Callable[[Task], np.ndarray]
 
 
-def forest_mean(tree_count: int) -> Predict:
+@storable
+def forest_mean(task: Task, tree_count: int) -> np.ndarray:
     """MissForest. Rounds before the last only supply predictors, and so need fewer trees."""
-
-    def predict(task: Task) -> np.ndarray:
-        count = tree_count if task.is_last_round else max(tree_count // 8, 1)
-        trees = replace(task, targets=_tamed(task.targets, _WILD)).grow(count, 1, predict_rest=False)
-        return sum((each for _, each in trees), np.zeros(1)) / count
-
-    return predict
+    count = tree_count if task.is_last_round else max(tree_count // 8, 1)
+    trees = replace(task, targets=_tamed(task.targets, _WILD)).grow(count, 1, predict_rest=False)
+    return sum((each for _, each in trees), np.zeros(1)) / count
 
 
-def mean_matching(tree_count: int, out_of_bag: bool) -> Predict:
+@storable
+def mean_matching(task: Task, tree_count: int, out_of_bag: bool) -> np.ndarray:
     """Predictive mean matching: the value of a known row whose own prediction is among the nearest."""
-
-    def predict(task: Task) -> np.ndarray:
-        count = tree_count if task.is_last_round else max(tree_count // 4, 1)
-        wanted, totals, counts = (
-            np.zeros(len(task.asked)),
-            np.zeros(len(task.known)),
-            np.zeros(len(task.known)),
-        )
-        for rest, predictions in replace(task, targets=_tamed(task.targets, 0)).grow(
-            count, _IN_BAG, predict_rest=True
-        ):
-            wanted += predictions[: len(wanted)] / count
-            totals[rest] += predictions[len(wanted) :]
-            counts[rest] += 1
-        if not counts.any():
-            return task.random.choice(task.targets, len(wanted))
-        donors = task.random.permutation(np.flatnonzero(counts))
-        offered = totals[donors] / counts[donors]
-        if not out_of_bag:
-            # A tree that has seen a row all but returns its value.
-            offered += _IN_BAG * (task.targets[donors] - offered)
-        order = np.argsort(offered, kind="stable")
-        # Equal predictions are all equally near, so the search lands anywhere among them.
-        left, right = (np.searchsorted(offered[order], wanted, side) for side in ("left", "right"))
-        lowest = (
-            task.random.integers(left, right + 1) - _MATCHES // 2 - task.random.integers(2, size=len(left))
-        )
-        lowest = lowest.clip(0, max(len(order) - _MATCHES, 0))
-        return task.targets[
-            donors[order[lowest + task.random.integers(min(_MATCHES, len(order)), size=len(left))]]
-        ]
-
-    return predict
+    count = tree_count if task.is_last_round else max(tree_count // 4, 1)
+    wanted, totals, counts = (
+        np.zeros(len(task.asked)),
+        np.zeros(len(task.known)),
+        np.zeros(len(task.known)),
+    )
+    for rest, predictions in replace(task, targets=_tamed(task.targets, 0)).grow(
+        count, _IN_BAG, predict_rest=True
+    ):
+        wanted += predictions[: len(wanted)] / count
+        totals[rest] += predictions[len(wanted) :]
+        counts[rest] += 1
+    if not counts.any():
+        return task.random.choice(task.targets, len(wanted))
+    donors = task.random.permutation(np.flatnonzero(counts))
+    offered = totals[donors] / counts[donors]
+    if not out_of_bag:
+        # A tree that has seen a row all but returns its value.
+        offered += _IN_BAG * (task.targets[donors] - offered)
+    order = np.argsort(offered, kind="stable")
+    # Equal predictions are all equally near, so the search lands anywhere among them.
+    left, right = (np.searchsorted(offered[order], wanted, side) for side in ("left", "right"))
+    lowest = task.random.integers(left, right + 1) - _MATCHES // 2 - task.random.integers(2, size=len(left))
+    lowest = lowest.clip(0, max(len(order) - _MATCHES, 0))
+    return task.targets[
+        donors[order[lowest + task.random.integers(min(_MATCHES, len(order)), size=len(left))]]
+    ]
 
 
 def _tamed(targets: np.ndarray, widths: float) -> np.ndarray:
@@ -124,6 +117,7 @@ def _tamed(targets: np.ndarray, widths: float) -> np.ndarray:
     return targets.clip(low - reach, high + reach) if low < high else targets
 
 
+@storable
 @dataclass(frozen=True)
 class Chain:
     predict: Predict

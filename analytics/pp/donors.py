@@ -11,6 +11,7 @@ from scipy.sparse import issparse
 
 from analytics.data import dense
 from analytics.data.columnwise import row_blocks
+from analytics.data.storing import storable
 from analytics.geometry.search import nearest_neighbors
 
 _SAMPLE_ROWS = 10_000
@@ -23,6 +24,7 @@ _REFILLS = 2
 _RECALL = 0.8
 
 
+@storable
 class Space:
     """Rows as points: the leading components of their standardised features, learnt from a sample."""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from analytics.data.features import LABELS_KEY, MODE_KEY, SOURCE_KEY, TYPE_KEY
 from analytics.data.matrices import dense, in_memory
 from analytics.data.slots import group_name
 from analytics.data.steps import storable_key
+from analytics.data.storing import storable
 from analytics.pp.fitting import Transform, fitted_step
 from omop_adapter.errors import InputError
 
@@ -28,6 +30,7 @@ _MOST_DENSE_BYTES = 2**28
 _MOST_LEVELS = 10_000
 
 
+@storable
 @dataclass(frozen=True)
 class _Encoding:
     position: int
@@ -86,7 +89,7 @@ def encode(
                 f"{_MOST_LEVELS:,}. Read it with columns_obs_only=, or encode it as 'label'."
             )
         plans.append(_Encoding(at, mode, levels))
-    return lambda table: _encoded(table, plans, layer, prefix, sparse)
+    return partial(_encoded, plans=plans, layer=layer, prefix=prefix, sparse=sparse)
 
 
 def _chosen(adata: AnnData, autodetect: bool, encodings: Any, layer: str | None) -> dict[int, str]:
@@ -112,6 +115,7 @@ def _chosen(adata: AnnData, autodetect: bool, encodings: Any, layer: str | None)
     return modes
 
 
+@storable
 def _encoded(
     adata: AnnData, plans: list[_Encoding], layer: str | None, prefix: str, sparse: bool | None
 ) -> AnnData:

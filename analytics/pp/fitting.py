@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
 
 import numpy as np
@@ -16,6 +17,7 @@ from analytics.data import (
     matrix,
     record_step,
     set_matrix,
+    storing,
     text_labels,
     unknown_name,
     var_positions,
@@ -30,9 +32,13 @@ from omop_adapter.errors import InputError
 if TYPE_CHECKING:
     from anndata import AnnData
 
-# Changes a table in place with what was learnt, or returns a new one.
+# Changes a table in place with what was learnt, or returns a new one. To be saved, it is a `partial` of a
+# storable function.
 Transform = Callable[["AnnData"], "AnnData | None"]
 Settings = ParamSpec("Settings")
+
+# These predict from the training rows themselves.
+MODEL_IMPUTERS = ("knn_impute", "miss_forest_impute", "mice_forest_impute")
 
 
 def fitted_step(
@@ -110,6 +116,26 @@ class Preprocessor:
         for transform, (fit, settings) in zip(self._transforms, self._steps, strict=True):
             current = self._apply(transform, current, fit, settings)
         return current
+
+    def save(self, path: str | Path, *, with_patient_data: bool = False) -> None:
+        """Write the fitted steps as arrays and JSON. Steps that keep rows need `with_patient_data`."""
+        if self._transforms is None:
+            raise InputError("These steps have not been fitted. Call fit or fit_transform first.")
+        steps = [(fit.__name__, settings) for fit, settings in self._steps]
+        if (keeping := [name for name, _ in steps if name in MODEL_IMPUTERS]) and not with_patient_data:
+            raise InputError(
+                f"{keeping[0]} keeps the training rows, so the file would hold patient data. "
+                "Give with_patient_data=True, or use simple_impute."
+            )
+        storing.save([steps, self._transforms, self._features, self._labels], path)
+
+    @classmethod
+    def load(cls, path: str | Path) -> Preprocessor:
+        """The steps that `save` wrote, ready to `transform`."""
+        steps, *learnt = storing.load(path)
+        loaded = cls(steps)
+        loaded._transforms, loaded._features, loaded._labels = learnt
+        return loaded
 
     @staticmethod
     def _apply(transform: Transform, adata: AnnData, fit: Any, settings: Mapping[str, Any]) -> AnnData:

@@ -59,9 +59,11 @@ def missing_counts(mask: Any, axis: int) -> np.ndarray:
     return np.asarray(mask.sum(axis=(axis, 2) if mask.ndim == 3 else axis, dtype=np.int32), int).ravel()
 
 
-def keep_mask(adata: AnnData, layer: str | None, positions: np.ndarray, warning_threshold: float) -> None:
+def keep_mask(
+    adata: AnnData, layer: str | None, positions: np.ndarray, warning_threshold: float, mask: Any = None
+) -> None:
     """Before imputing these features: add what is missing to the mask, and warn of those mostly made up."""
-    mask = missing_cells(coded_matrix(adata, layer)[0])
+    mask = missing_cells(coded_matrix(adata, layer)[0]) if mask is None else mask
     percent = 100 * missing_counts(mask, 0)[positions] / max(np.prod(mask.shape) / adata.n_vars, 1)
     if len(thin := adata.var_names[positions[percent > warning_threshold]]):
         warnings.warn(f"Over {warning_threshold}% of the values of {listed(thin)} are missing.", stacklevel=4)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from analytics.data.checks import refuse_infinite
 from analytics.data.columns import Names, coded_matrix
 from analytics.data.columnwise import Change, is_on_disk, long_form, read_columns
 from analytics.data.features import one_hot_groups
+from analytics.data.storing import storable
 from analytics.pp.donors import Donors, Space, most_frequent
 from analytics.pp.fitting import Transform, apply_changes, fitted_step
 from analytics.pp.missingness import keep_mask, missing_cells, missing_counts, warn_of_unfilled
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 # The values for the missing cells of each feature, by its position.
 Fills = dict[int, np.ndarray]
+Fill = Callable[[Any, list["_Variable"]], Fills]
 
 
 @fitted_step
@@ -53,25 +55,24 @@ def knn_impute(
     require_among("backend", backend, ("faiss", "scikit-learn"))
     _require_positive(n_neighbors=n_neighbors)
     reference = _Reference(adata, var_names, layer, warning_threshold)
-
-    def fill(values: Any, variables: list[_Variable]) -> Fills:
-        if backend == "faiss":
-            return reference.from_donors(values, variables, n_neighbors)
-        from sklearn.impute import KNNImputer
-
-        imputer = KNNImputer(n_neighbors=n_neighbors, keep_empty_features=True)
-        given = dense(values)[:, reference.usable]
-        filled = imputer.fit(dense(reference.values)[:, reference.usable]).transform(given)
-        numbers = [each.positions[0] for each in variables if each.is_numeric]
-        places = np.searchsorted(reference.usable, numbers)
-        fills = {
-            at: filled[np.isnan(given[:, place]), place] for at, place in zip(numbers, places, strict=True)
-        }
-        return fills | reference.from_donors(
-            values, [each for each in variables if not each.is_numeric], n_neighbors
+    return reference.transform(
+        partial(
+            _Reference.from_donors if backend == "faiss" else _by_scikit_learn, reference, count=n_neighbors
         )
+    )
 
-    return reference.transform(fill)
+
+@storable
+def _by_scikit_learn(reference: _Reference, values: Any, variables: list[_Variable], count: int) -> Fills:
+    from sklearn.impute import KNNImputer
+
+    imputer = KNNImputer(n_neighbors=count, keep_empty_features=True)
+    given = dense(values)[:, reference.usable]
+    filled = imputer.fit(dense(reference.values)[:, reference.usable]).transform(given)
+    numbers = [each.positions[0] for each in variables if each.is_numeric]
+    places = np.searchsorted(reference.usable, numbers)
+    fills = {at: filled[np.isnan(given[:, place]), place] for at, place in zip(numbers, places, strict=True)}
+    return fills | reference.from_donors(values, [each for each in variables if not each.is_numeric], count)
 
 
 @fitted_step
@@ -93,7 +94,7 @@ def miss_forest_impute(
     require_among("num_initial_strategy", num_initial_strategy, ("mean", "median"))
     _require_positive(max_iter=max_iter, n_estimators=n_estimators)
     reference = _Reference(adata, var_names, layer, warning_threshold)
-    chain = Chain(forest_mean(n_estimators), max_iter, random_state)
+    chain = Chain(partial(forest_mean, tree_count=n_estimators), max_iter, random_state)
     return reference.transform(_ChainedFill(reference, chain, num_initial_strategy))
 
 
@@ -119,7 +120,8 @@ def mice_forest_impute(
 
     _require_positive(iterations=iterations, n_estimators=n_estimators)
     reference = _Reference(adata, var_names, layer, warning_threshold)
-    chain = Chain(mean_matching(n_estimators, out_of_bag), iterations, random_state or 0)
+    predict = partial(mean_matching, tree_count=n_estimators, out_of_bag=out_of_bag)
+    chain = Chain(predict, iterations, random_state or 0)
     return reference.transform(_ChainedFill(reference, chain, "mean"))
 
 
@@ -129,6 +131,7 @@ def _require_positive(**settings: int) -> None:
             raise InputError(f"{name} must be at least 1, not {value}.")
 
 
+@storable
 @dataclass(frozen=True)
 class _Variable:
     """One feature, or the indicators of one encoded feature, which are filled together."""
@@ -143,6 +146,7 @@ class _Variable:
         return values[:, self.positions] @ np.arange(1.0, len(self.positions) + 1)
 
 
+@storable
 class _Reference:
     """The table that lends its values."""
 
@@ -162,18 +166,20 @@ class _Reference:
     def space(self) -> Space:
         return Space(self.values, self.usable)
 
-    def transform(self, fill: Callable[[Any, list[_Variable]], Fills]) -> Transform:
-        def transform(table: AnnData) -> None:
-            values = _loaded(table, self._layer)[0]
-            has_gaps = missing_counts(missing_cells(values), 0) > 0
-            is_fillable = has_gaps & ~self.is_empty
-            fills = fill(values, [each for each in self.variables if is_fillable[each.positions].any()])
-            warn_of_unfilled(table.var_names[at] for at in self.positions if has_gaps[at] and at not in fills)
-            keep_mask(table, self._layer, self.positions, self._warning_threshold)
-            apply_changes(table, self._layer, {at: [_filling(each)] for at, each in fills.items()})
+    def transform(self, fill: Fill) -> Transform:
+        return partial(_Reference._impute, self, fill)
 
-        return transform
+    @storable
+    def _impute(self, fill: Fill, table: AnnData) -> None:
+        values = _loaded(table, self._layer)[0]
+        has_gaps = missing_counts(missing_cells(values), 0) > 0
+        is_fillable = has_gaps & ~self.is_empty
+        fills = fill(values, [each for each in self.variables if is_fillable[each.positions].any()])
+        warn_of_unfilled(table.var_names[at] for at in self.positions if has_gaps[at] and at not in fills)
+        keep_mask(table, self._layer, self.positions, self._warning_threshold)
+        apply_changes(table, self._layer, {at: [_filling(each)] for at, each in fills.items()})
 
+    @storable
     def from_donors(self, values: Any, variables: list[_Variable], count: int) -> Fills:
         if not variables:
             return {}
@@ -201,6 +207,7 @@ class _Reference:
                 yield at, (chosen == number)[np.isnan(cells[rows])]
 
 
+@storable
 class _ChainedFill:
     """Fills numbers and two-valued categories by a chain, and other categories by their neighbours' vote."""
 

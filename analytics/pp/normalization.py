@@ -7,6 +7,7 @@ is normalised on its own. A matrix on disk is read and rewritten in blocks.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,7 +19,9 @@ from analytics.data.checks import listed, refuse_infinite
 from analytics.data.columns import Names, coded_matrix, numeric_positions
 from analytics.data.columnwise import Change, Formula, column_minima, observed, read_columns
 from analytics.data.steps import storable_key
+from analytics.data.storing import storable
 from analytics.distribution import sorted_quantiles
+from analytics.pp import scales
 from analytics.pp.fitting import Transform, apply_changes, fitted_step
 from omop_adapter.errors import InputError
 
@@ -27,9 +30,6 @@ if TYPE_CHECKING:
 
 # Takes a feature's observed values and its name.
 Learn = Callable[[np.ndarray, str], Change]
-
-# The furthest that a quantile gets from 0 and 1, as in scikit-learn.
-_LEAST_TAIL = 1e-7
 
 
 @fitted_step
@@ -48,7 +48,9 @@ def scale_norm(
     def learn(values: np.ndarray, name: str) -> Change:
         is_constant = values.min() == values.max()
         centre = values[0] if is_constant else values.mean()
-        return _rescaling(centre if with_mean else 0, values.std() if with_std and not is_constant else 1)
+        return scales.rescaling(
+            centre if with_mean else 0, values.std() if with_std and not is_constant else 1
+        )
 
     return _normalization("scale", learn, adata, vars, group_key, layer)
 
@@ -71,8 +73,12 @@ def minmax_norm(
 
     def learn(values: np.ndarray, name: str) -> Change:
         spread = (np.ptp(values) or 1) / (high - low)
-        rescale = _rescaling(values.min() - low * spread, spread)
-        return (lambda cells: rescale(cells).clip(low, high)) if clip else rescale
+        centre = values.min() - low * spread
+        return (
+            Formula(scales.rescaled_within, (centre, spread, low, high))
+            if clip
+            else scales.rescaling(centre, spread)
+        )
 
     return _normalization("minmax", learn, adata, vars, group_key, layer)
 
@@ -88,7 +94,7 @@ def maxabs_norm(
     """Divide by the largest absolute value. Zeros stay zero."""
 
     def learn(values: np.ndarray, name: str) -> Change:
-        return _rescaling(0, np.abs(values).max())
+        return scales.rescaling(0, np.abs(values).max())
 
     return _normalization("maxabs", learn, adata, vars, group_key, layer)
 
@@ -111,7 +117,7 @@ def robust_scale_norm(
 
     def learn(values: np.ndarray, name: str) -> Change:
         median, low, high = sorted_quantiles(np.sort(values), np.array([50, *quantile_range]) / 100)
-        return _rescaling(median if with_centering else 0, high - low if with_scaling else 1)
+        return scales.rescaling(median if with_centering else 0, high - low if with_scaling else 1)
 
     return _normalization("robust_scale", learn, adata, vars, group_key, layer)
 
@@ -128,25 +134,12 @@ def quantile_norm(
     output_distribution: str = "uniform",
 ) -> Transform:
     """Replace each value by its quantile, or for "normal" by that quantile of the normal distribution."""
-    from scipy.special import ndtri
-
     require_among("output_distribution", output_distribution, ("uniform", "normal"))
 
     def learn(values: np.ndarray, name: str) -> Change:
         shares = np.linspace(0, 1, max(min(n_quantiles, len(values)), 2))
         knots = sorted_quantiles(np.sort(values), shares)
-
-        def change(cells: np.ndarray) -> np.ndarray:
-            found = np.interp(cells, knots, shares)
-            if (np.diff(knots) == 0).any():
-                # Looking from both ends puts tied values in the middle of their run.
-                found = (found - np.interp(-cells, -knots[::-1], -shares[::-1])) / 2
-            found[cells == knots[-1]], found[cells == knots[0]] = 1, 0
-            return (
-                ndtri(found.clip(_LEAST_TAIL, 1 - _LEAST_TAIL)) if output_distribution == "normal" else found
-            )
-
-        return change
+        return partial(scales.quantiles_of, knots=knots, is_normal=output_distribution == "normal")
 
     return _normalization("quantile", learn, adata, vars, group_key, layer)
 
@@ -163,24 +156,16 @@ def power_norm(
     standardize: bool = True,
 ) -> Transform:
     """Apply the Yeo-Johnson or Box-Cox power that makes a feature most nearly normal."""
-    from analytics.pp.powers import best_power, raised
+    from analytics.pp.powers import best_power
 
     require_among("method", method, ("yeo-johnson", "box-cox"))
 
     def learn(values: np.ndarray, name: str) -> Change:
-        def checked(cells: np.ndarray) -> np.ndarray:
-            if method == "box-cox" and (cells <= 0).any():
-                raise InputError(
-                    f"Box-Cox needs positive values, and {name!r} has others. Use 'yeo-johnson'."
-                )
-            return cells
-
-        if checked(values).min() == values.max():
-            return _rescaling(values[0] if standardize else 0, 1)
-        power = best_power(values, method)
-        fitted = raised(values, power, method)
-        rescale = _rescaling(fitted.mean(), fitted.std()) if standardize else _rescaling(0, 1)
-        return lambda cells: rescale(raised(checked(cells), power, method))
+        if scales.fit_for_power(values, method, name).min() == values.max():
+            return scales.rescaling(values[0] if standardize else 0, 1)
+        change = partial(scales.powered, power=best_power(values, method), method=method, name=name)
+        fitted = change(values)
+        return partial(change, centre=fitted.mean(), spread=fitted.std() or 1) if standardize else change
 
     return _normalization("power", learn, adata, vars, group_key, layer)
 
@@ -199,18 +184,8 @@ def log_norm(
         raise InputError(f"base must be positive and not 1, but is {base}.")
 
     positions = numeric_positions(adata, vars, layer)
-    changes = {at: [Formula(_logarithm, (offset, np.log(base or np.e)))] for at in positions}
-
-    def transform(table: AnnData) -> None:
-        is_too_low = column_minima(coded_matrix(table, layer)[0])[positions] <= -offset
-        if is_too_low.any():
-            raise InputError(
-                f"{listed(table.var_names[positions[is_too_low]])} plus the offset of {offset} is not always "
-                "positive. Give a larger offset, or run sq.pp.offset_negative_values first."
-            )
-        _normalize(table, "log", layer, changes)
-
-    return transform
+    changes = {at: [Formula(scales.logarithm, (offset, np.log(base or np.e)))] for at in positions}
+    return partial(_take_logarithms, offset=offset, layer=layer, changes=changes)
 
 
 @fitted_step
@@ -219,20 +194,22 @@ def offset_negative_values(adata: AnnData, layer: str | None = None, copy: bool 
     positions = numeric_positions(adata, None, layer)
     minima = column_minima(coded_matrix(adata, layer)[0])[positions]
     refuse_infinite(adata.var_names[positions[minima == -np.inf]])
-    changes = {at: [Formula(np.subtract, (minima.min(initial=0),))] for at in positions}
-    return lambda table: _normalize(table, "offset", layer, changes)
+    shift = [Formula(scales.lowered, (minima.min(initial=0),))]
+    return partial(_normalize, method="offset", layer=layer, changes=dict.fromkeys(positions.tolist(), shift))
 
 
-def _logarithm(cells: np.ndarray, offset: float, log_base: float) -> np.ndarray:
-    return np.log(cells + offset) / log_base
-
-
-def _rescaling(centre: float, spread: float) -> Change:
-    return Formula(_rescaled, (centre, spread or 1))
-
-
-def _rescaled(cells: np.ndarray, centre: float, spread: float) -> np.ndarray:
-    return (cells - centre) / spread
+@storable
+def _take_logarithms(
+    adata: AnnData, offset: float, layer: str | None, changes: Mapping[int, Sequence[Change]]
+) -> None:
+    positions = np.array(list(changes), int)
+    is_too_low = column_minima(coded_matrix(adata, layer)[0])[positions] <= -offset
+    if is_too_low.any():
+        raise InputError(
+            f"{listed(adata.var_names[positions[is_too_low]])} plus the offset of {offset} is not always "
+            "positive. Give a larger offset, or run sq.pp.offset_negative_values first."
+        )
+    _normalize(adata, "log", layer, changes)
 
 
 def _normalization(
@@ -240,34 +217,39 @@ def _normalization(
 ) -> Transform:
     positions = numeric_positions(adata, names, layer)
     levels = None if group_key is None else pd.Index(column(adata, group_key, layer).dropna().unique())
-
-    def groups_of(table: AnnData) -> np.ndarray | None:
-        if group_key is None or levels is None:
-            return None
-        groups = levels.get_indexer(column(table, group_key, layer))
-        if (groups < 0).any():
-            raise InputError(
-                f"{(groups < 0).sum():,} rows have no {group_key!r}, or one that was not there when fitting. "
-                "Give them a known group, or drop them."
-            )
-        return groups
-
-    groups, changes = groups_of(adata), {}
+    groups, changes = _groups(adata, group_key, levels, layer), {}
     members = [slice(None)] if levels is None else [np.flatnonzero(groups == at) for at in range(len(levels))]
     for at, cells in zip(positions, read_columns(coded_matrix(adata, layer)[0], positions), strict=True):
         changes[at] = [_learnt(learn, cells[rows], adata.var_names[at]) for rows in members]
+    return partial(
+        _normalize, method=method, layer=layer, changes=changes, group_key=group_key, levels=levels
+    )
 
-    return lambda table: _normalize(table, method, layer, changes, groups_of(table))
+
+def _groups(
+    adata: AnnData, group_key: str | None, levels: pd.Index | None, layer: str | None
+) -> np.ndarray | None:
+    if group_key is None or levels is None:
+        return None
+    groups = levels.get_indexer(column(adata, group_key, layer))
+    if (groups < 0).any():
+        raise InputError(
+            f"{(groups < 0).sum():,} rows have no {group_key!r}, or one that was not there when fitting. "
+            "Give them a known group, or drop them."
+        )
+    return groups
 
 
+@storable
 def _normalize(
     adata: AnnData,
     method: str,
     layer: str | None,
     changes: Mapping[int, Sequence[Change]],
-    groups: np.ndarray | None = None,
+    group_key: str | None = None,
+    levels: pd.Index | None = None,
 ) -> None:
-    apply_changes(adata, layer, changes, groups)
+    apply_changes(adata, layer, changes, _groups(adata, group_key, levels, layer))
     done = dict(adata.uns.get("normalization", {}))
     for name in map(storable_key, adata.var_names[list(changes)]):
         done[name] = [*done.get(name, ()), method]
@@ -278,10 +260,11 @@ def _normalize(
 def _learnt(learn: Learn, cells: np.ndarray, name: str) -> Change:
     values = observed(cells)
     refuse_infinite([name] if np.isinf(values).any() else [])
+    return learn(values, name) if len(values) else partial(_only_missing, name=name)
 
-    def only_missing(cells: np.ndarray) -> np.ndarray:
-        if not np.isnan(cells).all():
-            raise InputError(f"{name!r} had no values to learn from when fitting. Leave it out.")
-        return cells
 
-    return learn(values, name) if len(values) else only_missing
+@storable
+def _only_missing(cells: np.ndarray, name: str) -> np.ndarray:
+    if not np.isnan(cells).all():
+        raise InputError(f"{name!r} had no values to learn from when fitting. Leave it out.")
+    return cells

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +12,7 @@ from analytics.data import require_numeric, unknown_name
 from analytics.data.alterations import note_altered
 from analytics.data.columns import Names, as_floats, as_names, coded_matrix, numeric_positions
 from analytics.data.columnwise import Change, Formula, observed, read_columns
+from analytics.data.storing import storable
 from analytics.pp.fitting import Transform, apply_changes, fitted_step
 from omop_adapter.errors import InputError
 
@@ -92,7 +94,7 @@ def _clipping(
         low, high = bounds(ordered, name) if len(ordered) else _UNBOUNDED
         if len(ordered) and (ordered[0] < low or ordered[-1] > high):
             clipped.append(name)
-        return Formula(np.clip, (low, high))
+        return Formula(_clipped, (low, high))
 
     obs_names = as_names(obs_cols)
     for name in obs_names:
@@ -103,11 +105,23 @@ def _clipping(
     positions = numeric_positions(adata, [] if names is None and obs_names else names, layer)
     columns = read_columns(coded_matrix(adata, layer)[0], positions)
     changes = {at: [learn(cells, adata.var_names[at])] for at, cells in zip(positions, columns, strict=True)}
+    return partial(_clip, layer=layer, changes=changes, obs_changes=obs_changes, clipped=clipped)
 
-    def transform(table: AnnData) -> None:
-        apply_changes(table, layer, changes)
-        note_altered(table, "clipped", clipped, layer)
-        for name, change in obs_changes.items():
-            table.obs[name] = change(as_floats(table.obs[name]))
 
-    return transform
+@storable
+def _clip(
+    adata: AnnData,
+    layer: str | None,
+    changes: Mapping[int, Sequence[Change]],
+    obs_changes: Mapping[str, Change],
+    clipped: list[str],
+) -> None:
+    apply_changes(adata, layer, changes)
+    note_altered(adata, "clipped", clipped, layer)
+    for name, change in obs_changes.items():
+        adata.obs[name] = change(as_floats(adata.obs[name]))
+
+
+@storable
+def _clipped(cells: np.ndarray, low: float, high: float) -> np.ndarray:
+    return cells.clip(low, high)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from analytics.data import (
 from analytics.data.columns import as_names, coded_matrix
 from analytics.data.columnwise import read_columns, row_blocks
 from analytics.data.features import MODE_KEY
+from analytics.data.storing import storable
 from analytics.distribution import sufficient_statistics
 from analytics.pp.fitting import Transform, fitted_step
 from analytics.pp.missingness import missing_cells, missing_counts
@@ -162,13 +164,14 @@ def filter_features(
     if max_missing_pct is not None:
         min_obs = max(min_obs or 0, int(np.ceil(adata.n_obs * (1 - max_missing_pct / 100) - 1e-9)))
     is_kept = _passing(_present(adata, layer, 0), (min_obs, max_obs), time_mode, prop, "min_obs or max_obs")
+    return partial(_keep_features, is_kept=is_kept, layer=layer)
 
-    def transform(table: AnnData) -> None:
-        _write_counts(table.var, _present(table, layer, 0))
-        if not is_kept.all():
-            table._inplace_subset_var(is_kept)
 
-    return transform
+@storable
+def _keep_features(adata: AnnData, is_kept: np.ndarray, layer: str | None) -> None:
+    _write_counts(adata.var, _present(adata, layer, 0))
+    if not is_kept.all():
+        adata._inplace_subset_var(is_kept)
 
 
 def filter_observations(

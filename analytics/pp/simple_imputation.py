@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from analytics.data.checks import refuse_text
 from analytics.data.columns import Names, coded_matrix
 from analytics.data.columnwise import Change, Formula, is_on_disk, read_columns
 from analytics.data.features import one_hot_groups, store_labels
+from analytics.data.storing import storable
 from analytics.pp.fitting import Transform, apply_changes, fitted_step, writable_matrix
 from analytics.pp.missingness import keep_mask, missing_cells, missing_counts, warn_of_unfilled
 from omop_adapter.errors import InputError
@@ -29,12 +31,14 @@ def explicit_impute(
     replacement: float | str | Mapping[str, float | str] | Sequence[float],
     *,
     layer: str | None = None,
+    impute_empty_strings: bool = True,
     warning_threshold: float = 70,
     copy: bool = False,
 ) -> Transform:
     """Fill with one value, or with one for each feature named; the name "default" stands for the rest.
 
-    A text feature takes any value as a label. A list has one number for each time of a layer with times.
+    A text feature takes any value as a label, and with `impute_empty_strings` its label "" counts as missing.
+    A list has one number for each time of a layer with times.
     """
     wanted: dict[int, Any]
     if isinstance(replacement, Mapping):
@@ -47,25 +51,42 @@ def explicit_impute(
         wanted = dict.fromkeys(range(adata.n_vars), replacement)
         if np.ndim(replacement) and np.shape(replacement) != coded_matrix(adata, layer)[0].shape[2:]:
             raise InputError("A list needs a layer with as many times. Give one value, or a dictionary.")
+    return partial(
+        _fill_as_told,
+        wanted=wanted,
+        layer=layer,
+        fills_empty_text=impute_empty_strings,
+        warning_threshold=warning_threshold,
+    )
 
-    def transform(table: AnnData) -> None:
-        values, labels = coded_matrix(table, layer)
-        fills: dict[int, Any] = {}
-        gaps = missing_counts(missing_cells(values), 0)
-        for at, value in wanted.items():
-            if not gaps[at]:
-                continue
-            if at in labels:
-                labels[at] = list(dict.fromkeys([*labels[at], str(value)]))
-                value = labels[at].index(str(value))
-            elif isinstance(value, str):
-                raise InputError(f"{table.var_names[at]!r} holds numbers, so it cannot be filled with text.")
-            fills[at] = value
-        keep_mask(table, layer, np.array(list(fills), int), warning_threshold)
-        apply_changes(table, layer, {at: [_filling(value)] for at, value in fills.items()})
-        store_labels(table.var, labels)
 
-    return transform
+@storable
+def _fill_as_told(
+    adata: AnnData,
+    wanted: dict[int, Any],
+    layer: str | None,
+    fills_empty_text: bool,
+    warning_threshold: float,
+) -> None:
+    labels = coded_matrix(adata, layer)[1]
+    blank = {at: each.index("") for at, each in labels.items() if at in wanted and "" in each}
+    if blank and fills_empty_text:
+        apply_changes(adata, layer, {at: [Formula(_blanked, (code,))] for at, code in blank.items()})
+    values, labels = coded_matrix(adata, layer)
+    mask, fills = missing_cells(values), {}
+    for at in sorted(wanted.keys() & set(np.flatnonzero(missing_counts(mask, 0)).tolist())):
+        fills[at] = wanted[at]
+        if at in labels:
+            labels[at] = list(dict.fromkeys([*labels[at], str(wanted[at])]))
+            fills[at] = labels[at].index(str(wanted[at]))
+        elif isinstance(wanted[at], str):
+            raise InputError(f"{adata.var_names[at]!r} holds numbers, so it cannot be filled with text.")
+    _fill(adata, fills, layer, warning_threshold, mask)
+    store_labels(adata.var, labels)
+
+
+def _blanked(cells: np.ndarray, code: float) -> np.ndarray:
+    return np.where(cells == code, np.nan, cells)
 
 
 @fitted_step
@@ -83,12 +104,15 @@ def simple_impute(
     A category has no mean: it gets its most frequent value, unless it is a number named in `var_names`.
     """
     fills = _typical_values(adata, var_names, strategy, layer)
+    return partial(_fill, fills=fills, layer=layer, warning_threshold=warning_threshold)
 
-    def transform(table: AnnData) -> None:
-        keep_mask(table, layer, np.array(list(fills), int), warning_threshold)
-        apply_changes(table, layer, {at: [_filling(value)] for at, value in fills.items()})
 
-    return transform
+@storable
+def _fill(
+    adata: AnnData, fills: Mapping[int, Any], layer: str | None, warning_threshold: float, mask: Any = None
+) -> None:
+    keep_mask(adata, layer, np.array(list(fills), int), warning_threshold, mask)
+    apply_changes(adata, layer, {at: [_filling(value)] for at, value in fills.items()})
 
 
 @fitted_step
@@ -112,29 +136,39 @@ def locf_impute(
     fills = (
         _typical_values(adata, var_names, fallback_method, layer) if fallback_method in _STRATEGIES else {}
     )
+    return partial(
+        _carry_forward,
+        fills={at: fills.get(at, np.nan) for at in positions},
+        looks_ahead=fallback_method == "bfill",
+        layer=layer,
+        keys=(patient_key, time_key),
+    )
 
-    def transform(table: AnnData) -> None:
-        values = writable_matrix(table, layer)
-        if is_on_disk(values):
-            raise InputError("Values cannot be carried forward on disk. Use copy=True.")
-        order, owners = _timeline(table, values.shape, patient_key, time_key)
-        is_first = np.diff(owners, prepend=-1) != 0
 
-        def carrying(fill: float) -> Change:
-            def change(cells: np.ndarray) -> np.ndarray:
-                carried = _carried(cells.ravel()[order], is_first)
-                if fallback_method == "bfill":
-                    carried = _carried(carried[::-1], np.roll(is_first, -1)[::-1])[::-1]
-                result = np.empty(cells.size)
-                result[order] = _filling(fill)(carried)
-                return result.reshape(cells.shape)
+@storable
+def _carry_forward(
+    adata: AnnData,
+    fills: Mapping[int, float],
+    looks_ahead: bool,
+    layer: str | None,
+    keys: tuple[str | None, str | None],
+) -> None:
+    values = writable_matrix(adata, layer)
+    if is_on_disk(values):
+        raise InputError("Values cannot be carried forward on disk. Use copy=True.")
+    order, owners = _timeline(adata, values.shape, *keys)
+    is_first = np.diff(owners, prepend=-1) != 0
 
-            return change
+    def change(cells: np.ndarray, fill: float) -> np.ndarray:
+        carried = _carried(cells.ravel()[order], is_first)
+        if looks_ahead:
+            carried = _carried(carried[::-1], np.roll(is_first, -1)[::-1])[::-1]
+        result = np.empty(cells.size)
+        result[order] = _filled(carried, fill)
+        return result.reshape(cells.shape)
 
-        keep_mask(table, layer, positions, warning_threshold=100)
-        apply_changes(table, layer, {at: [carrying(fills.get(at, np.nan))] for at in positions})
-
-    return transform
+    keep_mask(adata, layer, np.array(list(fills), int), warning_threshold=100)
+    apply_changes(adata, layer, {at: [partial(change, fill=fill)] for at, fill in fills.items()})
 
 
 def time_column(adata: AnnData, time_key: str | None) -> pd.Series:
