@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +30,7 @@ from omop_adapter.errors import InputError
 if TYPE_CHECKING:
     from anndata import AnnData
 
-FATES_KEY = "fate_probabilities"
+FATES_KEY, ELSEWHERE = "fate_probabilities", "(elsewhere)"
 _STEEPNESS = 10.0
 _TOLERANCE, _MOST_STEPS = 1e-4, 5_000
 # Groups are neighbours if this share of the smaller one's edge weight runs between them.
@@ -51,7 +52,8 @@ def fate_probabilities(
     The walk prefers steps forward in `time_key`, as in CellRank's soft pseudotime kernel. `end_states` are
     groups of `groupby`; by default, those later than every group they touch. A walk stops at the `n_ends`
     latest rows of such a group, or at any of its rows if that is None. A row without a time, or with no path
-    to an end, gets NaN. The result describes the graph: it is not a patient's calibrated risk.
+    to an end, gets NaN. A dead end that traps the walks and was not named becomes the fate "(elsewhere)".
+    The result describes the graph: it is not a patient's calibrated risk.
 
     Writes `obsm["fate_probabilities"]`, a frame, and `obs["end_state"]` and `obs["likeliest_fate"]`.
     """
@@ -67,8 +69,10 @@ def fate_probabilities(
     states = _latest_groups(graph, codes, times) if end_states is None else group_codes(groups, end_states)
     names = groups.categories[states]
     if len(states) < 2:
+        latest = pd.Series(times).groupby(groups[timed], observed=True).median().nlargest(5).index
         raise InputError(
-            f"Fates need two end states, not {listed(names) or 'none'} alone. Name them in end_states."
+            f"Fates need two end states, not {listed(names) or 'none'} alone. Name them in end_states; "
+            f"the latest groups are {listed(latest)}."
         )
     ends = np.full(len(timed), -1)
     for at, state in enumerate(states):
@@ -76,8 +80,21 @@ def fate_probabilities(
             raise InputError(f"No row of {names[at]!r} has a {time_key}. Raise n_neighbors to reach it.")
         ends[members[np.argsort(-times[members], kind="stable")[:n_ends]]] = at
 
-    chances, end_codes = np.full((adata.n_obs, len(states)), np.nan), np.full(adata.n_obs, -1)
-    chances[timed], end_codes[timed] = _absorption(_forward_walk(graph, times), ends, len(states)), ends
+    steps = _forward_walk(graph, times)
+    if (arrived := _absorption(steps, ends, len(names))) is None:
+        peaks = _peaks(graph, times, ends)
+        strays = listed(groups[timed[peaks[~np.isin(codes[peaks], states)]]].dropna().unique())
+        warnings.warn(
+            "Walks get stuck, so they also stop at any row that is later than all its neighbours. Those "
+            f"outside the end states, in {strays or 'no group'}, form the fate {ELSEWHERE!r}.",
+            stacklevel=2,
+        )
+        own = pd.Index(states).get_indexer(codes[peaks])
+        ends[peaks], names = np.where(own < 0, len(names), own), names.append(pd.Index([ELSEWHERE]))
+        if (arrived := _absorption(steps, ends, len(names))) is None:
+            raise InputError("Walks get stuck where the graph is barely joined. Raise n_neighbors.")
+    chances, end_codes = np.full((adata.n_obs, len(names)), np.nan), np.full(adata.n_obs, -1)
+    chances[timed], end_codes[timed] = arrived, ends
     is_unknown = np.isnan(chances[:, 0])
     adata.obsm[FATES_KEY] = pd.DataFrame(chances, adata.obs_names, names)
     adata.obs["end_state"] = pd.Categorical.from_codes(end_codes, names)
@@ -124,7 +141,14 @@ def _forward_walk(graph: Any, times: np.ndarray) -> csr_matrix:
     return diags(1 / np.ravel(steps.sum(axis=1)).clip(1e-300)) @ steps
 
 
-def _absorption(steps: csr_matrix, ends: np.ndarray, count: int) -> np.ndarray:
+def _peaks(graph: Any, times: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """The rows, other than ends, with no later neighbour."""
+    edges = graph.tocoo()
+    return np.setdiff1d(np.flatnonzero(ends < 0), edges.row[times[edges.col] > times[edges.row]])
+
+
+def _absorption(steps: csr_matrix, ends: np.ndarray, count: int) -> np.ndarray | None:
+    """The chance of stopping at each kind of end, or None if walks take too long to arrive to compute it."""
     _, pieces = connected_components(steps, directed=False)
     is_walking = np.isin(pieces, pieces[ends >= 0]) & (ends < 0)
     chances = indicator(ends, count).T.toarray()
@@ -138,9 +162,7 @@ def _absorption(steps: csr_matrix, ends: np.ndarray, count: int) -> np.ndarray:
         )
     totals = chances.sum(axis=1, keepdims=True)
     if not np.allclose(totals[is_walking], 1, atol=_TOLERANCE):
-        raise InputError(
-            "Walks get stuck in a group that is no end state. Add it to end_states, or raise n_neighbors."
-        )
+        return None
     return chances.clip(0, 1) / np.where(totals > 0, totals, np.nan)
 
 

@@ -104,6 +104,19 @@ def test_fates_on_a_chain_are_the_gamblers_ruin():
     np.testing.assert_allclose(adata.obsm["fate_probabilities"]["win"], expected, atol=1e-8)
 
 
+def test_a_branch_that_was_not_named_becomes_a_fate_of_its_own():
+    """Three equal arms of forty rows leave one root, and only two are named."""
+    graph = sparse.block_diag([[[0]], *[sparse.diags([1.0, 1.0], [-1, 1], (40, 40))] * 3], "lil")
+    graph[0, [1, 41, 81]] = graph[[1, 41, 81], 0] = 1
+    obs = {"arm": [None, *np.repeat(["a", "b", "c"], 40)], "day": [0, *np.tile(np.arange(1, 41), 3)]}
+    adata = AnnData(obs=pd.DataFrame(obs, map(str, range(121))), obsp={"connectivities": graph.tocsr()})
+    adata.uns["neighbors"] = {}
+    with pytest.warns(UserWarning, match="outside the end states, in 'c'"):
+        tl.fate_probabilities(adata, "arm", ["a", "b"], time_key="day", n_ends=1)
+    np.testing.assert_allclose(adata.obsm["fate_probabilities"].iloc[0], [1 / 3] * 3, atol=1e-6)
+    assert set(adata.obs["likeliest_fate"][81:]) == {"(elsewhere)"}
+
+
 def test_branchings_divide_the_rows(fork):
     few = pp.neighbors(fork[::4], copy=True)
     tl.dpt(few, root=0, n_branchings=1)
