@@ -6,7 +6,9 @@ import math
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
+from enum import Enum
 from functools import wraps
+from inspect import signature
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -15,6 +17,7 @@ from matplotlib import colormaps, colors, is_interactive, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from analytics.pl import styling
 from omop_adapter.errors import InputError
 
 # Paul Tol's colours, which stay apart under colour blindness.
@@ -43,32 +46,53 @@ Settings = ParamSpec("Settings")
 Drawn = TypeVar("Drawn", Axes, Figure)
 Result = TypeVar("Result")
 
-_chosen_size: ContextVar[Any] = ContextVar("figsize", default=None)
+_look: ContextVar[styling.Look] = ContextVar("look")
+
+
+def _from_grey(colour: str) -> colors.Colormap:
+    return colors.LinearSegmentedColormap.from_list(f"grey to {colour}", ["#dddddd", colour])
+
+
+class Colormaps(Enum):
+    """Scales that start at grey. Give `.value` as `cmap`."""
+
+    grey_red = _from_grey("#a50f15")
+    grey_green = _from_grey("#117733")
+    grey_yellow = _from_grey("#e6ab02")
+    grey_violet = _from_grey("#6a1b9a")
+    grey_blue = _from_grey("#08519c")
 
 
 def styled(draw: Callable[Settings, Result]) -> Callable[Settings, Result]:
     """Draw in the house style, and leave the caller's matplotlib settings as they were.
 
-    The plot also takes `figsize`, in inches, in place of the size that it would choose.
+    The plot also takes the keywords of `styling`, such as `figsize`, `title` and `cmap`.
     """
+    own = signature(draw).parameters
 
     @wraps(draw)
-    def in_style(*args: Settings.args, **kwargs: Settings.kwargs) -> Result:
-        earlier = _chosen_size.set(kwargs.pop("figsize", _chosen_size.get()))
+    def in_style(*args: Any, **keywords: Any) -> Any:
+        passed, look = styling.divide(keywords, own)
+        earlier = _look.set(look)
         try:
             with rc_context(STYLE):
-                return draw(*args, **kwargs)
+                drawn: Any = draw(*args, **passed)
         finally:
-            _chosen_size.reset(earlier)
+            _look.reset(earlier)
+        return drawn.get_figure(root=True) if look.get("return_fig") else drawn
 
     return in_style
+
+
+def chosen_look() -> styling.Look:
+    return _look.get({})
 
 
 def new_figure(width: float = 6.4, height: float = 4.2) -> Figure:
     """A figure of this many inches that pyplot knows, so that a notebook shows it."""
     from matplotlib import pyplot
 
-    return pyplot.figure(figsize=_chosen_size.get() or (width, height), layout="constrained")
+    return pyplot.figure(figsize=styling.inches(chosen_look(), width, height), layout="constrained")
 
 
 def new_axes(ax: Axes | None = None, width: float = 6.4, height: float = 4.2) -> Axes:
@@ -101,6 +125,7 @@ def finish(drawn: Drawn, show: bool | None = None, save: Save = None) -> Drawn:
 
     figure = drawn.get_figure(root=True)
     assert figure is not None
+    styling.apply(chosen_look(), drawn)
     if save:
         Path(save).parent.mkdir(parents=True, exist_ok=True)
         figure.savefig(save, dpi=150)

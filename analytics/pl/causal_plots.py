@@ -1,4 +1,4 @@
-"""Plots of causal effects and of the checks on them. `look` is as for `plot_axes`."""
+"""Plots of causal effects and of the checks on them."""
 
 from __future__ import annotations
 
@@ -38,7 +38,6 @@ def love_plot(
     ax: Axes | None = None,
     show: bool | None = None,
     save: Save = None,
-    **look: Any,
 ) -> Axes:
     """The differences from `sq.tl.covariate_balance`, for the covariates furthest out of balance."""
     sizes = balance[["smd_unweighted", "smd_weighted"]].abs()
@@ -46,7 +45,7 @@ def love_plot(
     shown = balance.loc[worst["smd_unweighted"].sort_values(ascending=False).index]
     part = f" ({len(shown)} largest of {len(balance):,})" if len(shown) < len(balance) else ""
     axes = plot_axes(
-        ax, 6.0, rows_height(len(shown)) + 0.3, {"xlabel": f"Standardised mean difference{part}"}, look
+        ax, 6.0, rows_height(len(shown)) + 0.3, {"xlabel": f"Standardised mean difference{part}"}
     )
     rows = label_rows(axes, shown.index)
     axes.axvspan(-threshold, threshold, color="#f0f0f0", zorder=0)
@@ -68,10 +67,9 @@ def propensity_overlap(
     ax: Axes | None = None,
     show: bool | None = None,
     save: Save = None,
-    **look: Any,
 ) -> Axes:
     """The chances of treatment from `sq.tl.positivity_check`: the treated above, and the others below."""
-    axes = plot_axes(ax, 6.0, 3.6, {"xlabel": "Chance of treatment", "ylabel": "Share of the arm"}, look)
+    axes = plot_axes(ax, 6.0, 3.6, {"xlabel": "Chance of treatment", "ylabel": "Share of the arm"})
     scores, eps = positivity["propensity_scores"], positivity["eps"]
     edges = np.linspace(0, min(1, scores.max() * 1.05), bins + 1)
     for arm, name, colour, side in ((1, "Treated", RED, 1), (0, "Untreated", BLUE, -1)):
@@ -94,7 +92,6 @@ def causal_effect(
     ax: Axes | None = None,
     show: bool | None = None,
     save: Save = None,
-    **look: Any,
 ) -> Axes:
     """Effects with their 95% intervals, named by treatment if those differ, and otherwise by method."""
     effects = [estimate, *(other.values() if isinstance(other, Mapping) else other or ())]
@@ -105,7 +102,7 @@ def causal_effect(
     subject = "Effect" if by_treatment else f"Effect of {estimate.treatment}"
     outcomes = " or ".join(dict.fromkeys(each.outcome for each in effects))
     xlabel = wrap(f"{subject} on {outcomes}, with 95% interval", 60)
-    axes = plot_axes(ax, 7.0, rows_height(len(effects), 0.3), {"xlabel": xlabel}, look)
+    axes = plot_axes(ax, 7.0, rows_height(len(effects), 0.3), {"xlabel": xlabel})
     values = np.array([[each.value, each.ci_lower, each.ci_upper] for each in effects], float)
     draw_intervals(axes, names, values, 0, _precision(values))
     return finish(axes, show, save)
@@ -118,13 +115,12 @@ def causal_refutations(
     ax: Axes | None = None,
     show: bool | None = None,
     save: Save = None,
-    **look: Any,
 ) -> Axes:
     """The effects under each refuter of `sq.tl.causal_inference`, beside what a sound one would give."""
     if (table := estimate.refutations) is None:
         raise InputError("This estimate has no refutations. Run sq.tl.causal_inference.")
     xlabel = wrap(f"Effect of {estimate.treatment} on {estimate.outcome}", 60) + "\nMean and middle 95%"
-    axes = plot_axes(ax, 7.4, rows_height(len(table), 0.3) + 0.3, {"xlabel": xlabel}, look)
+    axes = plot_axes(ax, 7.4, rows_height(len(table), 0.3) + 0.3, {"xlabel": xlabel})
     names = [f"{_in_words(name)}: {'passed' if ok else 'FAILED'}" for name, ok in table["passed"].items()]
     values = table[["new_effect", "lower", "upper"]].to_numpy()
     rows = draw_intervals(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -30,27 +31,50 @@ def cohort_flowchart(
     show: bool | None = None,
     save: Save = None,
 ) -> Axes:
-    """A box for each step, and beside each arrow what was done and how many rows it excluded."""
+    """A box for each step, and beside each arrow what was done and how many rows it excluded.
+
+    Where a cohort divides into branches, their rows are not called excluded.
+    """
     flow = tracker.flow
-    axes = canvas.new_axes(ax, 6.4, 0.3 + 1.3 * len(flow))
-    axes.set(xlim=(0, 1), ylim=(len(flow) - 0.6, -0.4), title=title)
+    columns, depths = _places(list(flow["parent"]))
+    axes = canvas.new_axes(ax, 6.4 + 5.4 * max(columns), 1.6 + 1.3 * max(depths))
+    axes.set(xlim=(0, max(columns) + 1), ylim=(max(depths) + 0.4, -0.4), title=title)
     axes.axis("off")
-    box, above = {"boxstyle": "round,pad=0.6", "facecolor": "#e3ecf5", "edgecolor": canvas.BLUE}, None
-    for at, step in enumerate(flow.to_dict("records")):
+    box = {"boxstyle": "round,pad=0.6", "facecolor": "#e3ecf5", "edgecolor": canvas.BLUE}
+    arrow = {"arrowstyle": "-|>", "color": canvas.INK, "shrinkA": 7, "shrinkB": 7}
+    drawn: list[Any] = []
+    for step, x, y in zip(flow.to_dict("records"), np.add(columns, 0.25), depths, strict=True):
         text = f"{canvas.wrap(step['label'], 32)}\nn = {step['rows']:,}"
         if pd.notna(step["patients"]) and step["patients"] != step["rows"]:
             text += f" ({step['patients']:,.0f} patients)"
-        drawn = axes.text(0.25, at, text, ha="center", va="center", bbox=box)
-        if above is not None:
-            arrow = {"arrowstyle": "-|>", "color": canvas.INK, "shrinkA": 7, "shrinkB": 7}
-            axes.annotate("", (0.5, 1), (0.5, 0), xycoords=drawn, textcoords=above, arrowprops=arrow)
+        is_branch = (flow["parent"] == step["parent"]).sum() > 1
+        if is_branch and step["operations_done"]:
+            text += f"\n{canvas.wrap(step['operations_done'], 32)}"
+        drawn.append(axes.text(x, y, text, ha="center", va="center", bbox=box))
+        if y:
+            axes.annotate(
+                "", (0.5, 1), (0.5, 0), xycoords=drawn[-1], textcoords=drawn[step["parent"]], arrowprops=arrow
+            )
+        if y and not is_branch:
             change = f"{abs(step['excluded']):,} {'added' if step['excluded'] < 0 else 'excluded'}"
             note = f"{canvas.wrap(step['operations_done'])}\n{change}".strip()
             plain = box | {"facecolor": "white", "edgecolor": canvas.GREY}
             side = {"arrowstyle": "<|-", "color": canvas.INK, "shrinkB": 0, "relpos": (0, 0.5)}
-            axes.annotate(note, (0.25, at - 0.5), (0.56, at - 0.5), va="center", bbox=plain, arrowprops=side)
-        above = drawn
+            axes.annotate(note, (x, y - 0.5), (x + 0.31, y - 0.5), va="center", bbox=plain, arrowprops=side)
     return canvas.finish(axes, show, save)
+
+
+def _places(parents: list[int]) -> tuple[list[float], list[int]]:
+    """Each step's column and depth. The last steps get a column each, and the others lie above their own."""
+    columns, depths, free = [0.0] * len(parents), [0] * len(parents), count()
+
+    def place(step: int, depth: int) -> float:
+        below = [place(child, depth + 1) for child, parent in enumerate(parents) if parent == step]
+        columns[step], depths[step] = sum(below) / len(below) if below else next(free), depth
+        return columns[step]
+
+    place(0, 0)
+    return columns, depths
 
 
 @canvas.styled

@@ -11,9 +11,22 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from analytics.data import require_result
+from analytics.data.columns import Names, as_names
 from analytics.data.slots import require_between
-from analytics.pl.canvas import BLUE, RED, Save, finish, legend_above, new_axes, plain_log_axis, styled
+from analytics.pl.canvas import (
+    BLUE,
+    RED,
+    Save,
+    finish,
+    finish_panels,
+    legend_above,
+    new_axes,
+    new_panels,
+    plain_log_axis,
+    styled,
+)
 from analytics.pl.forwarding import forwards_to
+from analytics.pl.maps import pca
 from analytics.pl.rankings import bar_panels
 
 if TYPE_CHECKING:
@@ -67,6 +80,28 @@ def famd_loadings(
     return _loadings(
         require_result(adata.uns, key, "sq.tl.famd")["loadings"], components, n_features, options
     )
+
+
+@styled
+def pca_overview(
+    adata: AnnData,
+    color: Names = None,
+    *,
+    components: str = "1,2",
+    show: bool | None = None,
+    save: Save = None,
+) -> Any:
+    """The rows on the first two of `components`, the shares of variance, and each component's loadings."""
+    require_result(adata.uns, "pca", "sq.pp.pca")
+    numbers, colours = components.split(","), as_names(color) or [None]
+    panels = new_panels(len(colours) + 1 + len(numbers), 2, 5.2, 3.6)
+    free = iter(panels)
+    for name in colours:
+        pca(adata, name, components=numbers[:2], ax=next(free))
+    pca_variance_ratio(adata, ax=next(free))
+    for number in numbers:
+        pca_loadings(adata, number, ax=next(free))
+    return finish_panels(panels, show, save)
 
 
 def _loadings(loadings: pd.DataFrame, components: Any, count: int, options: dict[str, Any]) -> Any:

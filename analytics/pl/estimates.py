@@ -8,27 +8,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from analytics.data import require_among
-from analytics.pl.canvas import BLUE, INK, label_rows, new_axes
-
-_PIXELS_PER_INCH = 100
+from analytics.pl.canvas import BLUE, INK, chosen_look, label_rows, new_axes
 
 
-def plot_axes(
-    ax: Axes | None, width: float, height: float, defaults: Mapping[str, Any], look: Mapping[str, Any]
-) -> Axes:
-    """Axes with the user's `look`: title, xlabel, ylabel, xlim, ylim, and width and height in pixels."""
-    for name in look:
-        require_among(
-            "An option of this plot", name, ("title", "xlabel", "ylabel", "xlim", "ylim", "width", "height")
-        )
-    chosen = {name: value for name, value in look.items() if value is not None}
-    inches = [
-        chosen.pop(name) / _PIXELS_PER_INCH if name in chosen else usual
-        for name, usual in (("width", width), ("height", height))
-    ]
-    axes = new_axes(ax, *inches)
-    axes.set(**{**defaults, **chosen})
+def plot_axes(ax: Axes | None, width: float, height: float, defaults: Mapping[str, Any]) -> Axes:
+    """Axes with these settings, and with the caller's title and limits, on which the layout depends."""
+    axes = new_axes(ax, width, height)
+    axes.set(
+        **{**defaults, **{name: each for name, each in chosen_look().items() if name in ("title", "xlim")}}
+    )
     return axes
 
 

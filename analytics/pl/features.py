@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 
-from analytics.data import frame, require_among, require_numeric
+from analytics.data import frame, require_among, require_numeric, unknown_name
 from analytics.data.columns import Names, as_names
 from analytics.data.slots import row_groups
 from analytics.pl.canvas import DIVERGING, SEQUENTIAL, palette
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 Features = Names | Mapping[str, Names]
 _MOST_FEATURES = 200
 _MOST_SDS = 2.5
+# A colour map with more colours than this is a continuous scale.
+_MOST_LISTED = 20
 
 
 def readable(name: object) -> str:
@@ -27,12 +30,17 @@ def readable(name: object) -> str:
 
 
 def group_colours(adata: AnnData, groupby: str, groups: pd.Categorical, chosen: Any = None) -> list[Any]:
-    """The caller's colours, as a list or by group, or else those that scanpy stored, or else ours."""
+    """The caller's colours, as a list, dict or map's name, or else those that scanpy stored, or ours."""
     colours: list[Any] = palette(len(groups.categories))
     if isinstance(chosen, Mapping):
         return [chosen.get(name, colour) for name, colour in zip(groups.categories, colours, strict=True)]
     if isinstance(chosen, str):
-        raise InputError("palette must be a list of colours, or a dict from group to colour.")
+        if chosen not in colormaps:
+            raise unknown_name("colour map", chosen, colormaps)
+        shades = colormaps[chosen]
+        chosen = shades(
+            range(shades.N) if shades.N <= _MOST_LISTED else np.linspace(0, 1, len(colours))
+        ).tolist()
     if chosen is not None:
         return [chosen[at % len(chosen)] for at in range(len(colours))]
     stored = list(adata.uns.get(f"{groupby}_colors", ()))

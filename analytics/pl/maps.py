@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
+from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 
 from analytics.data import CATEGORICAL, frame, require_among, require_numeric, require_result
@@ -20,8 +21,8 @@ from analytics.pl.canvas import (
     BLUE,
     SEQUENTIAL,
     Save,
+    chosen_look,
     finish_panels,
-    legend_beside,
     new_panels,
     shorten,
     styled,
@@ -29,6 +30,7 @@ from analytics.pl.canvas import (
 )
 from analytics.pl.features import group_colours, readable
 from analytics.pl.forwarding import forwards_to
+from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -113,12 +115,13 @@ def _draw_groups(
                 "alpha": 0.9,
             }
             axes.text(x, y, shorten(groups.categories[code], 24), ha="center", va="center", bbox=box)
-    elif legend_loc == "right margin" and 0 < len(shown) <= _MOST_IN_LEGEND:
+    elif legend_loc not in ("none", None) and 0 < len(shown) <= _MOST_IN_LEGEND:
         marks = [Line2D([], [], marker="o", linestyle="", color=colours[code]) for code in shown]
         labels = [shorten(groups.categories[code], 28) for code in shown]
-        legend_beside(
-            axes, handles=marks, labels=labels, ncols=math.ceil(len(shown) / _LEGEND_ROWS), handletextpad=0
-        )
+        place: Any = {"loc": legend_loc}
+        if legend_loc == "right margin":
+            place = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
+        axes.legend(marks, labels, ncols=math.ceil(len(shown) / _LEGEND_ROWS), handletextpad=0, **place)
 
 
 def _coloured_panels(
@@ -131,17 +134,15 @@ def _coloured_panels(
     size: float | None = None,
     alpha: float | None = None,
     palette: Any = None,
-    color_map: Any = None,
     cmap: Any = None,
     vmin: float | None = None,
     vmax: float | None = None,
     legend_loc: str | None = "right margin",
     title: Names = None,
-    frameon: bool = True,
     ncols: int = 3,
     ax: Axes | None = None,
 ) -> list[Axes]:
-    require_among("legend_loc", legend_loc, ("right margin", "on data", "none", None))
+    require_among("legend_loc", legend_loc, ("right margin", "on data", "none", None, *Legend.codes))
     columns = {name: named_column(adata, name, layer) for name in as_names(color)}
     panels = new_panels(len(columns) or 1, ncols, 5.0, 3.9, ax)
     if not columns:
@@ -162,14 +163,12 @@ def _coloured_panels(
                 as_floats(cells),
                 size,
                 alpha=alpha,
-                cmap=cmap or color_map,
+                cmap=cmap,
                 vmin=vmin,
                 vmax=vmax,
             )
     for axes, text in zip(panels, as_names(title), strict=False):
         axes.set_title(text)
-    for axes in panels if not frameon else ():
-        axes.set_axis_off()
     return panels
 
 
@@ -237,15 +236,20 @@ def draw_graph(adata: AnnData, color: Names = None, *, layout: str | None = None
 @forwards_to(_coloured_panels)
 def scatter(
     adata: AnnData,
-    x: str,
-    y: str,
+    x: str | None = None,
+    y: str | None = None,
     color: Names = None,
     *,
+    basis: str | None = None,
     show: bool | None = None,
     save: Save = None,
     **look: Any,
 ) -> Any:
-    """One feature or column of `obs` against another. See `embedding`."""
+    """One feature or column of `obs` against another, or the embedding `basis`. See `embedding`."""
+    if basis:
+        return embedding(adata, basis, color, show=show, save=save, **chosen_look(), **look)
+    if not (x and y):
+        raise InputError("Name the columns x= and y=, or an embedding as basis=.")
     table = frame(adata, [x, y], look.get("layer"))
     require_numeric(table)
     panels = _coloured_panels(
@@ -264,7 +268,6 @@ def embedding_density(
     key: str | None = None,
     groupby: str | None = None,
     group: Names = None,
-    color_map: str = "YlOrRd",
     ncols: int = 3,
     show: bool | None = None,
     save: Save = None,
@@ -281,7 +284,7 @@ def embedding_density(
             shown[f"{covariate}: {groups.categories[code]}"] = np.where(groups.codes == code, density, np.nan)
     panels = new_panels(len(shown) or 1, ncols, ax=ax)
     for axes, (title, values) in zip(panels, (shown or {"Density": density}).items(), strict=True):
-        draw_values(axes, points, values, cmap=color_map, vmin=0, vmax=1)
+        draw_values(axes, points, values, cmap="YlOrRd", vmin=0, vmax=1)
         label_map(axes, adata, basis, numbers)
         axes.set_title(wrap(title))
     return finish_panels(panels, show, save)

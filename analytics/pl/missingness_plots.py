@@ -1,8 +1,12 @@
-"""Where values are missing. Each shows at most `max_cols` features: those missing most often."""
+"""Where values are missing. Each shows at most `max_cols` features: those missing most often.
+
+`filter="top"` takes the fullest instead. With it, `max_percentage` is the least share of values that a
+feature must have, and with "bottom" the most.
+"""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -10,12 +14,14 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import PercentFormatter
 
-from analytics.data import dense, var_positions
+from analytics.data import dense, require_among, var_positions
 from analytics.data.columns import Names, coded_matrix
 from analytics.data.columnwise import long_form
 from analytics.pl import canvas
 from analytics.pl.canvas import Save
 from analytics.pl.correlation_plots import draw_correlations
+from analytics.pl.features import readable
+from analytics.pl.forwarding import forwards_to
 from analytics.pp.missingness import missing_cells, missing_counts
 from omop_adapter.errors import InputError
 
@@ -25,22 +31,58 @@ if TYPE_CHECKING:
 _MOST_STRIPES = 800
 
 
+def _gaps(
+    adata: AnnData,
+    only_partial: bool = False,
+    spread: bool = False,
+    *,
+    var_names: Names = None,
+    filter: str | None = None,
+    max_cols: int = 50,
+    max_percentage: float = 0,
+    layer: str | None = None,
+) -> tuple[pd.DataFrame, str]:
+    """Where the features to show are missing, and a title that says if others were left out."""
+    require_among("filter", filter, (None, "top", "bottom"))
+    mask, positions = long_form(missing_cells(coded_matrix(adata, layer)[0])), var_positions(adata, var_names)
+    counts, direction = missing_counts(mask, 0), 1 if filter == "top" else -1
+    if filter and max_percentage:
+        positions = positions[direction * (1 - counts[positions] / mask.shape[0] - max_percentage) >= 0]
+        if not len(positions):
+            raise InputError(
+                "No feature passes the filter. max_percentage is the share present, from 0 to 1."
+            )
+    if only_partial:
+        positions = positions[(counts[positions] > 0) & (counts[positions] < mask.shape[0])]
+        if len(positions) < 2:
+            raise InputError("This plot needs two features that are missing in some rows but not in all.")
+    shown, title = positions[np.argsort(direction * counts[positions], kind="stable")], ""
+    if 0 < max_cols < len(shown) and spread and not filter:
+        title = f"{max_cols} of {len(shown):,} features, from most to least often missing"
+        shown = shown[np.linspace(0, len(shown) - 1, max_cols).round().astype(int)]
+    elif 0 < max_cols < len(shown):
+        title = (
+            f"The {max_cols} of {len(shown):,} features missing {'least' if direction > 0 else 'most'} often"
+        )
+        shown = shown[:max_cols]
+    return pd.DataFrame(dense(mask[:, shown]), columns=adata.var_names[shown].map(readable)), title
+
+
 @canvas.styled
+@forwards_to(_gaps)
 def missing_values_matrix(
     adata: AnnData,
     *,
-    var_names: Names = None,
-    max_cols: int = 50,
-    layer: str | None = None,
     ax: Axes | None = None,
     show: bool | None = None,
     save: Save = None,
+    **selection: Any,
 ) -> Axes:
     """Each feature's gaps along the rows. In a long table, a stripe is the share missing in a run of rows.
 
     Of more than `max_cols` features, an even spread is shown, since the emptiest alone have no pattern.
     """
-    mask, title = _gaps(adata, var_names, max_cols, layer, spread=True)
+    mask, title = _gaps(adata, spread=True, **selection)
     stripes = mask.groupby(np.arange(len(mask)) * _MOST_STRIPES // max(len(mask), _MOST_STRIPES)).mean()
     axes = canvas.new_axes(ax, 8, canvas.rows_height(mask.shape[1], 0.2))
     shades = LinearSegmentedColormap.from_list("missing", ["#eef1f5", canvas.RED])
@@ -53,18 +95,17 @@ def missing_values_matrix(
 
 
 @canvas.styled
+@forwards_to(_gaps)
 def missing_values_barplot(
     adata: AnnData,
     *,
-    var_names: Names = None,
-    max_cols: int = 50,
-    layer: str | None = None,
     ax: Axes | None = None,
     show: bool | None = None,
     save: Save = None,
+    **selection: Any,
 ) -> Axes:
     """The share of each feature's values that is missing."""
-    mask, title = _gaps(adata, var_names, max_cols, layer)
+    mask, title = _gaps(adata, **selection)
     shares = mask.mean()
     axes = canvas.new_axes(ax, height=canvas.rows_height(len(shares), 0.2))
     bars = axes.barh(canvas.label_rows(axes, shares.index), shares, color=canvas.RED)
@@ -75,38 +116,36 @@ def missing_values_barplot(
 
 
 @canvas.styled
+@forwards_to(_gaps)
 def missing_values_heatmap(
     adata: AnnData,
     *,
-    var_names: Names = None,
-    max_cols: int = 50,
-    layer: str | None = None,
     ax: Axes | None = None,
     show: bool | None = None,
     save: Save = None,
+    **selection: Any,
 ) -> Axes:
     """How strongly the absence of one feature goes with that of another."""
-    mask, _ = _gaps(adata, var_names, max_cols, layer, only_partial=True)
+    mask, _ = _gaps(adata, only_partial=True, **selection)
     correlations = pd.DataFrame(np.corrcoef(mask.T), mask.columns, mask.columns)
     return canvas.finish(draw_correlations(correlations, "Correlation of being missing", ax), show, save)
 
 
 @canvas.styled
+@forwards_to(_gaps)
 def missing_values_dendrogram(
     adata: AnnData,
     *,
-    var_names: Names = None,
     method: str = "average",
-    max_cols: int = 50,
-    layer: str | None = None,
     ax: Axes | None = None,
     show: bool | None = None,
     save: Save = None,
+    **selection: Any,
 ) -> Axes:
     """Features joined by the share of rows in which only one of them is missing."""
     from scipy.cluster.hierarchy import dendrogram, linkage
 
-    mask, title = _gaps(adata, var_names, max_cols, layer, only_partial=True)
+    mask, title = _gaps(adata, only_partial=True, **selection)
     tree = dendrogram(linkage(mask.T, method, "hamming"), no_plot=True)
     axes = canvas.new_axes(ax, height=canvas.rows_height(mask.shape[1], 0.2))
     # SciPy puts the leaves at 5, 15, 25 and so on.
@@ -115,28 +154,3 @@ def missing_values_dendrogram(
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.set(xlabel="Rows in which only one is missing", title=title)
     return canvas.finish(axes, show, save)
-
-
-def _gaps(
-    adata: AnnData,
-    names: Names,
-    most: int,
-    layer: str | None,
-    only_partial: bool = False,
-    spread: bool = False,
-) -> tuple[pd.DataFrame, str]:
-    """Where the features to show are missing, and a title that says if others were left out."""
-    mask, positions = long_form(missing_cells(coded_matrix(adata, layer)[0])), var_positions(adata, names)
-    counts = missing_counts(mask, 0)
-    if only_partial:
-        positions = positions[(counts[positions] > 0) & (counts[positions] < mask.shape[0])]
-        if len(positions) < 2:
-            raise InputError("This plot needs two features that are missing in some rows but not in all.")
-    shown, title = positions[np.argsort(-counts[positions], kind="stable")], ""
-    if most and most < len(shown) and spread:
-        title = f"{most} of {len(shown):,} features, from most to least often missing"
-        shown = shown[np.linspace(0, len(shown) - 1, most).round().astype(int)]
-    elif most and most < len(shown):
-        title = f"The {most} of {len(shown):,} features missing most often"
-        shown = shown[:most]
-    return pd.DataFrame(dense(mask[:, shown]), columns=adata.var_names[shown]), title

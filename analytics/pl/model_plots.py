@@ -39,13 +39,12 @@ def ols(
     ax: Axes | None = None,
     show: bool | None = None,
     save: Save = None,
-    **look: Any,
 ) -> Axes:
     """`y` against `x`, with each fitted `ols` or `glm` as a curve and 95% band at typical other covariates.
 
-    Each of `lines` is (slope, intercept) or (xs, ys). `look` is as for `plot_axes`.
+    Each of `lines` is (slope, intercept) or (xs, ys).
     """
-    axes = plot_axes(ax, 6.0, 4.2, {"xlabel": wrap(x or "", 70), "ylabel": wrap(y or "")}, look)
+    axes = plot_axes(ax, 6.0, 4.2, {"xlabel": wrap(x or "", 70), "ylabel": wrap(y or "")})
     if adata is not None and x and y:
         points = frame(adata, [x, y], layer).dropna()
         require_numeric(points)
@@ -100,7 +99,6 @@ def cox_ph_forestplot(
     ax: Axes | None = None,
     show: bool | None = None,
     save: Save = None,
-    **look: Any,
 ) -> Axes:
     """The hazard ratios of a Cox model, or by `uns_key` the time ratios of an AFT model, with intervals."""
     summary = require_result(adata.uns, uns_key, "sq.tl.cox_ph")
@@ -113,7 +111,7 @@ def cox_ph_forestplot(
     if len(names) != len(ratios):
         raise InputError(f"labels must have a name for each of the {len(ratios)} terms.")
     xlabel = f"{'Time' if is_aft else 'Hazard'} ratio, with {ratios.columns[1].split()[-1]} interval"
-    axes = plot_axes(ax, 7.0, rows_height(len(names), 0.28), {"xlabel": xlabel}, look)
+    axes = plot_axes(ax, 7.0, rows_height(len(names), 0.28), {"xlabel": xlabel})
     values = ratios.to_numpy()
     draw_intervals(
         axes, names, values, 1, f".{decimal}f", colour=color, bar_colour=ecolor, marker=marker, size=size

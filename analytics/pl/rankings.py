@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from analytics.data import require_result
-from analytics.data.columns import Names
+from analytics.data import require_among, require_result, unknown_name
+from analytics.data.columns import Names, as_names
 from analytics.data.features import text_labels
 from analytics.pl.canvas import (
     BLUE,
@@ -25,10 +25,11 @@ from analytics.pl.canvas import (
     styled,
     wrap,
 )
-from analytics.pl.features import readable
+from analytics.pl.features import Features, readable
 from analytics.pl.forwarding import forwards_to
 from analytics.pl.group_tables import dotplot, matrixplot
-from analytics.pl.group_values import heatmap, stacked_violin, violin
+from analytics.pl.stripes import heatmap, tracksplot
+from analytics.pl.violins import stacked_violin, violin
 from analytics.tl.ranking import rank_features_groups_df
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 _KEY = "rank_features_groups"
 _SIGNIFICANT = 0.05
 _MOST_SHRINKING = 5
+_MOST_COLUMNS = 6
 
 
 @styled
@@ -74,7 +76,7 @@ def bar_panels(
 
 @forwards_to(bar_panels, "is_grey")
 def rank_features_groups(
-    adata: AnnData, groups: Names = None, *, n_features: int = 10, key: str = _KEY, **options: Any
+    adata: AnnData, groups: Names = None, n_features: int = 10, *, key: str = _KEY, **options: Any
 ) -> Any:
     """The best-ranked features of each group, by size of difference. Grey is a corrected p over 0.05."""
     table, params = rank_features_groups_df(adata, groups, key=key), adata.uns[key]["params"]
@@ -100,17 +102,20 @@ def _of_best_features(plot: Callable[..., Any], default_count: int) -> Callable[
     def draw(
         adata: AnnData,
         groups: Names = None,
-        *,
         n_features: int = default_count,
+        *,
+        groupby: str | None = None,
+        var_names: Features = None,
+        min_logfoldchange: float | None = None,
         key: str = _KEY,
         **options: Any,
     ) -> Any:
-        table = rank_features_groups_df(adata, groups, key=key).dropna(subset=["pvals", "means"])
+        table = rank_features_groups_df(adata, groups, key=key, log2fc_min=min_logfoldchange)
+        table = table.dropna(subset=["pvals", "means"])
         table = table[~table["names"].isin(adata.var_names[list(text_labels(adata))])]
-        names, params = table.groupby("group", sort=False).head(n_features)["names"], adata.uns[key]["params"]
-        return plot(
-            adata, list(names), **{"groupby": params["groupby"], "layer": params.get("layer"), **options}
-        )
+        best, params = table.groupby("group", sort=False).head(n_features)["names"], adata.uns[key]["params"]
+        names = list(best) if var_names is None else var_names
+        return plot(adata, names, groupby or params["groupby"], **{"layer": params.get("layer"), **options})
 
     draw.__name__ = draw.__qualname__ = f"{_KEY}_{plot.__name__}"
     draw.__doc__ = f"`{plot.__name__}` of the `n_features` best-ranked numbers and flags of each of `groups`."
@@ -121,6 +126,7 @@ rank_features_groups_dotplot = _of_best_features(dotplot, 3)
 rank_features_groups_matrixplot = _of_best_features(matrixplot, 3)
 rank_features_groups_heatmap = _of_best_features(heatmap, 3)
 rank_features_groups_stacked_violin = _of_best_features(stacked_violin, 2)
+rank_features_groups_tracksplot = _of_best_features(tracksplot, 2)
 rank_features_groups_violin = _of_best_features(violin, 1)
 
 
@@ -137,3 +143,18 @@ def rank_features_supervised(
     return bar_panels(
         {title: importances.sort_values(key=abs, ascending=False).head(n_features)}, "Importance", **options
     )
+
+
+@forwards_to(bar_panels, "is_grey")
+def ranking(adata: AnnData, attr: str, keys: Names, *, n_points: int = 30, **options: Any) -> Any:
+    """The largest scores, of either sign, in columns of "var" or "obs" or in arrays of "varm" or "obsm"."""
+    require_among("attr", attr, ("var", "obs", "varm", "obsm"))
+    slot, names, panels = getattr(adata, attr), getattr(adata, f"{attr[:3]}_names"), {}
+    for key in as_names(keys):
+        if key not in slot:
+            raise unknown_name(f"score in {attr}", key, slot)
+        table = pd.DataFrame(np.asarray(slot[key], float), names).iloc[:, :_MOST_COLUMNS]
+        for at, (_, scores) in enumerate(table.items(), 1):
+            largest = scores.dropna().sort_values(key=abs, ascending=False).head(n_points)
+            panels[f"{key} {at}" if table.shape[1] > 1 else key] = largest
+    return bar_panels(panels, "Score", **options)

@@ -37,12 +37,11 @@ def kaplan_meier(
     ax: Axes | None = None,
     show: bool | None = None,
     save: Save = None,
-    **look: Any,
 ) -> Axes:
     """Kaplan-Meier or Nelson-Aalen curves with their intervals, and the numbers at risk below.
 
     `kmfs` is a fitter, a list of them, or a dict of fitters or of their tables. `color` and the `ci_` options
-    have an entry per curve. `look` is as for `plot_axes`.
+    have an entry per curve.
     """
     tables = _tables(kmfs)
     is_hazard = "cumulative_hazard" in next(iter(tables.values()))
@@ -54,7 +53,7 @@ def kaplan_meier(
     end = max(table.index[-1] for table in tables.values())
     blocks = int(bool(np.any(at_risk_counts))) + int(display_survival_statistics)
     height = 4.0 + 0.18 * blocks * (len(tables) + 1)
-    axes = plot_axes(ax, 6.6, height, {"xlabel": "Time", "xlim": (0, end or 1), **defaults}, look)
+    axes = plot_axes(ax, 6.6, height, {"xlabel": "Time", "xlim": (0, end or 1), **defaults})
     colours = [nth(color, at, usual) for at, usual in enumerate(canvas.palette(len(tables)))]
     for at, (name, table) in enumerate(tables.items()):
         times, (value, lower, upper) = _steps(table, start=float(not is_hazard))
@@ -160,13 +159,12 @@ def cox_ph_adjusted_curves(
     ax: Axes | None = None,
     show: bool | None = None,
     save: Save = None,
-    **look: Any,
 ) -> Axes:
-    """The curves of `sq.tl.cox_ph_adjusted_curves`. `look` is as for `plot_axes`."""
+    """The curves of `sq.tl.cox_ph_adjusted_curves`."""
     curves = require_result(adata.uns, uns_key, "sq.tl.cox_ph_adjusted_curves")
     known = list(curves["_meta"]["groups"])
     defaults = {"xlabel": curves["_meta"]["duration_col"], "ylabel": "Adjusted share without the event"}
-    axes = plot_axes(ax, 6.4, 4.2, {**defaults, "ylim": (0, 1.02), "xmargin": 0}, look)
+    axes = plot_axes(ax, 6.4, 4.2, {**defaults, "ylim": (0, 1.02), "xmargin": 0})
     for at, name in enumerate(known if groups is None else map(str, groups)):
         if name not in known:
             raise unknown_name("group", name, known)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,14 +12,15 @@ from matplotlib.collections import LineCollection
 from scipy.sparse import triu
 
 from analytics.data import require_result, unknown_name
-from analytics.data.columns import as_floats
-from analytics.data.slots import named_column, plane, row_groups
-from analytics.pl.canvas import INK, Save, finish, finish_panels, new_axes, new_panels, shorten, styled, wrap
+from analytics.data.columns import Names, as_floats, as_names
+from analytics.data.slots import group_codes, named_column, plane, require_between, row_groups
+from analytics.pl.canvas import INK, Save, finish, finish_panels, new_panels, shorten, styled, wrap
 from analytics.pl.features import Features, feature_table, group_colours, on_scale, readable
 from analytics.pl.forwarding import forwards_to
-from analytics.pl.group_tables import add_colour_bar, feature_axes
+from analytics.pl.group_tables import add_colour_bar, feature_axes, label_groups
 from analytics.pl.maps import UNKNOWN, draw_points, draw_values, label_map
 from analytics.pl.rankings import bar_panels
+from analytics.pl.violins import violin
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -30,16 +32,15 @@ def paga(
     adata: AnnData,
     *,
     threshold: float = 0.05,
-    color: str | None = None,
+    color: Names = None,
     basis: str | None = None,
-    title: str | None = None,
     show: bool | None = None,
     save: Save = None,
     ax: Axes | None = None,
-) -> Axes:
+) -> Any:
     """Groups sized by their rows, joined by lines as wide as any connectivity of `threshold` or more.
 
-    `color` shades them by the mean of a numeric column. With a `basis`, they are drawn over that embedding.
+    Each of `color` shades them by a numeric column's mean. With a `basis`, they lie over that embedding.
     """
     abstract = require_result(adata.uns, "paga", "sq.tl.paga")
     groups = row_groups(adata, abstract["groups"])
@@ -50,18 +51,39 @@ def paga(
         places = pd.DataFrame(points).groupby(groups, observed=False).median().to_numpy()
     else:
         places = require_result(abstract, "pos", "sq.tl.paga")
-    means = feature_table(adata, color).groupby(groups, observed=False).mean().iloc[:, 0] if color else None
+    shades = {
+        name: None
+        if name == abstract["groups"]
+        else feature_table(adata, name).groupby(groups, observed=False).mean()
+        for name in as_names(color) or [abstract["groups"]]
+    }
+    panels = new_panels(len(shades), 3, 5.6, 4.6, ax)
+    for axes, (name, means) in zip(panels, shades.items(), strict=True):
+        if basis:
+            draw_points(axes, points, UNKNOWN)
+        colours = group_colours(adata, name, groups) if means is None else means.iloc[:, 0]
+        nodes = _draw_graph(axes, abstract["connectivities"], threshold, groups, places, colours)
+        if means is not None:
+            add_colour_bar(axes, nodes, f"Mean {shorten(readable(name), 40)}")
+        axes.set_title(f"Connections between {abstract['groups']} groups")
+    return finish_panels(panels, show, save)
 
-    axes, edges = new_axes(ax, 5.6, 4.6), triu(abstract["connectivities"], format="coo")
-    if basis:
-        draw_points(axes, points, UNKNOWN)
+
+def _draw_graph(
+    axes: Axes,
+    connectivities: Any,
+    threshold: float,
+    groups: pd.Categorical,
+    places: np.ndarray,
+    colours: Any,
+) -> Any:
+    edges = triu(connectivities, format="coo")
     strong = edges.data >= threshold
     lines = np.stack([places[edges.row[strong]], places[edges.col[strong]]], axis=1)
     axes.add_collection(
         LineCollection(list(lines), linewidths=0.3 + 5 * edges.data[strong], color=INK, alpha=0.5)
     )
     counts = groups.value_counts().to_numpy()
-    colours = group_colours(adata, abstract["groups"], groups) if means is None else means
     drawn = axes.scatter(
         places[:, 0],
         places[:, 1],
@@ -70,19 +92,16 @@ def paga(
         edgecolors="white",
         zorder=2,
     )
-    if color:
-        add_colour_bar(axes, drawn, f"Mean {shorten(readable(color), 40)}")
     box = {"boxstyle": "round,pad=0.12", "facecolor": "white", "linewidth": 0, "alpha": 0.8}
     for name, (x, y) in zip(groups.categories, places, strict=True):
         axes.text(x, y, shorten(name, 24), ha="center", va="center", bbox=box)
     axes.margins(0.1)
-    axes.set_title(title or f"Connections between {abstract['groups']} groups")
     axes.set_axis_off()
-    return finish(axes, show, save)
+    return drawn
 
 
 @forwards_to(paga)
-def paga_compare(adata: AnnData, basis: str = "umap", **options: Any) -> Axes:
+def paga_compare(adata: AnnData, basis: str = "umap", **options: Any) -> Any:
     """The graph of groups over an embedding. See `paga`."""
     return paga(adata, basis=basis, **options)
 
@@ -160,3 +179,41 @@ def dpt_timeseries(
     axes.set_xticks(ticks, [f"{time:.2g}" for time in times.groupby(steps).median().iloc[ticks]])
     axes.set(xlabel=time_key, title="" if fate is None else wrap(f"Toward {fate}"))
     return finish(axes, show, save)
+
+
+@styled
+def paga_path(
+    adata: AnnData,
+    nodes: Sequence[str | int],
+    keys: Features,
+    *,
+    groups_key: str | None = None,
+    time_key: str = "dpt_pseudotime",
+    n_avg: int = 1,
+    layer: str | None = None,
+    show: bool | None = None,
+    save: Save = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Features along a path of groups, with rows in order of pseudotime and averaged over `n_avg` of them."""
+    require_between("n_avg", n_avg, 1)
+    groups_key = groups_key or require_result(adata.uns, "paga", "sq.tl.paga")["groups"]
+    table, groups = feature_table(adata, keys, layer), row_groups(adata, groups_key)
+    order, codes = (
+        np.argsort(as_floats(named_column(adata, time_key)), kind="stable"),
+        group_codes(groups, nodes),
+    )
+    runs = [order[groups.codes[order] == code] for code in codes]
+    along = table.iloc[np.concatenate(runs)].rolling(n_avg, min_periods=1, center=True).mean()
+    values, unit, scale = on_scale(along, table, "z")
+    axes, sizes = feature_axes(table.columns, 6, ax, groups.categories[codes]), np.array(list(map(len, runs)))
+    add_colour_bar(axes, axes.imshow(values.T, aspect="auto", interpolation="nearest", **scale), unit)
+    axes.vlines(np.cumsum(sizes)[:-1] - 0.5, *axes.get_ylim(), color="black", linewidth=0.8)
+    label_groups(axes, groups_key, groups.categories[codes], np.cumsum(sizes) - (sizes + 1) / 2)
+    return finish(axes, show, save)
+
+
+@forwards_to(violin)
+def dpt_groups_pseudotime(adata: AnnData, groupby: str = "dpt_groups", **options: Any) -> Axes:
+    """The pseudotime of each branch that `sq.tl.dpt` found, or of each group of `groupby`."""
+    return violin(adata, "dpt_pseudotime", groupby, **options)

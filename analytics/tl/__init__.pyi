@@ -46,6 +46,7 @@ from .survival_curves import logrank_test as logrank_test
 from .survival_curves import nelson_aalen as nelson_aalen
 from .survival_curves import test_kmf_logrank as test_kmf_logrank
 from .survival_curves import weibull as weibull
+from .temporal_factors import ncp as ncp
 from .treatment_effects import CausalEstimate as CausalEstimate
 from .treatment_effects import aipw as aipw
 from .treatment_effects import g_computation as g_computation

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from scipy.stats import kruskal
 
 from analytics.cohorts.table_one import Moments, finish_table_one, format_table_one
-from analytics.data import CATEGORICAL, column, frame, record_step, working_copy
+from analytics.data import CATEGORICAL, column, frame, record_step, require_among, working_copy
 from analytics.data.columns import PATIENT_KEY, Names, as_floats, as_names
 from analytics.data.features import TYPE_KEY, inferred_type
 from analytics.data.slots import group_name
@@ -31,6 +32,8 @@ def table_one(
     groupby: str | None = None,
     categorical: Names = None,
     nonnormal: Names = None,
+    pval_adjust: str | None = None,
+    htest: Mapping[str, Callable[..., float]] | None = None,
     layer: str | None = None,
 ) -> pd.DataFrame:
     """Describe features or `obs` columns, with one row for each variable, level and group.
@@ -38,6 +41,9 @@ def table_one(
     `columns` defaults to `obs` without ids, or if that leaves nothing to the features. Groups are compared by
     Welch's test, by Kruskal-Wallis for `nonnormal` columns, and by chi-squared or Fisher's test. These take
     rows to be independent. Rows with no group are left out.
+
+    `htest` gives a column a test of your own, which takes each group's values and returns p. `pval_adjust`
+    corrects for the number of columns tested, by a method of statsmodels such as "holm" or "fdr_bh".
     """
     names = described_columns(adata, columns, groupby)
     values = frame(adata, names, layer)
@@ -50,14 +56,30 @@ def table_one(
     summaries = {name: _summaries(values[name], name in categories, members) for name in names}
     table = finish_table_one({group: len(rows) for group, rows in members.items()}, summaries)
 
-    for name in set(as_names(nonnormal)) & set(names) - set(categories):
+    tests = {name: ("Kruskal-Wallis", _kruskal) for name in as_names(nonnormal) if name not in categories}
+    tests |= {name: (test.__name__, test) for name, test in (htest or {}).items()}
+    for name in tests.keys() & set(names):
         samples = [each for rows in members.values() if len(each := values[name].iloc[rows].dropna())]
         if len(samples) > 1 and pd.concat(samples).nunique() > 1:
-            table.loc[table["variable"] == name, ["test", "p_value"]] = (
-                "Kruskal-Wallis",
-                kruskal(*samples).pvalue,
-            )
+            title, test = tests[name]
+            table.loc[table["variable"] == name, ["test", "p_value"]] = title, test(*samples)
+    if pval_adjust:
+        table["p_value"] = table["variable"].map(
+            _adjusted(table.groupby("variable")["p_value"].first(), pval_adjust)
+        )
     return table
+
+
+def _kruskal(*samples: pd.Series) -> float:
+    return kruskal(*samples).pvalue
+
+
+def _adjusted(p_values: pd.Series, method: str) -> pd.Series:
+    from statsmodels.stats.multitest import multipletests, multitest_alias
+
+    require_among("pval_adjust", method, multitest_alias)
+    tested = p_values.dropna()
+    return pd.Series(multipletests(tested, method=method)[1], tested.index) if len(tested) else p_values
 
 
 def stratified_table_one(
@@ -67,16 +89,22 @@ def stratified_table_one(
     columns: Names = None,
     categorical: Names = None,
     nonnormal: Names = None,
+    pval_adjust: str | None = None,
+    htest: Mapping[str, Callable[..., float]] | None = None,
+    missing: bool = True,
     key_added: str = "stratified_table_one",
     copy: bool = False,
 ) -> AnnData | None:
     """Write `uns[key_added]`: the printed `table`, and the `statistics` of `table_one` behind it."""
     adata = working_copy(adata, copy)
     settings: dict[str, Any] = {"groupby": groupby, "categorical": categorical, "nonnormal": nonnormal}
-    statistics = table_one(adata, columns, **settings)
+    settings["pval_adjust"] = pval_adjust
+    statistics = table_one(adata, columns, htest=htest, **settings)
     if statistics["group"].nunique() < 2:
         raise InputError(f"{groupby!r} is constant, so there is nothing to compare. Use sq.tl.table_one.")
     table = format_table_one(statistics, as_names(nonnormal)).reset_index().rename(columns=storable_key)
+    table = table.drop(columns=[] if missing else "Missing")
+    table = table.rename(columns={"P-Value": "P-Value (adjusted)"} if pval_adjust else {})
     adata.uns[key_added] = {"table": table, "statistics": statistics, "groupby": groupby}
     record_step(adata, "stratified_table_one", columns=columns, **settings)
     return adata if copy else None
@@ -94,7 +122,7 @@ def described_columns(adata: AnnData, columns: Names, groupby: str | None = None
 
 
 def categorical_columns(adata: AnnData, values: pd.DataFrame, categorical: Names) -> list[str]:
-    """Text, and either the columns that are named or those whose type says so."""
+    """Text, features of that type, and the columns that are named or, if none is, any other flags."""
     named = list(frame(adata, as_names(categorical)))
     types = dict(adata.var.get(TYPE_KEY, {}).items())
 
@@ -102,7 +130,7 @@ def categorical_columns(adata: AnnData, values: pd.DataFrame, categorical: Names
         if name in named or not pd.api.types.is_numeric_dtype(values[name]):
             return True
         declared = None if name in adata.obs else types.get(name)
-        return categorical is None and (declared or inferred_type(values[name])) == CATEGORICAL
+        return (declared or (categorical is None and inferred_type(values[name]))) == CATEGORICAL
 
     return list(filter(is_category, values))
 

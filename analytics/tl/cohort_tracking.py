@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from analytics.cohorts.table_one import format_table_one
-from analytics.data import frame
+from analytics.data import frame, unknown_name
 from analytics.data.columns import PATIENT_KEY, Names
 from analytics.tl.cohort_tables import categorical_columns, described_columns, table_one
 from omop_adapter.errors import InputError
@@ -31,7 +31,15 @@ class CohortTracker:
         self._steps: list[dict[str, Any]] = []
         self._tables: list[pd.DataFrame] = []
 
-    def __call__(self, adata: AnnData, label: str | None = None, operations_done: str | None = None) -> None:
+    def __call__(
+        self,
+        adata: AnnData,
+        label: str | None = None,
+        operations_done: str | None = None,
+        parent: str | int | None = None,
+    ) -> None:
+        """Add a step that follows the last, or branches from the `parent` of this label or number."""
+        source = self._position(parent)
         self._tables.append(table_one(adata, self.columns, categorical=self.categorical))
         self._steps.append(
             {
@@ -39,9 +47,16 @@ class CohortTracker:
                 "operations_done": operations_done or "",
                 "rows": adata.n_obs,
                 "patients": adata.obs[PATIENT_KEY].nunique() if PATIENT_KEY in adata.obs else None,
-                "excluded": self._steps[-1]["rows"] - adata.n_obs if self._steps else 0,
+                "excluded": self._steps[source]["rows"] - adata.n_obs if self._steps else 0,
+                "parent": source,
             }
         )
+
+    def _position(self, parent: str | int | None) -> int:
+        known = {key: at for at, step in enumerate(self._steps) for key in (at, step["label"])}
+        if parent is not None and parent not in known:
+            raise unknown_name("step", parent, [step["label"] for step in self._steps])
+        return known.get(parent, len(self._steps) - 1)
 
     @property
     def tracked_steps(self) -> int:
@@ -54,7 +69,7 @@ class CohortTracker:
 
     @property
     def flow(self) -> pd.DataFrame:
-        """Each step's label, what was done, the rows and patients left, and the rows excluded."""
+        """Each step's label, what was done, the rows and patients left, and those excluded from `parent`."""
         if not self._steps:
             raise InputError("No step has been tracked. Call tracker(adata, label=...) first.")
         return pd.DataFrame(self._steps)

@@ -24,7 +24,7 @@ from analytics.data import (
 from analytics.data.checks import listed
 from analytics.data.columns import PATIENT_KEY, as_floats, as_names, coded_matrix, require_flat
 from analytics.data.features import SOURCE_KEY, inferred_type
-from analytics.data.matrices import in_memory
+from analytics.data.matrices import dense, in_memory
 from analytics.data.slots import group_codes, group_name, require_between, row_groups
 from analytics.tl.comparison import FIELDS, Methods, Results, compare
 from analytics.tl.contrasts import DIVERGENCES, Design, adjusted
@@ -64,13 +64,15 @@ def rank_features_groups(
     Numbers get Welch's "t-test", "t-test_overestim_var" or "wilcoxon"; categories get `cat_cols_method`.
     Missing values are left out, and repeated visits of a patient widen the errors. p is corrected within each
     group. The strongest evidence comes first or, if not `rankby_abs`, the most raised feature.
+    "logreg" orders by a joint model's coefficients, in `scores`; p is still that of each feature alone.
     `field_to_rank` is "layer", "obs" or "layer_and_obs", and `columns_to_rank` may list "var_names" and
     "obs_names".
 
     Writes `uns[key_added]` as scanpy does. `rank_features_groups_df` reads it as a table.
     """
-    methods = Methods(num_cols_method or "t-test", cat_cols_method, tie_correct)
-    require_among("num_cols_method", methods.numeric, ("t-test", "t-test_overestim_var", "wilcoxon"))
+    method = num_cols_method or "t-test"
+    require_among("num_cols_method", method, ("t-test", "t-test_overestim_var", "wilcoxon", "logreg"))
+    methods = Methods(method, cat_cols_method, tie_correct)
     require_among("cat_cols_method", cat_cols_method, DIVERGENCES)
     require_among("correction_method", correction_method, ("benjamini-hochberg", "bonferroni"))
     require_among("field_to_rank", field_to_rank, ("layer", "obs", "layer_and_obs"))
@@ -91,7 +93,10 @@ def rank_features_groups(
     results["pvals_adj"] = np.array([adjusted(p, correction_method) for p in results["pvals"]])
     names = np.concatenate([part[0].to_numpy(object) for part in parts])
     results["names"] = np.broadcast_to(names, results["z"].shape)
-    strength = np.abs(results["z"]) if rankby_abs else results["z"]
+    if method == "logreg":
+        results["scores"] = _coefficients(parts, labels.codes, chosen, baseline)
+    strength = results["scores" if method == "logreg" else "z"]
+    strength = np.abs(strength) if rankby_abs else strength
     order = np.argsort(-strength.round(9), axis=1, kind="stable")[:, :n_features]
 
     params = {
@@ -186,6 +191,23 @@ def _against(
         return {field: numbers[chosen] for field, numbers in among(codes >= 0, codes).items()}
     pairs = [among(np.isin(codes, [code, baseline]), (codes == baseline).astype(int)) for code in chosen]
     return {field: np.array([pair[field][0] for pair in pairs]) for field in FIELDS}
+
+
+def _coefficients(
+    parts: list[_Part], codes: np.ndarray, chosen: list[int], baseline: int | None
+) -> np.ndarray:
+    """Ridge logistic regression of each group on the standardised features. A gap counts as the mean."""
+    from sklearn.linear_model import LogisticRegression
+
+    is_text = np.concatenate([part[3] for part in parts])
+    table = pd.DataFrame(np.hstack([dense(part[1]) for part in parts])[:, ~is_text])
+    values = ((table - table.mean()) / table.std()).fillna(0).to_numpy()
+    coefficients = np.full((len(chosen), len(is_text)), np.nan)
+    for at, code in enumerate(chosen if values.size else ()):
+        rows = codes >= 0 if baseline is None else np.isin(codes, [code, baseline])
+        fit = LogisticRegression(max_iter=1000).fit(values[rows], codes[rows] == code)
+        coefficients[at, ~is_text] = fit.coef_[0]
+    return coefficients
 
 
 def filter_rank_features_groups(

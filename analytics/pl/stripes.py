@@ -1,0 +1,182 @@
+"""Maps with a stripe for each row."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from analytics.data.slots import require_between, row_groups
+from analytics.pl.canvas import (
+    INK,
+    Save,
+    finish,
+    new_figure,
+    rows_height,
+    shorten,
+    styled,
+)
+from analytics.pl.features import (
+    Features,
+    feature_table,
+    group_colours,
+    on_scale,
+    ordered_groups,
+    standardized,
+)
+from analytics.pl.group_tables import add_colour_bar, feature_axes, label_groups
+from analytics.pl.maps import UNKNOWN
+from analytics.pl.violins import shown_range
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+_MOST_STRIPES = 2_000
+
+
+def _stripes(rows: np.ndarray) -> np.ndarray:
+    """At most as many rows as a picture can show, evenly spaced."""
+    return rows[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_STRIPES)).astype(int)]
+
+
+def _draw_stripes(axes: Axes, values: pd.DataFrame, scale: dict[str, Any]) -> Any:
+    shades = colormaps.get_cmap(scale["cmap"]).with_extremes(bad=UNKNOWN)
+    scale = {**scale, "cmap": shades}
+    return axes.imshow(values.T, aspect="auto", interpolation="nearest", **scale)
+
+
+@styled
+def heatmap(
+    adata: AnnData,
+    var_names: Features,
+    groupby: str,
+    *,
+    standard_scale: str | None = "z",
+    cmap: str | None = None,
+    vmin: float | None = None,
+    vmax: float | None = None,
+    dendrogram: bool = False,
+    layer: str | None = None,
+    show: bool | None = None,
+    save: Save = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """A stripe for each of up to 2,000 rows, by group. Grey is no value. See `matrixplot`."""
+    table, groups = feature_table(adata, var_names, layer), ordered_groups(adata, groupby, dendrogram)
+    rows = _grouped_stripes(groups)
+    values, unit, scale = on_scale(table.iloc[rows], table, standard_scale, cmap=cmap, vmin=vmin, vmax=vmax)
+    axes = feature_axes(table.columns, 7, ax, groups.categories)
+    add_colour_bar(axes, _draw_stripes(axes, values, scale), unit)
+    _divide_groups(axes, groupby, groups[rows])
+    return finish(axes, show, save)
+
+
+@styled
+def tracksplot(
+    adata: AnnData,
+    var_names: Features,
+    groupby: str,
+    *,
+    dendrogram: bool = False,
+    layer: str | None = None,
+    palette: Any = None,
+    show: bool | None = None,
+    save: Save = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """As `heatmap`, with each value as a height within its feature's range."""
+    table, groups = feature_table(adata, var_names, layer), ordered_groups(adata, groupby, dendrogram)
+    rows = _grouped_stripes(groups)
+    codes, colours = groups.codes[rows], group_colours(adata, groupby, groups, palette)
+    axes = feature_axes(table.columns, 7, ax, groups.categories, 0.45)
+    for row, (_, cells) in enumerate(table.items()):
+        low, high = shown_range(cells)
+        tops = row + 0.45 - 0.9 * ((cells.to_numpy()[rows] - low) / (high - low or 1)).clip(0, 1)
+        for code in np.unique(codes):
+            places = np.flatnonzero(codes == code)
+            axes.fill_between(places, row + 0.45, tops[places], step="mid", color=colours[code], linewidth=0)
+    axes.set_xlim(-0.5, len(rows) - 0.5)
+    _divide_groups(axes, groupby, groups[rows])
+    return finish(axes, show, save)
+
+
+def _grouped_stripes(groups: pd.Categorical) -> np.ndarray:
+    return _stripes(np.argsort(groups.codes, kind="stable")[(groups.codes < 0).sum() :])
+
+
+def _divide_groups(axes: Axes, groupby: str, shown: pd.Categorical) -> None:
+    """Lines between the runs of stripes of each group, and its name below."""
+    sizes = np.bincount(shown.codes, minlength=len(shown.categories))
+    axes.vlines(np.cumsum(sizes)[:-1] - 0.5, *axes.get_ylim(), color="black", linewidth=0.8)
+    label_groups(axes, groupby, shown.categories, np.cumsum(sizes) - (sizes + 1) / 2)
+
+
+def _draw_tree(axes: Axes, points: np.ndarray, is_sideways: bool) -> np.ndarray:
+    """Draw Ward's tree and return its leaves. SciPy's drawing recurses, and equal rows make a tree deep."""
+    from scipy.cluster import hierarchy
+
+    tree = hierarchy.linkage(points, "ward")
+    order = hierarchy.leaves_list(tree)
+    nodes, lines = [(float(place), 0.0) for place in order.argsort()], []
+    for one, other, height, _ in tree:
+        left, right = nodes[int(one)], nodes[int(other)]
+        lines.append([left, (left[0], height), (right[0], height), right])
+        nodes.append(((left[0] + right[0]) / 2, height))
+    axes.add_collection(
+        LineCollection(list(np.array(lines)[..., :: -1 if is_sideways else 1]), color=INK, linewidth=0.6)
+    )
+    leaves, heights = (-0.5, len(points) - 0.5), (0, 1.02 * tree[-1, 2] or 1)
+    axes.set(xlim=heights[::-1] if is_sideways else leaves, ylim=leaves[::-1] if is_sideways else heights)
+    return order
+
+
+@styled
+def clustermap(
+    adata: AnnData,
+    obs_keys: str | None = None,
+    *,
+    var_names: Features = None,
+    layer: str | None = None,
+    show: bool | None = None,
+    save: Save = None,
+) -> Figure:
+    """Standardised values, with up to 2,000 rows and the features each ordered by Ward's clustering.
+
+    A band shows the groups of `obs_keys`. For the ordering only, a missing value counts as the mean.
+    """
+    table, rows = feature_table(adata, var_names, layer), _stripes(np.arange(adata.n_obs))
+    require_between("The number of rows and of features", min(table.shape), 2)
+    values, unit, scale = on_scale(table.iloc[rows], table, "z")
+    figure = new_figure(10, rows_height(table.shape[1], 0.17) + 1.4)
+    panels = figure.subplot_mosaic(
+        [[".", "rows"], [".", "band"], ["features", "map"]],
+        width_ratios=[1, 8],
+        height_ratios=[5, 1, max(table.shape[1], 6)],
+    )
+    filled, orders = standardized(table).iloc[rows].fillna(0).clip(-4, 4).to_numpy(), []
+    for points, name in ((filled, "rows"), (filled.T, "features")):
+        orders.append(_draw_tree(panels[name], points, is_sideways=name == "features"))
+    axes = feature_axes(table.columns[orders[1]], 0, panels["map"])
+    add_colour_bar(axes, _draw_stripes(axes, values.iloc[orders[0], orders[1]], scale), unit)
+    axes.yaxis.tick_right()
+    axes.set(xticks=[], xlabel=f"{len(rows):,} of {adata.n_obs:,} rows")
+    if obs_keys:
+        groups = row_groups(adata, obs_keys)
+        colours = group_colours(adata, obs_keys, groups)
+        band = to_rgba_array([*colours, UNKNOWN])[groups.codes[rows][orders[0]]]
+        panels["band"].imshow(band[None], aspect="auto", interpolation="nearest")
+        marks = [
+            Patch(color=colour, label=shorten(name, 28))
+            for name, colour in zip(groups.categories, colours, strict=True)
+        ]
+        figure.legend(handles=marks, title=obs_keys, loc="outside lower center", ncols=6)
+    for name in ("rows", "features", "band"):
+        panels[name].set_axis_off()
+    return finish(figure, show, save)

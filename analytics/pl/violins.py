@@ -1,0 +1,143 @@
+"""The spread of values within groups."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from scipy.ndimage import gaussian_filter1d
+
+from analytics.data.columns import Names
+from analytics.data.slots import group_codes, row_groups
+from analytics.pl.canvas import (
+    BLUE,
+    INK,
+    Save,
+    finish,
+    finish_panels,
+    new_panels,
+    plain_log_axis,
+    styled,
+    wrap,
+)
+from analytics.pl.features import (
+    Features,
+    feature_table,
+    group_colours,
+    on_scale,
+    ordered_groups,
+)
+from analytics.pl.group_tables import add_colour_bar, feature_axes, label_groups, slant_inches
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+_BINS = 128
+
+
+def _outline(values: np.ndarray, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
+    """Heights and half-widths of a violin, by Silverman's bandwidth, that ends where the values end."""
+    low, high = max(low, values.min()), min(high, values.max())
+    if low >= high:
+        return np.array([low, low]), np.full(2, 0.42)
+    counts, edges = np.histogram(values, _BINS, (low, high))
+    spread = min(values.std(), np.ptp(np.quantile(values, [0.25, 0.75])) / 1.34) or values.std()
+    density = gaussian_filter1d(
+        counts.astype(float), np.clip(0.9 * spread * len(values) ** -0.2 / np.diff(edges)[0], 1, _BINS)
+    )
+    return np.linspace(low, high, _BINS), 0.42 * density / (density.max() or 1)
+
+
+def shown_range(values: pd.Series) -> tuple[float, float]:
+    """All but the outer half percent at each end, so that one wild value cannot flatten every violin."""
+    low, high = values.quantile(0.005, "lower"), values.quantile(0.995, "higher")
+    return (low, high) if low < high else (values.min(), values.max())
+
+
+@styled
+def violin(
+    adata: AnnData,
+    keys: Features,
+    groupby: str | None = None,
+    *,
+    order: Names = None,
+    log: bool = False,
+    layer: str | None = None,
+    palette: Any = None,
+    ncols: int = 3,
+    show: bool | None = None,
+    save: Save = None,
+    ax: Axes | None = None,
+) -> Any:
+    """A panel for each feature, with each group's median, quartiles and distribution.
+
+    The outline leaves out the outer half percent of all values at each end. `log` omits zero and below.
+    """
+    table = feature_table(adata, keys, layer)
+    table = np.log(table.where(table > 0)) if log else table
+    groups = row_groups(adata, groupby) if groupby else pd.Categorical([""] * adata.n_obs)
+    colours = group_colours(adata, groupby, groups, palette) if groupby else [BLUE]
+    codes = group_codes(groups, groups.categories if order is None else order)
+    as_drawn = np.exp if log else np.asarray
+    panels = new_panels(
+        table.shape[1], ncols, max(1.2 + 0.36 * len(codes), 3), 3 + slant_inches(groups.categories), ax
+    )
+    for axes, (name, cells) in zip(panels, table.items(), strict=True):
+        limits = shown_range(cells)
+        for at, code in enumerate(codes):
+            if len(values := cells[groups.codes == code].dropna().to_numpy()):
+                heights, widths = _outline(values, *limits)
+                axes.fill_betweenx(
+                    as_drawn(heights), at - widths, at + widths, color=colours[code], linewidth=0.8
+                )
+                lower, median, upper = as_drawn(np.quantile(values, [0.25, 0.5, 0.75]))
+                axes.plot([at, at], [lower, upper], color=INK, linewidth=2)
+                axes.plot(at, median, "o", color="white", markeredgecolor=INK, markersize=4)
+        axes.set(title=wrap(name), yscale="log" if log else "linear")
+        if log:
+            plain_log_axis(axes.yaxis)
+        label_groups(axes, groupby or "", groups.categories[codes])
+    return finish_panels(panels, show, save)
+
+
+@styled
+def stacked_violin(
+    adata: AnnData,
+    var_names: Features,
+    groupby: str,
+    *,
+    standard_scale: str | None = "z",
+    cmap: str | None = None,
+    vmin: float | None = None,
+    vmax: float | None = None,
+    dendrogram: bool = False,
+    layer: str | None = None,
+    show: bool | None = None,
+    save: Save = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """A row of small violins for each feature, on the feature's own range and coloured by the median."""
+    table, groups = feature_table(adata, var_names, layer), ordered_groups(adata, groupby, dendrogram)
+    medians, unit, scale = on_scale(
+        table.groupby(groups, observed=False).median(), table, standard_scale, cmap=cmap, vmin=vmin, vmax=vmax
+    )
+    shades = ScalarMappable(Normalize(scale.get("vmin"), scale.get("vmax")), scale["cmap"])
+    shades.norm.autoscale_None(np.ma.masked_invalid(medians))
+    axes = feature_axes(table.columns, 0.6 + 0.42 * len(medians), ax, groups.categories, 0.45)
+    for row, (name, cells) in enumerate(table.items()):
+        low, high = shown_range(cells)
+        for at, colour in enumerate(shades.to_rgba(medians[name].to_numpy())):
+            if len(values := cells[groups.codes == at].dropna().to_numpy()):
+                heights, widths = _outline(values, low, high)
+                heights = row + 0.42 - 0.84 * ((heights - low) / (high - low or 1)).clip(0, 1)
+                axes.fill_betweenx(
+                    heights, at - widths, at + widths, facecolor=colour, edgecolor=INK, linewidth=0.5
+                )
+        axes.axhline(row + 0.5, color="#eeeeee", linewidth=0.8)
+    add_colour_bar(axes, shades, f"Median: {unit}")
+    label_groups(axes, groupby, groups.categories)
+    return finish(axes, show, save)
