@@ -5,7 +5,7 @@ from scipy.special import gammainc
 
 from dst.adr.calibration import Z_95
 from dst.adr.causes.search import LEAST_EPISODES
-from dst.adr.causes.windows import BEFORE_EDGES, Flags, Floats
+from dst.adr.causes.windows import BEFORE_EDGES, Flags, Floats, Ints
 from dst.adr.pairs import Estimate, Pairs, Window
 
 LEAST_PATIENTS = 4
@@ -26,7 +26,7 @@ def reasons_to_withhold(pairs: Pairs, estimate: Estimate, window: Window, unorde
     failures = {
         REMEDY: pairs.is_remedy,
         UNORDERED: unordered > np.maximum(estimate.observed, estimate.expected),
-        PRECEDES: _precedes(pairs, estimate, window),
+        PRECEDES: precedes(pairs.observed_before, pairs.expected_before, estimate, window.last_day),
         TOO_FEW: np.maximum(estimate.observed, estimate.expected) < LEAST_EPISODES,
         NO_COMPARISON: pairs.tallies.episodes_of_patients - estimate.expected < LEAST_EXPECTED_OUTSIDE,
         FEW_PATIENTS: pairs.harmed < LEAST_PATIENTS,
@@ -34,16 +34,14 @@ def reasons_to_withhold(pairs: Pairs, estimate: Estimate, window: Window, unorde
     return np.select(list(failures.values()), list(failures), "")
 
 
-def _precedes(pairs: Pairs, estimate: Estimate, window: Window) -> Flags:
+def precedes(observed_before: Floats, expected_before: Floats, estimate: Estimate, last_day: Ints) -> Flags:
     """Protopathic bias: an unexplained excess before the first dose that the one after does not top.
 
     The span looked at is the shortest that is as long as the window, since a brief spike cannot
     account for a long excess.
     """
-    spans = np.maximum(np.searchsorted(BEFORE_EDGES, -window.last_day, side="right") - 1, 0)
-    observed, expected = (
-        each[np.arange(len(pairs)), spans] for each in (pairs.observed_before, pairs.expected_before)
-    )
+    spans = np.maximum(np.searchsorted(BEFORE_EDGES, -last_day, side="right") - 1, 0)
+    observed, expected = (each[np.arange(len(spans)), spans] for each in (observed_before, expected_before))
     ratio = (observed + 0.5) / (expected + 0.5)
     raised = (gammainc(np.maximum(observed, 1), expected) < BEFORE_SIGNIFICANCE) & (
         observed >= LEAST_EPISODES

@@ -71,6 +71,7 @@ class Inference:
     estimate: Estimate
     detailed: Ints
     effects: Effects
+    weight: Floats
 
     @property
     def calibrated(self) -> bool:
@@ -106,7 +107,9 @@ def infer(pairs: Pairs, knowledge: Knowledge) -> Inference:
     log_factor = np.minimum(readings.log_bayes_factor(priors.overall), np.where(withheld == "", ceiling, 0))
     # Too few episodes say nothing either way. Another failed diagnostic only puts an excess in doubt.
     log_factor[withheld == TOO_FEW] = 0
-    return Inference(null, controls, priors, log_factor, withheld, window, estimate, detailed, effects)
+    return Inference(
+        null, controls, priors, log_factor, withheld, window, estimate, detailed, effects, weight
+    )
 
 
 def _weights(pairs: Pairs, hypotheses: Hypotheses) -> Floats:
@@ -121,7 +124,11 @@ def _estimate_null(pairs: Pairs, weight: Floats, control: Flags) -> tuple[Null, 
     """The null and the number of usable controls. All are measured in one window, chosen beforehand."""
     grid = pairs.shapes.grid
     usual = Estimate.within(pairs.tallies, Window.usual(grid, len(pairs)).cells(grid), weight)
-    estimable = ~pairs.is_remedy & (usual.expected >= LEAST_CONTROL_EXPECTED)
+    return learn_null(usual, ~pairs.is_remedy, control)
+
+
+def learn_null(usual: Estimate, usable: Flags, control: Flags) -> tuple[Null, int]:
+    estimable = usable & (usual.expected >= LEAST_CONTROL_EXPECTED)
     controls = control & estimable
     if controls.sum() < LEAST_CONTROLS:
         return _null_of_all_pairs(usual, estimable), int(controls.sum())

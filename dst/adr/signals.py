@@ -9,7 +9,7 @@ from dst.adr.calibration import Null
 from dst.adr.causes.findings import Findings
 from dst.adr.causes.records import Records
 from dst.adr.causes.same_day import TREATMENT
-from dst.adr.causes.windows import NEVER, Flags
+from dst.adr.causes.windows import NEVER, Flags, Floats
 from dst.adr.evidence import Opinions, Verdict, combine, discoveries, mass_columns, mass_of_shift
 from dst.adr.inference import Inference, Knowledge
 from dst.adr.pairs import Pairs
@@ -61,15 +61,15 @@ def stage_signals(
     stage_basis(db, pairs.keys(), from_records, from_leaflet, unaided, verdict)
 
     withheld = inference.withheld != ""
-    eligible = ~withheld & ~contested & (log_factor >= np.log(LEAST_SIGNAL_BAYES_FACTOR))
-    eligible &= verdict.probability >= LEAST_SIGNAL_PROBABILITY
     rows = {
         **pairs.keys(),
         **verdict._asdict(),
         **_estimate_columns(inference, withheld),
         "log_bayes_factor": log_factor,
         "listed": knowledge.listed,
-        "is_signal": discoveries(verdict.probability.round(6), eligible, false_discovery_rate),
+        "is_signal": choose_signals(
+            verdict.probability, log_factor, ~withheld & ~contested, false_discovery_rate
+        ),
         "status": np.where(withheld, "withheld", "calibrated" if inference.calibrated else "uncalibrated"),
         "reason": _reasons(db, findings, pairs, inference),
     }
@@ -88,6 +88,15 @@ def stage_signals(
     ]
     db.upload("work.pair_evidence", pa.concat_tables(sources))
     return verdict
+
+
+def choose_signals(
+    probability: Floats, log_factor: Floats, passed: Flags, false_discovery_rate: float
+) -> Flags:
+    """Which of the pairs that passed their diagnostics are signals."""
+    eligible = passed & (log_factor >= np.log(LEAST_SIGNAL_BAYES_FACTOR))
+    eligible &= probability >= LEAST_SIGNAL_PROBABILITY
+    return discoveries(probability.round(6), eligible, false_discovery_rate)
 
 
 def _estimate_columns(inference: Inference, withheld: Flags) -> dict[str, pa.Array]:

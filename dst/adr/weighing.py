@@ -71,7 +71,7 @@ class Weighing:
         self._hypotheses = Hypotheses(pairs.shapes, COARSE_SIZES)
         grid, tallies = pairs.shapes.grid, pairs.tallies
         first, opening = grid.first_day == 0, (grid.first_day == 0) | (grid.first_day == 1)
-        presenting = _explained_share(tallies, opening) > 0.5
+        presenting = explained_share(tallies, opening) > 0.5
         presenting &= tallies.observed @ first < CLEAR_FIRST_DAY_RATIO * (tallies.expected @ first)
         log_odds = np.minimum(pairs.first_day_log_odds, np.where(presenting, LEAST_REACTION_LOG_ODDS, np.inf))
         self._trust = expit(log_odds) * pairs.may_use_first_day
@@ -113,7 +113,7 @@ class Weighing:
         batches = np.array_split(np.arange(len(favoured)), len(favoured) // PAIRS_PER_BATCH + 1)
         best = np.concatenate([(tallies[rows].gains(shapes) * allowed).argmax(axis=1) for rows in batches])
         cells = shapes.weights[best] >= 0.5
-        bias_sd = np.hypot(self.null.sd, CONFOUNDED_BIAS_SD * _explained_share(tallies, cells))
+        bias_sd = np.hypot(self.null.sd, CONFOUNDED_BIAS_SD * explained_share(tallies, cells))
         estimates = (Estimate.within(tallies, cells, weight, adding) for adding in (False, True))
         log_factor = log_factor.copy()
         log_factor[favoured] = np.maximum(
@@ -125,7 +125,7 @@ class Weighing:
         return log_factor
 
 
-def _explained_share(tallies: Tallies, cells: Flags) -> Floats:
+def explained_share(tallies: Tallies, cells: Flags) -> Floats:
     """The share of the expected episodes in some cells that other causes add to the baseline."""
     return 1 - ((tallies.expected_at_baseline * cells).sum(axis=1) + TINY) / (
         (tallies.expected * cells).sum(axis=1) + TINY
