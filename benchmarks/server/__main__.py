@@ -2,11 +2,11 @@
 
 import argparse
 
-from benchmarks.server import crashes, notifications
+from benchmarks.server import crashes, latency, notifications
 from benchmarks.server.hospitals import ENGINES
 
 # Each has `add_arguments(parser)` and `run(options)`.
-PARTS = {"notifications": notifications, "crashes": crashes}
+PARTS = {"notifications": notifications, "crashes": crashes, "latency": latency}
 
 
 def main() -> None:

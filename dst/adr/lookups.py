@@ -67,6 +67,8 @@ def store_lookups(db: Database, run_id: int) -> None:
 def read_lookups(db: Database, run_id: int) -> Lookups:
     """A run's lookups by name. A run of the paper's method, or of an older format, has none."""
     columns = sorted(read_rows(db, "adr_lookup", run_id).to_pylist(), key=itemgetter("lookup", "position"))
+    if not {each["lookup"] for each in columns}.issuperset(LOOKUPS):
+        return {}
     return {
         name: pa.table(
             {

@@ -1,8 +1,11 @@
 -- Each time that a possible cause began in a patient. A cause that does not end has no end_date.
 -- Age counts from birth, the calendar from :epoch, and the season from each 1 January.
 -- The repeats of a recoded disease are a cause of their own, with partner_id 1.
+-- If it :has_model already, no patient's onsets depend on the episodes of others.
 WITH new_years AS (
     SELECT DISTINCT CAST(DATE_TRUNC('year', event_date) AS DATE) AS start_date FROM work.reaction_episode
+    UNION
+    SELECT CAST(DATE_TRUNC('year', end_date) AS DATE) FROM work.reaction_episode WHERE :has_model
 ),
 onsets AS (
     SELECT 'drug' AS kind, ingredient_id AS cause_id, CAST(0 AS BIGINT) AS partner_id, person_id, start_date, end_date
@@ -20,7 +23,7 @@ onsets AS (
     UNION ALL
     SELECT 'test', stable_id(lab), 0, person_id, start_date, start_date
     FROM (SELECT DISTINCT lab, person_id, start_date FROM work.lab_value) AS draws
-    WHERE EXISTS (SELECT 1 FROM work.reaction_episode WHERE source_table = 'measurement')
+    WHERE :has_model OR EXISTS (SELECT 1 FROM work.reaction_episode WHERE source_table = 'measurement')
     UNION ALL
     SELECT 'age', 0, 0, person_id, birth_date, NULL FROM work.subject WHERE birth_date IS NOT NULL
     UNION ALL

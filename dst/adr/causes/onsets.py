@@ -23,7 +23,7 @@ def learn_onsets(db: Database, most_patients: int = FIT_PATIENTS) -> None:
     db.materialize(
         "work.recoded_disease", "adr/recoded_diseases", days=NEIGHBOURING_DAYS, ratio=VISIT_DAY_RATIO
     )
-    _recorded_onsets(db)
+    _recorded_onsets(db, has_model=False)
     db.materialize("work.companion", "adr/companions", days=COMPANION_DAYS, least_share=LEAST_COMPANION_SHARE)
     db.materialize("work.indication", "adr/indications")
     _add_unrecorded_flares(db)
@@ -35,16 +35,16 @@ def recall_onsets(db: Database, run_id: int) -> None:
     """Make work.onset, with the indications and pairs of drugs of a stored model."""
     db.materialize("work.diagnosis_day", "adr/diagnosis_days")
     db.materialize("work.recoded_disease", "adr/stored_recoded_diseases", run_id=run_id)
-    _recorded_onsets(db)
+    _recorded_onsets(db, has_model=True)
     db.materialize("work.indication", "adr/stored_indications", run_id=run_id)
     _add_unrecorded_flares(db)
     db.materialize("work.drug_pair", "adr/stored_drug_pairs", run_id=run_id)
     _add_interactions(db)
 
 
-def _recorded_onsets(db: Database) -> None:
+def _recorded_onsets(db: Database, has_model: bool) -> None:
     cycles = subquery("adr/cycles", pause=PAUSE_DAYS, brief=BRIEF_DAYS)
-    db.materialize("work.onset", "adr/onsets", cycles=cycles, epoch=EPOCH)
+    db.materialize("work.onset", "adr/onsets", cycles=cycles, has_model=has_model, epoch=EPOCH)
     db.materialize("work.overlap", "adr/overlaps")
 
 
