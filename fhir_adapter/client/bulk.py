@@ -156,7 +156,7 @@ def _when_complete(transport: Transport, url: str) -> Answer:
         except Refused as refusal:
             if refusal.status != 429:
                 raise
-            transport.pause(attempt, refusal.retry_after)
+            transport.pause(attempt, refusal.answer.retry_after)
         else:
             if answer.status != 202:
                 break

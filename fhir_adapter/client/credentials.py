@@ -8,22 +8,25 @@ import threading
 import time
 import uuid
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Annotated, Any, Protocol
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
+from fhir_adapter.client.errors import FhirServerError, Unavailable
 from fhir_adapter.client.settings import TOKEN_VARIABLE, FhirServerSettings
+from fhir_adapter.findings.identity import FINDING_TYPES
 from omop_adapter.errors import InputError
 
 # SMART allows five minutes; the rest is room for clocks that differ.
 _ASSERTION_SECONDS = 240
 _SHARE_OF_LIFETIME_USED = 0.8
-_fits_a_header = re.compile(r"[!-~]+").fullmatch
+_TOKEN = "[!-~]+"
 
 
 class Grant(Struct):
-    access_token: str
-    expires_in: int | str = 300
+    access_token: Annotated[str, Meta(pattern=rf"\A{_TOKEN}\Z")]
+    # Some servers send it as text.
+    expires_in: float | Annotated[str, Meta(pattern=r"\A[0-9]+\Z")] = 300
 
 
 class Credentials(Protocol):
@@ -40,7 +43,7 @@ class FixedToken:
     def token(self) -> str | None:
         """Read at each use, so that a file can be replaced while the server runs."""
         token = (self._file.read_text("utf-8") if self._file else os.environ.get(TOKEN_VARIABLE, "")).strip()
-        if (token or self._file) and not _fits_a_header(token):
+        if (token or self._file) and not re.fullmatch(_TOKEN, token):
             raise InputError(f"{self._file or TOKEN_VARIABLE} must hold one token and nothing else.")
         return token or None
 
@@ -63,7 +66,10 @@ class BackendServices:
     def token(self) -> str | None:
         with self._lock:
             if (now := time.monotonic()) >= self._renew_at:
-                grant = self._request_grant(self._form)
+                try:
+                    grant = self._request_grant(self._form)
+                except FhirServerError as error:
+                    raise (Unavailable(str(error)) if error.is_lasting else error) from None
                 self._token = grant.access_token
                 self._renew_at = now + float(grant.expires_in) * _SHARE_OF_LIFETIME_USED
             return self._token
@@ -92,8 +98,6 @@ class BackendServices:
 
 
 def _least_scope(settings: FhirServerSettings) -> str:
-    from fhir_adapter.findings.identity import FINDING_TYPES
-
     written = ["Subscription"] * bool(settings.endpoint) + list(FINDING_TYPES) * settings.send_findings
     return " ".join(["system/*.read", *(f"system/{name}.write" for name in written)])
 

@@ -1,20 +1,41 @@
 """What can go wrong with a FHIR server. Messages omit ids and diagnostics, which may name a patient."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from omop_adapter.errors import SequelaError
+
+if TYPE_CHECKING:
+    from fhir_adapter.client.transport import Answer
 
 
 class FhirServerError(SequelaError):
     """The FHIR server could not be reached, or its answer cannot be used."""
 
+    @property
+    def is_lasting(self) -> bool:
+        """Whether this request may go on failing while others succeed."""
+        return True
+
+
+class Unavailable(FhirServerError):
+    """No request would get through: there is no connection, or no token."""
+
+    @property
+    def is_lasting(self) -> bool:
+        return False
+
 
 class Refused(FhirServerError):
     """The server answered with an error. `codes` are the issue types of its OperationOutcome."""
 
-    def __init__(self, doing: str, status: int, codes: frozenset[str], retry_after: float | None) -> None:
+    def __init__(self, doing: str, answer: Answer, codes: frozenset[str]) -> None:
+        status = answer.status
         named = f" ({', '.join(sorted(codes))})" if codes else ""
         advice = " Check the token or key, and its scopes." if status in (401, 403) else ""
         super().__init__(f"Could not {doing}: the server answered {status}{named}.{advice}")
-        self.status, self.retry_after = status, retry_after
+        self.status, self.answer = status, answer
 
     @property
     def is_gone(self) -> bool:
@@ -22,9 +43,8 @@ class Refused(FhirServerError):
 
     @property
     def is_lasting(self) -> bool:
-        """Whether the server may go on refusing this request while it accepts others."""
         return self.status <= 501 and self.status not in (401, 408, 429)
 
 
-class Stopped(FhirServerError):
+class Stopped(Unavailable):
     """The client was told to stop."""

@@ -134,7 +134,7 @@ class Capabilities(Message, frozen=True):
 
 def decode(content: bytes | Raw, shape: type[T], doing: str) -> T:
     try:
-        return msgspec.json.decode(content, type=shape)
+        return msgspec.json.decode(str(content, "utf-8"), type=shape)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         raise FhirServerError(
             f"Could not {doing}: the answer is not the JSON that FHIR R4 defines."

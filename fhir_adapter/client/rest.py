@@ -70,7 +70,12 @@ class FhirClient:
     def now(self) -> datetime:
         """The server's time, to the second and never ahead."""
         query = {"_lastUpdated": f"gt{instant_text(datetime.now(UTC))}", "_count": 1}
-        return self.transport.request("GET", self.types[0], "read the server's time", query=query).sent_at
+        try:
+            return self.transport.request("GET", self.types[0], "read the time", query=query).sent_at
+        except Refused as refusal:
+            if not refusal.is_lasting:
+                raise
+            return refusal.answer.sent_at
 
     def read(self, reference: str) -> bytes | None:
         """The resource `Type/id`, or None if the server has none."""

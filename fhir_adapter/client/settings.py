@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
-from urllib.parse import urlsplit
 
 from omop_adapter.errors import InputError
 
 TOKEN_VARIABLE = "SEQUELA_FHIR_TOKEN"
 
-_PLAIN_URL = re.compile(r"https?://[^/@?#\s]+(/[^?#\s]*)?")
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_PLAIN_URL = re.compile(r"https?://(?P<host>[\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[^?#\s]*)?", re.ASCII)
+_LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 
 
 @dataclass(frozen=True)
@@ -74,9 +73,9 @@ class FhirServerSettings:
         return self.url.rstrip("/")
 
     def _check_url(self, name: str, url: str) -> None:
-        if not _PLAIN_URL.fullmatch(url):
+        if not (found := _PLAIN_URL.fullmatch(url)):
             raise InputError(f"The FHIR server's {name} must be an http(s) URL with no password or query.")
-        if url.startswith("http:") and not self.allow_http and urlsplit(url).hostname not in _LOOPBACK:
+        if url.startswith("http:") and not self.allow_http and found["host"] not in _LOOPBACK:
             raise InputError(
                 f"The FHIR server's {name} would carry tokens and patient data unencrypted. "
                 "Use https, or set allow_http on a network that you trust."

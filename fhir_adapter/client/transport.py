@@ -19,7 +19,7 @@ import httpx
 import msgspec
 
 from fhir_adapter.client.credentials import BackendServices, Credentials, FixedToken, Grant
-from fhir_adapter.client.errors import FhirServerError, Refused, Stopped
+from fhir_adapter.client.errors import FhirServerError, Refused, Stopped, Unavailable
 from fhir_adapter.client.messages import Outcome, decode
 from fhir_adapter.client.settings import FhirServerSettings
 
@@ -139,13 +139,13 @@ class Transport:
                 answer = send()
             except httpx.RequestError as error:
                 if attempt >= retries:
-                    raise FhirServerError(f"Could not {doing}: {_describe(error)}.") from None
+                    raise Unavailable(f"Could not {doing}: {_describe(error)}.") from None
             else:
                 if answer.status < 300:
                     return answer
                 codes = _issue_types(answer.content)
                 if attempt >= retries or not (answer.status in _BUSY or codes & _TRANSIENT):
-                    raise Refused(doing, answer.status, codes, answer.retry_after)
+                    raise Refused(doing, answer, codes)
                 asked = answer.retry_after
             self.pause(attempt, asked)
             attempt += 1

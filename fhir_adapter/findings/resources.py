@@ -170,4 +170,5 @@ def _identifier(finding: Finding) -> Json:
 
 
 def _concept(name: str, system: str, code: str | None) -> Json:
-    return ({"coding": [{"system": system, "code": code}]} if code else {}) | {"text": name}
+    is_code = code and code.isdecimal()
+    return ({"coding": [{"system": system, "code": code}]} if is_code else {}) | {"text": name}

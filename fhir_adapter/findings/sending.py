@@ -11,7 +11,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from fhir_adapter.client.errors import Refused
+from fhir_adapter.client.errors import FhirServerError, Refused
 from fhir_adapter.client.messages import decode
 from fhir_adapter.client.rest import FhirClient, is_reference
 from fhir_adapter.findings.conformance import NotConforming
@@ -100,7 +100,7 @@ class Sender:
                 self._write(change.finding)
         except NotConforming as fault:
             return str(fault)
-        except Refused as refusal:
+        except FhirServerError as refusal:
             if not refusal.is_lasting:
                 raise
             return str(refusal)

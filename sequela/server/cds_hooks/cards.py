@@ -107,7 +107,7 @@ class CardWriter:
 
 def inert(text: str) -> str:
     """CommonMark reads any escaped ASCII punctuation as itself."""
-    return _PUNCTUATION.sub(r"\\\g<0>", _cut(text, _LONGEST_NAME))
+    return _PUNCTUATION.sub(r"\\\g<0>", _cut(text, _LONGEST_NAME) or "unnamed")
 
 
 def _reaction_line(row: Row) -> str:

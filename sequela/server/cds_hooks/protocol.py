@@ -1,5 +1,6 @@
 """The requests and answers of CDS Hooks 2.0. Unknown fields are ignored."""
 
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
@@ -115,7 +116,9 @@ class OverrideReason(Model):
 class CardFeedback(Model):
     card: UUID
     outcome: Literal["accepted", "overridden"]
-    outcome_timestamp: AwareDatetime
+    outcome_timestamp: Annotated[
+        AwareDatetime, Field(gt=datetime(2000, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC))
+    ]
     override_reason: OverrideReason | None = None
 
 

@@ -13,7 +13,7 @@ import msgspec
 
 from fhir_adapter.client import changes
 from fhir_adapter.client.cursors import Cursors
-from fhir_adapter.client.errors import Refused
+from fhir_adapter.client.errors import FhirServerError
 from fhir_adapter.client.messages import bundle_of
 from fhir_adapter.client.rest import FhirClient
 from fhir_adapter.notifications import POLL, Message
@@ -75,7 +75,7 @@ class Fetcher(InboxDuty):
         """One resource that cannot be read must not hold up the rest, so a search stands in for it."""
         try:
             content = self._client.read(reference)
-        except Refused as refusal:
+        except FhirServerError as refusal:
             if not refusal.is_lasting:
                 raise
             self.refused += 1
@@ -121,7 +121,7 @@ class Poller(InboxDuty):
                     self._store_changes(name, since.get(name), until)
                     read.append(name)
                     self.refusals.pop(name, None)
-                except Refused as refusal:
+                except FhirServerError as refusal:
                     if not refusal.is_lasting:
                         raise
                     if name not in self.refusals:

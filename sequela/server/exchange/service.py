@@ -8,22 +8,22 @@ from contextlib import ExitStack, contextmanager
 
 from fhir_adapter.client.cursors import settled_source
 from fhir_adapter.client.rest import FhirClient
-from fhir_adapter.messages import usual_source
 from sequela.exchange import require_own_cdm
 from sequela.server.exchange.catching_up import Fetcher, Poller, Unconfigured
 from sequela.server.exchange.publishing import Publisher
 from sequela.server.exchange.pulling import Puller
 from sequela.server.exchange.subscribing import Subscriber
 from sequela.server.hospital import Hospital
+from sequela.server.live import source_of
 
 
 class Exchange:
     """Each duty has a thread, so that a long poll or export delays no event and no finding."""
 
     def __init__(self, hospital: Hospital, client: FhirClient) -> None:
-        self.settings, source_name = client.settings, hospital.settings.live.source_name
+        self.settings = client.settings
         with hospital.reading() as db:
-            source_name = usual_source(db) if source_name is None else source_name
+            source_name = source_of(db, hospital.settings.live)
             settled_source(db, self.settings, source_name)
         self.poller = Poller(hospital, client, source_name)
         self.fetcher = Fetcher(hospital, client)
