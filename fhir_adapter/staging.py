@@ -12,12 +12,12 @@ from fhir_adapter.batches import Batches, Emit
 from fhir_adapter.intake import Intake, Task
 from fhir_adapter.mapping.context import Context
 from fhir_adapter.mapping.references import namespace
-from fhir_adapter.workers import available_workers, share_out
 from omop_adapter.database import Database
 from omop_adapter.files.sources import Source
 from omop_adapter.ledger import LoadLedger
 from omop_adapter.progress import step
 from omop_adapter.schema.results.fhir import FhirCoding, FhirPart
+from omop_adapter.workers import available_workers, share_out
 
 # Input of this size is worth starting workers for, and a file of this size is worth sharing among them.
 PARALLEL_BYTES = 32 << 20

@@ -11,10 +11,12 @@ from dst.adr.interactions import weigh_interactions
 from dst.adr.pairs import Pairs
 from dst.adr.settings import AdrSettings
 from dst.adr.signals import read_knowledge, stage_signals
+from dst.adr.synthesis.storing import store_evidence
 from dst.adr.terms import model_rows
 from omop_adapter.database import Database
 from omop_adapter.errors import TooLittleData
 from omop_adapter.progress import step
+from omop_adapter.workers import map_on_cores
 
 
 # The matrices are too small to gain from threads, whose number would also change the last digits.
@@ -23,11 +25,9 @@ def fit_model(db: Database, run_id: int, settings: AdrSettings) -> None:
     """Fill adr_model, adr_indication and adr_fit, and stage the signals in work.pair and its kin."""
     learn_onsets(db, settings.fit_patients)
     records = Records(db, settings.risk_days)
-    findings = []
     with step("Fitting competing causes", total=len(records.reaction_ids)) as advance:
-        for reaction in records.reactions():
-            findings.append(examine(records, reaction))
-            advance(1)
+        reaction_ids = records.reaction_ids.tolist()
+        findings = map_on_cores(lambda each: examine(records, records.reaction(each)), reaction_ids, advance)
     pairs = Pairs.gather(records, findings)
     if not len(pairs):
         raise TooLittleData("No reaction episode falls near a drug exposure.")
@@ -39,6 +39,7 @@ def fit_model(db: Database, run_id: int, settings: AdrSettings) -> None:
         verdict = stage_signals(db, records, findings, pairs, knowledge, inference, rate)
         interactions = weigh_interactions(records, findings, inference.null, rate)
         db.upload("work.interaction", interactions)
+        store_evidence(db, run_id, settings, pairs, knowledge, inference)
 
     terms = model_rows(records, findings, pairs, inference, verdict, interactions)
     db.append("results.all_adr_model", terms.append_column("run_id", pa.repeat(run_id, len(terms))))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 import pyarrow as pa
+from threadpoolctl import threadpool_limits
 
 from dst.adr.baselines.case_series import DIAGNOSIS_WINDOWS, CaseSeries
 from dst.adr.baselines.ratios import equal_time_rate_ratio, odds_ratio
@@ -11,6 +12,7 @@ from dst.adr.sampling import FIT_PATIENTS, sample_cases
 from omop_adapter.database import Database, Name
 from omop_adapter.progress import step
 from omop_adapter.schema.results.baselines import AdrBaseline
+from omop_adapter.workers import map_on_cores
 
 MIN_CASES = 3
 
@@ -21,6 +23,8 @@ _COLUMNS = pa.schema(
 )
 
 
+# The reactions are shared among the cores, so threads would only contend.
+@threadpool_limits.wrap(limits=1, user_api="blas")
 def fit_baselines(
     db: Database,
     run_id: int,
@@ -80,17 +84,17 @@ def _case_series(db: Database, run_id: int, risk_days: int, matched_windows: boo
     series = CaseSeries(db.fetch("baselines/line_periods").to_pandas(), causes, risk_days, MIN_CASES)
     members = db.read("work.reaction").to_pandas()
 
-    by_reaction = episodes.groupby("reaction_concept_id")
-    with step("Fitting the standard methods", total=by_reaction.ngroups) as advance:
-        for reaction, of_reaction in by_reaction:
-            advance(1)
-            if len(of_reaction) < MIN_CASES:
-                continue
-            own = [reaction, *members["concept_id"][members["reaction_concept_id"] == reaction]]
-            variants: dict[str, pd.DataFrame | None] = {"sccs": None}
-            if matched_windows:
-                variants["sccs_matched"] = onsets[onsets["reaction_concept_id"] == reaction]
-            for method, windows in variants.items():
-                yield series.fit(of_reaction, own, windows).assign(
-                    method=method, reaction_concept_id=reaction
-                )
+    def fit(reaction: int, of_reaction: pd.DataFrame) -> list[pd.DataFrame]:
+        own = [reaction, *members["concept_id"][members["reaction_concept_id"] == reaction]]
+        variants: dict[str, pd.DataFrame | None] = {"sccs": None}
+        if matched_windows:
+            variants["sccs_matched"] = onsets[onsets["reaction_concept_id"] == reaction]
+        return [
+            series.fit(of_reaction, own, windows).assign(method=method, reaction_concept_id=reaction)
+            for method, windows in variants.items()
+        ]
+
+    by_reaction = [each for each in episodes.groupby("reaction_concept_id") if len(each[1]) >= MIN_CASES]
+    with step("Fitting the standard methods", total=len(by_reaction)) as advance:
+        for frames in map_on_cores(lambda each: fit(*each), by_reaction, advance):
+            yield from frames

@@ -10,6 +10,7 @@ from scipy.special import logsumexp
 
 from dst.adr.causes.tallies import INVERSE_RATES, Tallies
 from dst.adr.causes.windows import Flags, Floats, Shapes
+from omop_adapter.workers import map_on_cores
 
 ADDS, SCALES = 0, 1
 # Peak excess over the baseline rate, or over the whole rate. A smaller one cannot be told from bias.
@@ -21,6 +22,7 @@ SIZE_SLOPE, USUAL_DAYS = -0.3, 30
 # The default prior counts as this many pairs beside those that the records show.
 PRIOR_PAIRS = 10
 VALUES_PER_BATCH = 1_000_000
+PAIRS_PER_TASK = 2_000
 
 
 @dataclass(frozen=True)
@@ -70,12 +72,20 @@ class Hypotheses:
     ) -> tuple[Floats, Floats]:
         """Cause against no cause: with every shape allowed, and with risk from the second day only."""
         later = ~self.shapes.uses_first_day
-        factors = np.zeros((2, len(tallies)))
-        for rows, joint in self._log_joint(tallies, weight, prior):
-            for factor, part in zip(factors, (joint, joint[:, :, later]), strict=True):
-                flat = part.reshape(len(part), -1)
-                peak = flat.max(axis=1)
-                factor[rows] = peak + np.log(_exp(flat - peak[:, None]).sum(axis=1))
+
+        def summed(share: slice) -> Floats:
+            sums = np.zeros((2, len(weight[share])))
+            for rows, joint in self._log_joint(tallies[share], weight[share], prior):
+                for total, part in zip(sums, (joint, joint[:, :, later]), strict=True):
+                    flat = part.reshape(len(part), -1)
+                    peak = flat.max(axis=1)
+                    total[rows] = peak + np.log(_exp(flat - peak[:, None]).sum(axis=1))
+            return sums
+
+        shares = [
+            slice(first, first + PAIRS_PER_TASK) for first in range(0, len(tallies) + 1, PAIRS_PER_TASK)
+        ]
+        factors = np.concatenate(map_on_cores(summed, shares), axis=1)
         return factors[0], factors[1] - np.log(prior.weights[:, later].sum())
 
     def mean_effects(self, tallies: Tallies, weight: Floats, first_day: Flags, prior: EffectPrior) -> Effects:

@@ -1,7 +1,6 @@
 """Reads what the fit needs from the work tables."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -80,17 +79,16 @@ class Records:
         self._is_remedy = is_remedy(self._around, self._first_day_log_odds)
         self._prescribed_for = columns_of(db.fetch("adr/prescribed_for", share=LEAST_REASON_SHARE))
 
-    def reactions(self) -> Iterator[Reaction]:
-        for concept_id in self.reaction_ids.tolist():
-            rows = self._episodes["reaction_concept_id"] == concept_id
-            episodes = {name: column[rows] for name, column in self._episodes.items()}
-            concepts = self._reactions["concept_id"][self._reactions["reaction_concept_id"] == concept_id]
-            yield Reaction(
-                concept_id,
-                CaseSeries(self._axis, self.windows, episodes),
-                *self._first_days(concept_id),
-                np.isin(self.disease_ids, [concept_id, *concepts]),
-            )
+    def reaction(self, concept_id: int) -> Reaction:
+        rows = self._episodes["reaction_concept_id"] == concept_id
+        episodes = {name: column[rows] for name, column in self._episodes.items()}
+        concepts = self._reactions["concept_id"][self._reactions["reaction_concept_id"] == concept_id]
+        return Reaction(
+            concept_id,
+            CaseSeries(self._axis, self.windows, episodes),
+            *self._first_days(concept_id),
+            np.isin(self.disease_ids, [concept_id, *concepts]),
+        )
 
     def key(self, cause: Cause) -> tuple[int, int]:
         cause_id, partner_id = self.windows[cause.kind].keys[cause.number].tolist()

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from dst.adr.credibility.sampler import PatternCounts, sample_parents
+from dst.adr.credibility.sampler import ArcSample, PatternCounts, sample_parents
 from omop_adapter.database import Database, Name
 from omop_adapter.schema.results.paper import AdrNetworkCell
+from omop_adapter.workers import map_on_cores
 
 DISEASE_DAYS = 30
 Z_95 = 1.959964
@@ -49,10 +50,16 @@ def fit_network(db: Database, seed: int, records: str = "work.day_record") -> pa
     for arc in arcs:
         arc["p_value"] = round(math.erfc(math.sqrt(arc["chi_square"] / 2)), 12)
         arc["explained"] = round(_explained_share(arc), 9)
-    cells = []
     possible = (arc for arc in arcs if arc["slot"] is not None)
-    for _, into_reaction in groupby(possible, itemgetter("reaction_concept_id")):
-        cells += _fit_reaction(list(into_reaction), patterns, seed)
+    by_reaction = [list(into) for _, into in groupby(possible, itemgetter("reaction_concept_id"))]
+    counts = {into[0]["reaction_concept_id"]: _pattern_counts(into, patterns) for into in by_reaction}
+    # A stream per reaction: adding or dropping one leaves the others' draws as they were.
+    samples = map_on_cores(
+        lambda reaction: sample_parents(counts[reaction], np.random.default_rng([seed, abs(reaction)])),
+        list(counts),
+    )
+    fitted = zip(by_reaction, counts.values(), samples, strict=True)
+    cells = [cell for each in fitted for cell in _enter_sample(*each)]
 
     db.upload("work.arc", pa.Table.from_pylist(arcs, pa.schema([*associations.schema, *ARC_COLUMNS.items()])))
     return pa.Table.from_pylist(cells, AdrNetworkCell.arrow_schema()).drop_columns("run_id")
@@ -71,12 +78,11 @@ def _explained_share(arc: dict[str, Any]) -> float:
     return 1 - (risk_without / risk_with) ** (1 - Z_95 / math.sqrt(arc["chi_square"]))
 
 
-def _fit_reaction(arcs: list[dict[str, Any]], patterns: pa.Table, seed: int) -> list[dict[str, int]]:
+def _enter_sample(
+    arcs: list[dict[str, Any]], counts: PatternCounts, sample: ArcSample
+) -> list[dict[str, int]]:
     """Add the sampler's findings to one reaction's arcs, and return the cells of its CPT."""
     reaction = arcs[0]["reaction_concept_id"]
-    counts = _pattern_counts(arcs, patterns)
-    # A stream per reaction: adding or dropping one leaves the others' draws as they were.
-    sample = sample_parents(counts, np.random.default_rng([seed, abs(reaction)]))
     for arc, strength, r_hat in zip(arcs, sample.strength, sample.r_hat, strict=True):
         arc.update(strength=strength, r_hat=r_hat, converged=sample.converged, in_network=strength > 0.5)
 

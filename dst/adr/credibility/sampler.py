@@ -18,6 +18,10 @@ MAX_DOUBLINGS = 4
 SWAP_SHARE = 0.2
 MAX_R_HAT = 1.01
 
+# Masks have at most twice this many bits.
+_LOW_BITS = 10
+_LOW_MASK = (1 << _LOW_BITS) - 1
+
 
 @dataclass(frozen=True)
 class PatternCounts:
@@ -29,22 +33,29 @@ class PatternCounts:
     cases: NDArray[np.float64]
 
     @cached_property
-    def _flags(self) -> NDArray[np.float32]:
-        return _unpack(self.patterns, self.size).T.astype(np.float32, order="C")
+    def _halves(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        return self.patterns & _LOW_MASK, self.patterns >> _LOW_BITS
 
     @cached_property
-    def _prior(self) -> tuple[float, float]:
+    def _others(self) -> NDArray[np.float64]:
+        return self.records - self.cases
+
+    @cached_property
+    def _prior(self) -> tuple[float, float, float]:
+        """The beta prior's two counts, and its log normaliser."""
         # Centred on the reaction's overall rate. BDeu centres on one half, and so misses causes of rare ones.
-        return PRIOR_CASES, PRIOR_CASES * (self.records.sum() / self.cases.sum() - 1)
+        others = PRIOR_CASES * (self.records.sum() / self.cases.sum() - 1)
+        return PRIOR_CASES, others, betaln(PRIOR_CASES, others)
 
     def log_score(self, parents: int) -> float:
         """The Bayesian Dirichlet marginal likelihood of the reaction given these parents."""
-        slots = [slot for slot in range(self.size) if parents >> slot & 1]
-        cell = (np.exp2(np.arange(len(slots), dtype=np.float32)) @ self._flags[slots]).astype(np.intp)
-        records, cases = np.bincount(cell, self.records), np.bincount(cell, self.cases)
-        seen = records > 0
-        yes, no = self._prior
-        return betaln(yes + cases[seen], no + (records - cases)[seen]).sum() - seen.sum() * betaln(yes, no)
+        # A cell is a pattern with only the parents' bits, packed: those of each half come from a table.
+        low, high = parents & _LOW_MASK, parents >> _LOW_BITS
+        cell = _packed(low).take(self._halves[0]) + (_packed(high) << low.bit_count()).take(self._halves[1])
+        cases, others = np.bincount(cell, self.cases), np.bincount(cell, self._others)
+        seen = (cases + others).nonzero()[0]
+        yes, no, empty = self._prior
+        return betaln(yes + cases[seen], no + others[seen]).sum() - len(seen) * empty
 
     def log_posterior(self, parents: int) -> float:
         """Up to a constant. Each arc is present beforehand with probability ARC_PRIOR."""
@@ -106,6 +117,13 @@ def _summarise(draws: NDArray[np.int64], size: int) -> ArcSample:
     # The floor keeps an arc that is nearly always, or nearly never, present from failing on a few draws.
     within = np.maximum((shares * (1 - shares)).mean(axis=0), 0.05)
     return ArcSample(shares.mean(axis=0), np.sqrt(1 + shares.var(axis=0, ddof=1) / within))
+
+
+@cache
+def _packed(mask: int) -> NDArray[np.int64]:
+    """For every half pattern, the bits that a mask selects, moved together."""
+    slots = [slot for slot in range(_LOW_BITS) if mask >> slot & 1]
+    return _unpack(np.arange(1 << _LOW_BITS), _LOW_BITS)[:, slots] @ (1 << np.arange(len(slots)))
 
 
 def _unpack(masks: NDArray[np.int64], size: int) -> NDArray[np.int64]:

@@ -19,9 +19,9 @@ def weak_and_correlated(seed, rows=500, size=8):
     return flags, rng.random(rows) < expit(-1.5 + flags[:, [0, 2, 3]] @ [1.0, 0.9, 0.7])
 
 
-@pytest.mark.parametrize("slots", [[], [0], [2, 3], [0, 1, 2, 4, 5]])
+@pytest.mark.parametrize("slots", [[], [0], [2, 3], [0, 1, 2, 4, 5], [10], [0, 9, 10, 19]])
 def test_score_is_the_chance_of_each_record_given_those_before(slots):
-    flags, reacted = weak_and_correlated(0, rows=80)
+    flags, reacted = weak_and_correlated(0, rows=80, size=20)
     urns = defaultdict(lambda: np.array([1 - reacted.mean(), reacted.mean()]) * PRIOR_CASES / reacted.mean())
     expected = 0
     for pattern, outcome in zip(flags[:, slots], reacted.astype(int), strict=True):

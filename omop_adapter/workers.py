@@ -1,4 +1,4 @@
-"""Runs readers in forked processes, and passes what they emit to the parent as Arrow streams."""
+"""Shares work among forked processes, which see all that the parent holds and end when it does."""
 
 from __future__ import annotations
 
@@ -7,36 +7,64 @@ import multiprocessing
 import os
 import signal
 import sys
+import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from multiprocessing.connection import Connection, wait
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
-import pyarrow as pa
+from omop_adapter.errors import SequelaError
 
-from fhir_adapter.batches import Emit
-from omop_adapter.errors import InputError, SequelaError
-
-# One database connection takes all their rows, and more readers would only wait for it.
+# One process takes all their results, and each needs memory of its own.
 MAX_WORKERS = 4
+# Work that ends sooner than this is not worth forking for.
+SECONDS_ALONE = 1.0
 
-# Takes the worker's number, the numbers of its tasks, and where to send rows.
+# Takes the name of a kind of result, and the result.
+Emit = Callable[[Any, Any], None]
+# Takes the worker's number, the numbers of its tasks, and where to send results.
 Work = Callable[[int, Iterator[int], Emit], None]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
-_DONE, _REFUSED = "done", "refused"
+_DONE, _FAILED = "done", "failed"
 
 
 def available_workers() -> int:
-    """Only a fork can hand over files inside archives, and it is safe on Linux alone."""
+    """Only a fork can hand over open files and large arrays, and it is safe on Linux alone."""
     if sys.platform != "linux" or multiprocessing.current_process().daemon:
         return 1
     return min(len(os.sched_getaffinity(0)), MAX_WORKERS)
 
 
+def map_on_cores(
+    function: Callable[[Item], Result], items: Sequence[Item], advance: Callable[[float], None] | None = None
+) -> list[Result]:
+    """Each item's result, in order. The function must change nothing, and must not use the database."""
+    results: dict[int, Result] = {}
+
+    def keep(number: int, result: Result) -> None:
+        results[number] = result
+        if advance:
+            advance(1)
+
+    started = time.perf_counter()
+    while len(results) < len(items) and time.perf_counter() - started < SECONDS_ALONE:
+        keep(len(results), function(items[len(results)]))
+    first = len(results)
+
+    def work(worker: int, tasks: Iterator[int], emit: Emit) -> None:
+        for task in tasks:
+            emit(first + task, function(items[first + task]))
+
+    share_out(work, len(items) - first, min(available_workers(), len(items) - first), keep)
+    return [results[number] for number in range(len(items))]
+
+
 def share_out(work: Work, tasks: int, workers: int, receive: Emit) -> None:
     """Have each task done once, by whichever worker is free. `receive` is called in this process."""
-    if workers == 1:
+    if workers <= 1:
         work(0, iter(range(tasks)), receive)
         return
     forking = multiprocessing.get_context("fork")
@@ -72,12 +100,6 @@ def _claimed(next_task: Any, tasks: int) -> Iterator[int]:
 def _serve(
     work: Work, number: int, tasks: Iterator[int], outbox: Connection, inboxes: list[Connection]
 ) -> None:
-    def emit(kind: str, rows: pa.Table) -> None:
-        stream = pa.BufferOutputStream()
-        with pa.ipc.new_stream(stream, rows.schema.with_metadata({"kind": kind})) as writer:
-            writer.write_table(rows)
-        outbox.send_bytes(memoryview(stream.getvalue()))
-
     # With these closed, a worker whose parent is killed fails at its next message and ends.
     for inbox in inboxes:
         inbox.close()
@@ -86,21 +108,22 @@ def _serve(
     gc.freeze()
     gc.set_threshold(100_000)
     try:
-        work(number, tasks, emit)
-        emit(_DONE, pa.table({}))
-    except InputError as error:
-        emit(_REFUSED, pa.table({"message": [str(error)]}))
+        work(number, tasks, lambda kind, result: outbox.send((kind, result)))
+        outbox.send((_DONE, None))
+    except BrokenPipeError:
+        return
+    except Exception as error:
+        outbox.send((_FAILED, error))
 
 
 def _pass_on(inbox: Connection, receive: Emit) -> bool:
     """Handle one message. Returns whether more will follow."""
     try:
-        rows = pa.ipc.open_stream(inbox.recv_bytes()).read_all()
+        kind, result = inbox.recv()
     except (EOFError, OSError):
-        raise SequelaError("A process that was reading FHIR files died. Is there enough memory?") from None
-    kind = rows.schema.metadata[b"kind"].decode()
-    if kind == _REFUSED:
-        raise InputError(rows["message"][0].as_py())
+        raise SequelaError("One of Sequela's worker processes died. Is there enough memory?") from None
+    if kind == _FAILED:
+        raise result
     if kind != _DONE:
-        receive(kind, rows)
+        receive(kind, result)
     return kind != _DONE
