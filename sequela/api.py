@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from analytics.pushdown.stored import Stored
     from dst.adr.paper import Ablation
     from dst.adr.settings import AdrSettings
+    from sequela.exchange import PullResult
     from sequela.network.exporting import Exported
     from sequela.server.tokens import Token
 
@@ -79,7 +80,7 @@ class Connection:
         """
         from omop_adapter.store import StoreSettings
 
-        files, term_files = _paths(*inputs), [path.absolute() for path in _paths(terms)]
+        files, term_files = existing_paths(*inputs), [path.absolute() for path in existing_paths(terms)]
         store = StoreSettings(cohort=cohort, cohort_table=cohort_table)
         limit = store.chosen_cohort
         settings, name = _reaction_settings(adr_settings, name, limit)
@@ -109,7 +110,7 @@ class Connection:
         self, *inputs: Paths, replace: bool = False, source_name: str | None = None, validate: bool = False
     ) -> Summary:
         """Load FHIR or OMOP files, folders and archives, or an Athena download. All of it, or nothing."""
-        files = _paths(*inputs)
+        files = existing_paths(*inputs)
         if not files:
             raise InputError("Give at least one file or folder to load.")
         recorded = {
@@ -131,7 +132,10 @@ class Connection:
         cohort_table: str | None = None,
     ) -> Summary:
         """Find symptom and drug mentions in the notes that have not been read yet."""
-        term_files, limit = [path.absolute() for path in _paths(terms)], Cohort.of(cohort, cohort_table)
+        term_files, limit = (
+            [path.absolute() for path in existing_paths(terms)],
+            Cohort.of(cohort, cohort_table),
+        )
         with self._running(
             "notes", MAIN, {"terms": term_files, "medcat": medcat} | _noted(limit)
         ) as pipeline:
@@ -263,6 +267,25 @@ class Connection:
 
         serve(self._db, read_settings(config, host=host, port=port, write_schema=self._write_schema))
 
+    def pull(self, url: str | None = None, **settings: Any) -> PullResult:
+        """Load what has changed on a FHIR server, by export or search. See `docs/fhir-exchange.md`."""
+        from sequela.exchange import pull
+
+        return pull(self._db, url, **settings)
+
+    def findings(self, out: StrPath) -> Any:
+        """Write the probable reactions as FHIR resources, in NDJSON files."""
+        from sequela.exchange import export_findings
+
+        with self._reading() as db:
+            return export_findings(db, out)
+
+    def send_findings(self, url: str | None = None, **settings: Any) -> Any:
+        """Bring a FHIR server's copy of the probable reactions up to date."""
+        from sequela.exchange import send_findings
+
+        return send_findings(self._db, url, **settings)
+
     def add_token(self, name: str, rights: Iterable[str] = ("read",), *, days: float | None = None) -> str:
         """Make a token for the server with some of the rights send, read and review, and return it."""
         from sequela.server.tokens import add_token
@@ -377,7 +400,7 @@ class Connection:
             log.save(finished=True)
 
 
-def _paths(*given: Paths) -> list[Path]:
+def existing_paths(*given: Paths) -> list[Path]:
     """One path, several, or none, each checked now so that a slip costs no waiting."""
     groups = ([each] if isinstance(each, str | os.PathLike) else each or [] for each in given)
     paths = [Path(path).expanduser() for group in groups for path in group]
@@ -392,7 +415,7 @@ def _reaction_settings(
     from dst.adr.settings import AdrSettings
 
     files: dict[str, Any] = {
-        key: tuple(map(Path.absolute, _paths(given.get(key)))) for key in ("leaflets", "controls")
+        key: tuple(map(Path.absolute, existing_paths(given.get(key)))) for key in ("leaflets", "controls")
     }
     settings = AdrSettings(**given | files)
     apart = [cohort and cohort.name, settings.method != "default" and settings.method]
