@@ -234,7 +234,7 @@ class Database:
             self.engine.append(self.driver, self.physical_name(table), columns, pa.table(rows))
 
     def commit_rows(self, table: str, rows: list[dict[str, Any]]) -> None:
-        """Add a few rows and commit them in one statement. Use it inside `connected`, between transactions."""
+        """Add a few rows and commit, in one statement. Use it inside `connected`, between transactions."""
         try:
             with self._explained(f"add rows to {table}"):
                 if self._connection is None:

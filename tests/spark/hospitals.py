@@ -9,15 +9,9 @@ from omop_adapter.schema.results import RESULT_VIEWS, RUN_TABLES
 from omop_adapter.write_back.targets import WRITTEN_TABLES
 from sequela.simulator import simulate
 
-COMPARED = (
-    *RUN_TABLES,
-    *RESULT_VIEWS,
-    "mention",
-    "note_read",
-    "local_concept",
-    "publication",
-    *WRITTEN_TABLES,
-)
+# Only a server reads adr_lookup, so Spark leaves it empty.
+PUBLISHED = [name for name in (*RUN_TABLES, *RESULT_VIEWS) if name != "adr_lookup"]
+COMPARED = (*PUBLISHED, "mention", "note_read", "local_concept", "publication", *WRITTEN_TABLES)
 # These follow the clock.
 IGNORED_COLUMNS = {"nlp_date", "nlp_datetime"}
 

@@ -123,6 +123,11 @@ def test_only_changed_notes_are_read_again(copy, results, tmp_path):
     )
 
 
+def test_a_run_can_be_exported(finished, tmp_path):
+    sq.connect(finished).export(tmp_path)
+    assert (tmp_path / "resultsDataModelSpecification.csv").exists()
+
+
 def test_loading_and_writing_to_the_cdm_are_refused(finished, hospital):
     with pytest.raises(InputError, match="never written"):
         sq.connect(finished).load(hospital.cdm)

@@ -37,8 +37,6 @@ def _require_results(space: Workspace, schema: str) -> None:
             f"On Spark, Sequela writes only to the results schema, not to {schema}. It works on a CDM that "
             "is there already: leave out input files and --write-schema."
         )
-    if not space.results.is_locked:
-        raise InputError("On Spark, only the one writer may change results. A server needs PostgreSQL.")
 
 
 def save(space: Workspace, shelf: Shelf, name: str, frame: Any) -> None:

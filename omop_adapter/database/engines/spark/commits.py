@@ -7,7 +7,7 @@ from msgspec import Struct, field, json
 from omop_adapter.database.engines.spark.folders import Place
 from omop_adapter.database.engines.spark.lease import Lease
 from omop_adapter.database.engines.spark.segments import SEGMENT_COLUMN, Shelf, Table
-from omop_adapter.errors import DatabaseError, WriterBusy
+from omop_adapter.errors import DatabaseError, InputError, WriterBusy
 
 # A reader keeps to the commit that it began with, so earlier ones stay for a while.
 COMMITS_KEPT = 3
@@ -59,8 +59,10 @@ class Results:
         self.refresh()
 
     def unlock(self) -> None:
+        """Give up the writer's role, and any change that is not committed."""
         assert self._writer is not None
         try:
+            self.refresh()
             if self._writer.is_held():
                 self._sweep()
         finally:
@@ -70,9 +72,11 @@ class Results:
     def commit(self) -> None:
         if json.encode(self.state) == self._committed:
             return
+        if self._writer is None:
+            raise InputError("On Spark, only the one writer may change results. A server needs PostgreSQL.")
         self.state.number += 1
         file = self.commits / f"{self.state.number:010}.json"
-        if self._writer is None or not self._writer.is_held() or file.exists():
+        if not self._writer.is_held() or file.exists():
             raise DatabaseError("Another command took over while this one was stalled. Run it again.")
         before = json.decode(self._committed, type=Commit).tables
         for name, table in self.state.tables.items():

@@ -27,7 +27,6 @@ class Driver:
     def __init__(self, address: Address, results_schema: str) -> None:
         self._space = Workspace(address, results_schema)
         self._spool_numbers = count()
-        self._is_writer = False
 
     @plain_errors()
     def lock(self) -> None:
@@ -35,21 +34,22 @@ class Driver:
         if not home.exists():
             home.create()
         self._space.results.lock()
-        self._is_writer = True
 
     def unlock(self) -> None:
-        self._is_writer = False
-        self._space.results.refresh()
         self._space.results.unlock()
 
     @plain_errors()
     def commit(self) -> None:
-        if self._is_writer:
-            self._space.results.commit()
-            show_results(self._space)
+        if results := self._space.snapshot:
+            results.commit()
+            if results.is_locked:
+                show_results(self._space)
+            else:
+                self._space.snapshot = None
 
     def rollback(self) -> None:
-        """`unlock` forgets a writer's changes, and no one else has any."""
+        """What was written is in no commit, and goes with the next writer's sweep."""
+        self._space.snapshot = None
 
     @plain_errors()
     def close(self) -> None:

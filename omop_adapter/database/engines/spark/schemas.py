@@ -99,6 +99,7 @@ class CatalogSchema:
 
     def __init__(self, spark: Any, name: str) -> None:
         self._spark = spark
+        self._database = name.split(".")[-1]
         self.name = quoted(*name.split("."))
 
     def exists(self) -> bool:
@@ -108,6 +109,10 @@ class CatalogSchema:
         self._spark.sql(f"CREATE DATABASE IF NOT EXISTS {self.name}")
 
     def location(self) -> Place:
+        """Where the database is, or would be made."""
+        if not self.exists():
+            warehouse = self._spark.conf.get("spark.sql.warehouse.dir")
+            return Place.named(warehouse) / f"{self._database.lower()}.db"
         return Place.named(unquote(self._spark.catalog.getDatabase(self.name).locationUri))
 
     def tables(self) -> list[str]:

@@ -41,13 +41,16 @@ class Workspace:
         self.spark = self.session.spark
         self.schemas = Schemas(self.spark, address.lake)
         self.results_schema = results_schema
+        self.snapshot: Results | None = None
         self._small_bytes = address.small_bytes
         self._bindings: dict[tuple[str, str], _Binding] = {}
         self._work_lease: Lease | None = None
 
-    @cached_property
+    @property
     def results(self) -> Results:
-        return Results(self.schemas[self.results_schema].location() / OWN_FOLDER)
+        """As they were when this transaction first asked."""
+        self.snapshot = self.snapshot or Results(self.schemas[self.results_schema].location() / OWN_FOLDER)
+        return self.snapshot
 
     @cached_property
     def work(self) -> Shelf:
@@ -73,7 +76,7 @@ class Workspace:
     def columns(self, schema: str) -> dict[str, list[str]]:
         """The columns of each table and view."""
         found: dict[str, list[str]] = {}
-        if schema == self.results_schema and self.schemas[schema].exists():
+        if schema == self.results_schema:
             state = self.results.state
             found = {name: list(table.columns) for name, table in state.tables.items()}
             found |= {name: view.columns for name, view in state.views.items()}
