@@ -74,14 +74,16 @@ def onset(pair: Row) -> str:
     return f"day {first}" if first == last else f"days {first}\N{EN DASH}{last}"
 
 
+def sentences(text: str | None) -> list[str]:
+    return re.findall(r"\S.*?(?:\.(?= |$)|$)", text or "")
+
+
 def remarks(pairs: list[Row]) -> tuple[str, list[str]]:
     """The sentences of `reason` that all the pairs share, and each pair's others."""
-    sentences = [re.findall(r"\S.*?(?:\.(?= |$)|$)", pair["reason"] or "") for pair in pairs]
-    shared = [each for each in sentences[0] if len(pairs) > 2 and all(each in own for own in sentences)]
-    return " ".join(shared), [" ".join(each for each in own if each not in shared) for own in sentences]
+    reasons = [sentences(pair["reason"]) for pair in pairs]
+    shared = [each for each in reasons[0] if len(pairs) > 2 and all(each in own for own in reasons)]
+    return " ".join(shared), [" ".join(each for each in own if each not in shared) for own in reasons]
 
 
-FILTERS = {
-    each.__name__: each
-    for each in (count, counted, number, percent, fine_percent, chance, day, feature_name, onset, remarks)
-}
+_FOR_NUMBERS = count, counted, number, percent, fine_percent, chance, day
+FILTERS = {each.__name__: each for each in (*_FOR_NUMBERS, feature_name, onset, sentences, remarks)}

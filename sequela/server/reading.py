@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from operator import itemgetter
 from typing import Any, Literal
@@ -71,12 +70,7 @@ def signals(
     else:
         counted = subquery("dashboard/case_counts", cases=_case_source(db, chosen.disease), **parameters)
         matching = subquery("dashboard/matching_pairs", counts=counted, **parameters)
-    return _page(db, "dashboard/pair_page", matching, chosen.order, offset, limit)
-
-
-def drug_signals(db: Database, drugs: Collection[int]) -> list[Row]:
-    """The signals of some ingredients, the most probable first."""
-    return db.fetch("dashboard/drug_signals", drugs=drugs).to_pylist()
+    return _page(db, "dashboard/pair_page", matching, offset, limit, ranking=chosen.order)
 
 
 def pair(db: Database, drug: int, reaction: int) -> Row | None:
@@ -98,13 +92,21 @@ def pair(db: Database, drug: int, reaction: int) -> Row | None:
 
 def alerts(db: Database, offset: int = 0, limit: int = PAGE_ROWS) -> Page:
     """Rows of `alert`, with their pairs' current figures."""
-    return _page(db, "dashboard/alert_page", subquery("dashboard/alerts"), "", offset, limit)
+    return _page(db, "dashboard/alert_page", subquery("dashboard/alerts"), offset, limit)
 
 
 def cases(db: Database, chosen: CaseFilter | None = None, offset: int = 0, limit: int = PAGE_ROWS) -> Page:
     """Rows of `adr_case`, each with its pair's `is_signal` and `listed`, and whether it is `reviewed`."""
     chosen = chosen or CaseFilter()
-    return _page(db, "dashboard/case_page", _matching_cases(db, chosen), chosen.order, offset, limit)
+    reviewed = subquery("dashboard/reviewed_cases")
+    matching = subquery(
+        "dashboard/matching_cases",
+        cases=_case_source(db, chosen.disease),
+        reviewed=reviewed,
+        run_id=published_run(db, "adr"),
+        **asdict(chosen),
+    )
+    return _page(db, "dashboard/case_page", matching, offset, limit, ranking=chosen.order, reviewed=reviewed)
 
 
 def case(db: Database, episode_id: int, drug: int) -> Row | None:
@@ -123,32 +125,14 @@ def case(db: Database, episode_id: int, drug: int) -> Row | None:
     return found | {"rivals": rivals, "opinions": _opinions(db, found, episode_id)}
 
 
-def patient_cases(
-    db: Database, person_id: int, least_probability: float = 0.0, every_pair: bool = False
-) -> list[Row]:
-    """One patient's cases with their `explanation`, the newest first."""
-    chosen = CaseFilter(person=person_id, least_probability=least_probability, every_pair=every_pair)
-    return db.fetch(
-        "dashboard/explained_cases",
-        matching=_matching_cases(db, chosen),
-        explanations=subquery("explanation/sentences", run_id=published_run(db, "adr")),
-        person=person_id,
-    ).to_pylist()
-
-
-def _matching_cases(db: Database, chosen: CaseFilter) -> exp.Subquery:
-    source, run_id = _case_source(db, chosen.disease), published_run(db, "adr")
-    return subquery("dashboard/matching_cases", cases=source, run_id=run_id, **asdict(chosen))
-
-
 def _case_source(db: Database, disease: int | None) -> Name | exp.Subquery:
     if disease is None:
         return Name("results.all_adr_case")
     return subquery("dashboard/cases_with_disease", disease=disease, store=published_run(db, "store"))
 
 
-def _page(db: Database, query: str, matching: exp.Subquery, order: str, offset: int, limit: int) -> Page:
-    rows = db.fetch(query, matching=matching, ranking=order, skipped=offset, most=limit).to_pylist()
+def _page(db: Database, query: str, matching: exp.Subquery, offset: int, limit: int, **more: Any) -> Page:
+    rows = db.fetch(query, matching=matching, skipped=offset, most=limit, **more).to_pylist()
     is_last = len(rows) < limit and (rows or not offset)
     total = offset + len(rows) if is_last else db.scalar("dashboard/count", matching=matching)
     return Page(rows, total, offset, limit)

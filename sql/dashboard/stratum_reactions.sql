@@ -1,4 +1,4 @@
--- The commonest reactions in a stratum's visits, or its persons, with their episodes shared out by cause.
+-- The commonest reactions in a stratum's visits or persons, as :row_key says, with their episodes shared out by cause.
 SELECT
     episode.reaction_concept_id,
     episode.reaction_name,
@@ -8,8 +8,7 @@ SELECT
     sum(episode.probability_other) AS other
 FROM results.adr_episode AS episode
 JOIN results.stratum_member AS member
-    ON member.person_id = episode.person_id
-    AND (member.visit_occurrence_id IS NULL OR member.visit_occurrence_id = episode.visit_occurrence_id)
+    ON member.person_id = episode.person_id AND member.:row_key = episode.:row_key
 WHERE member.stratum_id = :stratum_id
 GROUP BY episode.reaction_concept_id, episode.reaction_name
 ORDER BY count(*) DESC, episode.reaction_concept_id

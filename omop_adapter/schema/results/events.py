@@ -46,6 +46,7 @@ class ConditionEra(RunTable, table=True):
     """A stretch of one condition, across gaps of up to 30 days."""
 
     step: ClassVar[str] = "store"
+    indexes: ClassVar = [["condition_concept_id"]]
 
     person_id: int = Field(primary_key=True, description="The patient.")
     condition_concept_id: int = Field(primary_key=True, description="The condition.")

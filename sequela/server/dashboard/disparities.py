@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+from statistics import NormalDist
+
 from omop_adapter import standard_concepts
 from omop_adapter.database import Database, subquery
 from omop_adapter.write_back.findings import LEAST_PROBABILITY
@@ -15,6 +18,7 @@ MEASURES = {
 }
 # A smaller group is shown, but never called different.
 LEAST_PATIENTS = 20
+_Z = NormalDist().inv_cdf(0.975)
 _NOT_RECORDED = "Not recorded"
 _AGE_BANDS = {1: "Under 18", 2: "18 to 44", 3: "45 to 64", 4: "65 to 79", 5: "80 and over"}
 _TRAITS = ("Sex", "Age", "Race", "Ethnicity")
@@ -52,22 +56,21 @@ def disparities(db: Database, measure: str, drug: int | None) -> list[Row]:
 
 def _compare(group: Row, reference: Row) -> Row:
     """Wilson's interval for the share, and Katz's for the ratio, which needs a patient on each side."""
-    from scipy.stats import binomtest
-    from scipy.stats.contingency import relative_risk
-
     hits, patients = group["hits"], group["patients"]
-    share = binomtest(hits, patients).proportion_ci(method="wilson")
-    is_small = patients < LEAST_PATIENTS
+    centre = (hits + _Z**2 / 2) / (patients + _Z**2)
+    reach = _Z * math.sqrt(hits * (1 - hits / patients) + _Z**2 / 4) / (patients + _Z**2)
     ratio = lower = upper = None
     if group is not reference and hits and reference["hits"]:
-        risk = relative_risk(hits, patients, reference["hits"], reference["patients"])
-        ratio, (lower, upper) = risk.relative_risk, map(float, risk.confidence_interval())
+        ratio = hits / patients / (reference["hits"] / reference["patients"])
+        error = math.sqrt(sum(1 / each["hits"] - 1 / each["patients"] for each in (group, reference)))
+        lower, upper = ratio / math.exp(_Z * error), ratio * math.exp(_Z * error)
+    is_small = patients < LEAST_PATIENTS
     return {
         "patients": patients,
         "with_measure": hits,
         "share": hits / patients,
-        "share_lower": float(share.low),
-        "share_upper": float(share.high),
+        "share_lower": max(centre - reach, 0.0),
+        "share_upper": min(centre + reach, 1.0),
         "is_reference": group is reference,
         "ratio": ratio,
         "ratio_lower": lower,

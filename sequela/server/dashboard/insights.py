@@ -68,7 +68,7 @@ def stratum(request: Request, caller: Reader, stratum_id: Id, fields: Annotated[
         page = Page(members.to_pylist(), found["persons"], offset, limit)
         content = every | {
             "stratum": found,
-            "reactions": kept(summaries.stratum_reactions, db, stratum_id),
+            "reactions": kept(summaries.stratum_reactions, db, stratum_id, found["per"]),
             "page": page,
             "people": introduce(request, caller, db, page.rows, "a stratum's patients"),
         }

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import secrets
+from dataclasses import asdict
 from threading import Lock
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cachetools import LRUCache
 from fastapi import Depends, Form, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
+from sequela.report.formats import Row
 from sequela.server import reading
 from sequela.server.access import Caller, audit, need
 from sequela.server.dashboard import summaries
@@ -18,9 +20,7 @@ from sequela.server.dashboard.pages import Reader, page_router, render
 from sequela.server.dashboard.people import introduce
 from sequela.server.dashboard.summaries import kept
 from sequela.server.hospital import hospital_of
-
-if TYPE_CHECKING:
-    from sequela.server.live import OpinionEffect
+from sequela.server.live import record_opinion
 
 router = page_router()
 
@@ -28,7 +28,7 @@ Reviewer = Annotated[Caller, Depends(need("review"))]
 Opinion = Annotated[OpinionFields, Form()]
 
 # By page and receipt. The page that follows a form can then be reloaded without sending the form again.
-_effects: LRUCache[tuple[str, str], OpinionEffect] = LRUCache(1000)
+_effects: LRUCache[tuple[str, str], Row] = LRUCache(1000)
 _effects_lock = Lock()
 
 
@@ -78,18 +78,16 @@ def judge_pair(request: Request, caller: Reviewer, drug: Id, reaction: Id, opini
     return _record(request, caller, opinion, drug=drug, reaction=reaction)
 
 
-def effect_of(request: Request, receipt: str) -> OpinionEffect | None:
+def effect_of(request: Request, receipt: str) -> Row | None:
     """What the opinion that led to this page changed."""
     with _effects_lock:
         return _effects.get((request.url.path, receipt))
 
 
 def _record(request: Request, caller: Caller, opinion: OpinionFields, **subject: int) -> Response:
-    from sequela.server.live import record_opinion
-
     effect = record_opinion(hospital_of(request), author=caller.name, **subject, **opinion.model_dump())
     receipt = secrets.token_hex(8)
     with _effects_lock:
-        _effects[request.url.path, receipt] = effect
+        _effects[request.url.path, receipt] = asdict(effect)
     page = request.url.include_query_params(recorded=receipt)
     return RedirectResponse(f"{page.path}?{page.query}", 303)

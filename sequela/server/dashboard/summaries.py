@@ -8,7 +8,7 @@ from typing import Any
 
 from cachetools import TTLCache, cached
 
-from omop_adapter.database import Database
+from omop_adapter.database import Database, Name
 from omop_adapter.runs import published_run
 from sequela.report import queries
 from sequela.report.formats import Row
@@ -16,7 +16,6 @@ from sequela.report.formats import Row
 # A new run shows at once. Within a run, patients who were rescored are counted after this long.
 KEPT_SECONDS = 600
 MOST_DISEASES = 500
-MOST_STRATUM_REACTIONS = 12
 
 
 def _key(summarise: Callable[..., Any], db: Database, *arguments: Hashable) -> Hashable:
@@ -61,6 +60,7 @@ def strata(db: Database) -> Row:
     return queries.strata(db, published_run(db, "store"))
 
 
-def stratum_reactions(db: Database, stratum_id: int) -> list[Row]:
-    rows = db.fetch("dashboard/stratum_reactions", stratum_id=stratum_id, most=MOST_STRATUM_REACTIONS)
+def stratum_reactions(db: Database, stratum_id: int, per: str) -> list[Row]:
+    key = Name("visit_occurrence_id" if per == "visit" else "person_id")
+    rows = db.fetch("dashboard/stratum_reactions", stratum_id=stratum_id, row_key=key, most=queries.MOST_BARS)
     return rows.to_pylist()

@@ -130,6 +130,8 @@ class _Drawing:
             self.chart.line(0, top + 3, _WIDTH, top + 3, GREY)
             counts = "" if total == len(lanes) else f" ({len(lanes)} of {total})"
             self.chart.text(0, top + 17, heading + counts, fill=QUIET, font_weight=600)
+            if heading == "Labs":
+                self.chart.text(_WIDTH, top + 17, "lowest to highest", "end", QUIET, font_size=12)
             self.chart.height += _HEADING
         for lane in lanes:
             draw(lane)
@@ -210,7 +212,7 @@ class _Drawing:
 def _ticks(first: date, last: date) -> list[tuple[date, str]]:
     """Round days with their labels: days, months or years, by the length of the axis."""
     length = (last - first).days + 1
-    if length <= 75:
+    if length <= 150:
         days = map(date.fromordinal, range(first.toordinal(), last.toordinal() + 1, -(-length // 6)))
         return [(day, formats.day(day)) for day in days]
     step = next(

@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -20,6 +21,13 @@ def test_real_causes_beat_a_guess_and_the_index_adds_what_only_it_knows(duck):
         matrix = ablation.matrix(model).to_numpy()
         assert matrix.sum() == frame(duck, "work.candidate")["episode_id"].nunique()
         assert matrix.trace() / matrix.sum() == pytest.approx(accuracy[model])
+
+    # Each episode is asked about all three reactions, and is exactly one of them.
+    ablation.store(duck, run_id=1)
+    stored = frame(duck, "results.all_ablation_calibration")
+    assert np.average(stored["observed"], weights=stored["predictions"]) == pytest.approx(1 / 3)
+    assert (stored["predicted"] * 10).between(stored["tenth"], stored["tenth"] + 1).all()
+    assert len(frame(duck, "results.all_ablation_confusion")) == len(MODELS) * 3 * 3
 
 
 def test_shuffled_symptoms_score_at_chance(duck):

@@ -1,0 +1,47 @@
+"""The figures put values where their axes say."""
+
+from xml.etree import ElementTree
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sequela.report import figures, formats
+from sequela.report.figures.svg import Scale
+
+
+def marks(svg, tag):
+    return ElementTree.fromstring(svg).findall(f".//{tag}")
+
+
+def test_a_support_bar_is_drawn_to_scale():
+    bar = figures.support({"belief": 0.25, "probability": 0.5, "plausibility": 0.75})
+    (left, whole), (_, plausible), (_, believed), (mark, width) = (
+        (float(box.get("x")), float(box.get("width"))) for box in marks(bar, "rect")
+    )
+    assert [believed / whole, (mark + width / 2 - left) / whole, plausible / whole] == [0.25, 0.5, 0.75]
+
+
+def test_a_ratio_stands_over_its_own_tick():
+    pair = {"drug_name": "A", "reaction_name": "B", "is_signal": True}
+    chart = figures.rate_ratios([pair | {"rate_ratio": 5, "rate_ratio_lower": 0.3, "rate_ratio_upper": 40}])
+    ticks = {text.text: text.get("x") for text in marks(chart, "text")}
+    assert [dot.get("cx") for dot in marks(chart, "circle")] == [ticks["5"]]
+
+
+def test_the_onset_chart_counts_the_cases_beyond_its_axis():
+    days = [{"day": 2, "cases": 95, "caused": 50.0}, {"day": 900, "cases": 5, "caused": 0.0}]
+    assert "5 came later" in figures.onset(days, {"onset_start_day": None})
+
+
+@given(st.floats(-1e6, 1e6), st.floats(0, 1e6))
+def test_ticks_are_few_and_on_the_axis(low, length):
+    ticks = Scale(low, low + length).ticks()
+    assert len(ticks) <= 7
+    assert len(ticks) >= 2 or length < 1e-6
+    assert all(low - 1e-3 <= tick <= low + length + 1e-3 for tick in ticks)
+
+
+@pytest.mark.parametrize(("probability", "shown"), [(0, "<1%"), (0.004, "<1%"), (0.5, "50%"), (1, ">99%")])
+def test_no_estimate_reads_as_certain(probability, shown):
+    assert formats.chance(probability) == shown
