@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from omop_adapter.notes.annotation import annotate
     from sequela.api import Connection, connect
     from sequela.demonstration import demo
+    from sequela.network.synthesis import synthesize
     from sequela.simulator import simulate
 
 __all__ = [
@@ -42,6 +43,7 @@ __all__ = [
     "pp",
     "read_table",
     "simulate",
+    "synthesize",
     "tl",
     "to_frame",
 ]
@@ -56,6 +58,7 @@ _HOMES = {
     "heart_experiment": "dst.adr.paper",
     "read_table": "analytics.reading.tables",
     "simulate": "sequela.simulator",
+    "synthesize": "sequela.network.synthesis",
     "to_frame": "analytics.reading.tables",
 }
 _NAMESPACES = {

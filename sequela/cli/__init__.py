@@ -8,7 +8,7 @@ import traceback
 from pathlib import Path
 
 from omop_adapter.errors import SequelaError
-from sequela.cli import exchange, server, site  # noqa: F401 (adds its commands)
+from sequela.cli import exchange, network, server, site  # noqa: F401 (adds its commands)
 from sequela.cli.commands import app
 
 

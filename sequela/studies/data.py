@@ -51,13 +51,15 @@ class Data:
             ):
                 raise InputError(f"where: {name!r} takes a value, a list of values, or numbers min and max.")
         if self.table is not None:
-            return replace(self, table=_found(folder, self.table))
+            return replace(self, table=found_file(folder, self.table))
         if self.build is None:
             return self
         _check_settings(StoreSettings, self.build)
         build: dict[str, Any] = self.build | {
-            key: _found(folder, self.build[key]) for key in _FILE_SETTINGS if key in self.build
+            key: found_file(folder, self.build[key]) for key in _FILE_SETTINGS if key in self.build
         }
+        if isinstance(build.get("cohort"), str):
+            build["cohort"] = found_file(folder, build["cohort"])
         StoreSettings(**build)
         return replace(self, build=build)
 
@@ -86,7 +88,7 @@ class Data:
         name = self.store or f"study-{pipeline.log.name}"
         if self.build is not None:
             settings = StoreSettings(**self.build)
-            pipeline.date_events(settings.persons)
+            pipeline.date_events(pipeline.select_cohort(settings.chosen_cohort) or settings.persons)
             pipeline.build_store(settings, name, analyses=False, seed=0)
         adata = read_store(pipeline.db, require_published(pipeline.db, "store", name), **self.read)
         return adata, f"the store {name} (one per {adata.uns['sequela']['per']})"
@@ -100,7 +102,7 @@ def _check_settings(function: Callable[..., Any], given: Mapping[str, Any]) -> N
     check_parameters(function, given)
 
 
-def _found(folder: Path, name: str) -> str:
+def found_file(folder: Path, name: str) -> str:
     path = folder / Path(name).expanduser()
     if not path.exists():
         raise InputError(f"There is no file {path}.")

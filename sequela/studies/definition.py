@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -11,10 +12,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from analytics.data import unknown_name
+from dst.adr.synthesis.protocol import file_digest
 from omop_adapter.errors import InputError
 from omop_adapter.runs import MAIN
 from sequela.studies.calls import check_call, check_parameters
-from sequela.studies.data import Data
+from sequela.studies.data import Data, found_file
+from sequela.studies.reactions import Reactions
 
 MOST_BYTES = 256 * 1024
 MOST_DEPTH = 8
@@ -49,8 +52,9 @@ class Output:
 @dataclass(frozen=True)
 class _Top:
     name: str
-    data: dict[str, Any]
-    steps: list[dict[str, Any]]
+    reactions: dict[str, Any] | None = None
+    data: dict[str, Any] | None = None
+    steps: list[dict[str, Any]] = field(default_factory=list)
     outputs: list[dict[str, Any]] = field(default_factory=list)
     title: str | None = None
     description: str = ""
@@ -66,9 +70,16 @@ class Study:
     description: str
     seed: int
     save_data: bool
-    data: Data
+    reactions: Reactions | None
+    data: Data | None
     steps: list[Step]
     outputs: list[Output]
+    protocol: str
+    """What decides the results, as JSON. It is the same wherever the file is run."""
+
+    @property
+    def is_from_file(self) -> bool:
+        return self.data is not None and self.data.table is not None
 
 
 def read_study(path: Path) -> Study:
@@ -88,8 +99,10 @@ def read_study(path: Path) -> Study:
     if problems:
         raise InputError(problems[0])
 
+    with checking(", [reactions]"):
+        reactions = None if top.reactions is None else Reactions.read(top.reactions, path.parent, top.seed)
     with checking(", [data]"):
-        data = _built(Data, top.data).checked(path.parent)
+        data = None if top.data is None else _built(Data, top.data).checked(path.parent)
     steps: list[Step] = []
     earlier_ids: list[str] = []
     for number, given in enumerate(top.steps, 1):
@@ -103,12 +116,23 @@ def read_study(path: Path) -> Study:
     for number, given in enumerate(top.outputs, 1):
         with checking(f", output {number}"):
             output = _built(Output, given)
-            _check_output(output, outputs, is_from_file="table" in top.data)
+            _check_output(output, outputs, is_from_file="table" in (top.data or {}))
             outputs.append(output)
     if problems:
         raise InputError("\n".join(problems))
-    title = top.title or top.name
-    return Study(path, top.name, title, top.description, top.seed, top.save_data, data, steps, outputs)
+    protocol = _protocol(top, path.parent)
+    words = top.name, top.title or top.name, top.description
+    return Study(path, *words, top.seed, top.save_data, reactions, data, steps, outputs, protocol)
+
+
+def _protocol(top: _Top, folder: Path) -> str:
+    cohorts = [(top.reactions or {}).get("cohort"), (top.data or {}).get("build", {}).get("cohort")]
+    decisive = {
+        "data": top.data,
+        "steps": [[step["run"], step.get("parameters", {})] for step in top.steps],
+        "cohorts": [file_digest(found_file(folder, each)) for each in cohorts if isinstance(each, str)],
+    }
+    return json.dumps(decisive, sort_keys=True, default=str, ensure_ascii=False)
 
 
 def step_place(number: int, function: object) -> str:
@@ -165,7 +189,10 @@ def _check_limits(top: _Top) -> None:
         raise InputError(f"name must be up to 50 small letters, digits, - and _, and not {MAIN!r}.")
     if not 0 <= top.seed < 2**32:
         raise InputError(f"seed must be from 0 to {2**32 - 1:,}.")
-    if not 1 <= len(top.steps) <= MOST_STEPS or len(top.outputs) > MOST_OUTPUTS:
+    if top.data is None:
+        if top.reactions is None or top.steps or top.outputs or top.save_data:
+            raise InputError("data is missing. Only a study of [reactions] alone needs none.")
+    elif not 1 <= len(top.steps) <= MOST_STEPS or len(top.outputs) > MOST_OUTPUTS:
         raise InputError(f"A study has 1 to {MOST_STEPS} steps, and {MOST_OUTPUTS} outputs at most.")
 
 

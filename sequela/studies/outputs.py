@@ -23,7 +23,7 @@ _LARGEST_SCORE = 1e30
 
 def write_output(records: Records, study: Study, output: Output, adata: AnnData, schema: str) -> str:
     """Return what was written, in words."""
-    labels = _labels(adata, output, is_from_store=study.data.table is None)
+    labels = _labels(adata, output, is_from_store=not study.is_from_file)
     records.add(StudyLabel, labels.assign(output_name=output.title))
     words = [f"{output.title}: {len(labels):,} of {adata.n_obs:,} rows have a value"]
     if output.cohorts or output.observations:

@@ -20,9 +20,12 @@ from omop_adapter import progress
 from omop_adapter.errors import InputError, SequelaError
 from omop_adapter.runs import published_run
 from omop_adapter.schema.results import studies as declared
+from omop_adapter.schema.results.network import StudyEffect, StudyProtocol
 from omop_adapter.write_back.targets import retract_own, write_schema
 from sequela.studies import calls
+from sequela.studies.data import Data
 from sequela.studies.definition import Step, Study, step_place
+from sequela.studies.effects import effects_in
 from sequela.studies.outputs import write_output
 from sequela.studies.records import Records
 from sequela.studies.tables import Snapshot, cells, is_about_patients, returned_tables
@@ -38,12 +41,23 @@ _MOST_PIXELS_A_SIDE = 4_000
 def run_study(pipeline: Pipeline, study: Study, out: Path, schema: str | None) -> None:
     """Publish the study's results under its name, in place of its last run's."""
     db, log = pipeline.db, pipeline.log
-    if any(published_run(db, step, study.name) for step in ("store", "adr")):
+    earlier = published_run(db, declared.StudyTable.step, study.name)
+    if published_run(db, "store", study.name) or published_run(db, "adr", study.name) not in (None, earlier):
         raise InputError(f"{study.path}: Other results are kept under the name {study.name}. Choose another.")
     records = Records(db, log.run_id, study.name)
-    with log.step("data") as outcome, _placed(study, "[data]"):
-        adata, described = study.data.load(pipeline)
-        outcome(described)
+    retract_own(db, study.name)
+    # Reading them again could undo the terms or the linker that the site chose.
+    if study.reactions and not db.count("results.note_read"):
+        pipeline.read_notes([], None)
+    described = _run_steps(pipeline, study, study.data, records, out, schema) if study.data else ""
+    if study.reactions:
+        with _placed(study, "[reactions]"):
+            pipeline.date_events(pipeline.select_cohort(study.reactions.cohort))
+            pipeline.score_reactions(study.reactions.settings, study.name, schema)
+        described = f"{described} Reactions were sought in {db.count('work.subject'):,} persons.".strip()
+    elif published_run(db, "adr", study.name):
+        log.publish("adr", study.name)
+
     definition = json.dumps({key: asdict(study)[key] for key in ("steps", "outputs")}, default=str)
     records.add_row(
         declared.Study,
@@ -52,22 +66,33 @@ def run_study(pipeline: Pipeline, study: Study, out: Path, schema: str | None) -
         data=described,
         definition=definition,
     )
+    records.add_row(StudyProtocol, settings=study.protocol)
+    log.publish(declared.StudyTable.step, study.name)
+
+
+def _run_steps(
+    pipeline: Pipeline, study: Study, data: Data, records: Records, out: Path, schema: str | None
+) -> str:
+    """Run the steps, write the outputs, and return a sentence on the data."""
+    log = pipeline.log
+    with log.step("data") as outcome, _placed(study, "[data]"):
+        adata, described = data.load(pipeline)
+        outcome(described)
 
     with log.step("analysis") as outcome:
-        steps = _Steps(records, study.seed, adata)
+        steps = _Steps(records, study, adata)
         for number, step in enumerate(study.steps, 1):
             with _placed(study, step_place(number, step.run)), progress.step(step.title or step.run):
                 steps.run(number, step)
         outcome(f"{len(study.steps)} steps gave {steps.tables} tables and {steps.figures} plots.")
 
-    retract_own(db, study.name)
     for number, output in enumerate(study.outputs, 1):
         with log.step(f"output {number}") as outcome, _placed(study, f"output {number}"):
-            outcome(write_output(records, study, output, steps.adata, write_schema(db, schema)))
-    log.publish(declared.StudyTable.step, study.name)
+            outcome(write_output(records, study, output, steps.adata, write_schema(pipeline.db, schema)))
     if study.save_data:
         with _placed(study, "save_data"):
             steps.adata.write_h5ad(out / "data.h5ad", compression="gzip", compression_opts=1)
+    return described
 
 
 @contextmanager
@@ -87,14 +112,14 @@ def _placed(study: Study, place: str) -> Iterator[None]:
 class _Steps:
     """The data as they pass from step to step."""
 
-    def __init__(self, records: Records, seed: int, adata: AnnData) -> None:
-        self._records, self._seed, self.adata = records, seed, adata
+    def __init__(self, records: Records, study: Study, adata: AnnData) -> None:
+        self._records, self._study, self.adata = records, study, adata
         self._results: dict[str, Any] = {}
         self.tables = self.figures = 0
 
     def run(self, number: int, step: Step) -> None:
         started, before = time.perf_counter(), Snapshot(self.adata)
-        parameters = calls.seeded(step.run, step.parameters, self._seed)
+        parameters = calls.seeded(step.run, step.parameters, self._study.seed)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             result = calls.call(step.run, parameters, self.adata, self._results)
@@ -111,6 +136,10 @@ class _Steps:
         else:
             tables = dict(returned_tables(step.run, result)) or dict(before.changes(self.adata))
             remarks += self._keep_tables(number, step.title or step.run, tables)
+            effects = effects_in(result, self.adata, self._study.protocol)
+            self._records.add(
+                StudyEffect, effects.assign(step_number=number, step_title=step.title or step.run)
+            )
         self._records.add_row(
             declared.StudyStep,
             step_number=number,

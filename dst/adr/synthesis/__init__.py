@@ -1,0 +1,1 @@
+"""What a site may share of its evidence, and what several sites' evidence says together."""

@@ -1,0 +1,117 @@
+"""Bayes factors from the product of the sites' likelihoods, over every form, shape and size of effect."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import reduce
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from dst.adr.causes.averaging import PRIOR_PAIRS, SIZE_SLOPE, SIZE_SPREAD, USUAL_DAYS, USUAL_SIZE
+from dst.adr.causes.tallies import INVERSE_RATES, Tallies
+from dst.adr.causes.windows import Flags, Floats, Ints
+from dst.adr.synthesis.bands import BANDS, BandShapes
+from dst.adr.synthesis.likelihood import SiteCounts
+
+# Peak excess over the rate. The smallest are for single sites only: as a mean they cannot be told from bias.
+SIZES = np.geomspace(0.08, 400, 18)
+LEAST_MEAN_SIZE = 0.29
+# Standard deviations of log size between sites, and the prior weight of each.
+SPREADS = {0.0: 0.7, 0.4: 0.2, 1.0: 0.1}
+# The chance that a harmless pair looks harmful at a site through a quirk of that site's own.
+QUIRK_CHANCE = 0.001
+PAIRS_PER_BATCH = 1_000
+_FILLING_ROUNDS = 3
+_LEAST_LOG = -60
+
+
+def batches(sites: Sequence[SiteCounts], pairs: int) -> Iterator[tuple[slice, list[SiteCounts]]]:
+    for start in range(0, pairs, PAIRS_PER_BATCH):
+        stop = min(start + PAIRS_PER_BATCH, pairs)
+        yield slice(start, stop), [site.within(start, stop) for site in sites]
+
+
+def summed_tallies(sites: Sequence[SiteCounts], pairs: int) -> Tallies:
+    """The weighted sum over sites. Hidden counts are filled in at their band's pooled ratio."""
+    ratios = np.ones((pairs, len(BANDS)))
+    for _ in range(_FILLING_ROUNDS):
+        observed, expected, at_baseline = sums = np.zeros((3, *ratios.shape))
+        for site in sites:
+            filled = site.filled(ratios[site.rows])
+            means = filled.sum(axis=1, keepdims=True) * site.shares
+            sums[:, site.rows] += np.array([filled, means, means * site.baseline]) * site.weight[:, None]
+        ratios = (observed + 0.5) / (expected + 0.5)
+    by_rate = observed[..., None] * (INVERSE_RATES == 1)
+    return Tallies(by_rate, expected, at_baseline, observed.sum(axis=1))
+
+
+class Pooled:
+    """The likelihood by pair, form, shape and mean size, with each site's own size integrated out."""
+
+    def __init__(self, sites: Sequence[SiteCounts], pairs: int, shapes: BandShapes) -> None:
+        self.shapes = shapes
+        self._standard_sizes = np.log(SIZES) - SIZE_SLOPE * np.log(shapes.days / USUAL_DAYS)[:, None]
+        sizes = self._size_law(np.full(2, np.log(USUAL_SIZE)), np.full(2, SIZE_SPREAD))
+        self.prior = self._first_prior = sizes * shapes.prior[:, None] / 2
+        self._relative = np.empty((pairs, *self.prior.shape), np.float32)
+        self._log_peak = np.empty(pairs)
+        self.log_quirks = np.zeros(pairs)
+        """The log likelihood of no effect, once sites may have quirks."""
+        for rows, parts in batches(sites, pairs):
+            self._add(rows, parts)
+
+    def _add(self, rows: slice, sites: Sequence[SiteCounts]) -> None:
+        excess = (self.shapes.weights.T[..., None] * SIZES).reshape(len(BANDS), -1)
+        by_spread = np.zeros((len(SPREADS), *self._relative[rows].shape), np.float32)
+        for site in sites:
+            ratios = np.stack([site.log_ratios(excess, adding) for adding in (True, False)], axis=1)
+            ratios = ratios.reshape(-1, *self.prior.shape)
+            peak = ratios.max(axis=3, keepdims=True)
+            relative = _exp(ratios - peak)
+            for total, spread in zip(by_spread, SPREADS, strict=True):
+                total[site.rows] += np.log(relative @ _kernel(spread)) + peak if spread else ratios
+            by_shape = np.log((relative * self.prior).sum(axis=3)) + peak[..., 0]
+            own = logsumexp(by_shape.reshape(-1, 2 * len(self.shapes.prior)), axis=1)
+            self.log_quirks[rows][site.rows] += np.logaddexp(
+                np.log1p(-QUIRK_CHANCE), np.log(QUIRK_CHANCE) + own
+            )
+        weighted = (
+            total + np.float32(np.log(weight))
+            for total, weight in zip(by_spread, SPREADS.values(), strict=True)
+        )
+        joint = reduce(np.logaddexp, weighted)
+        peak = joint.max(axis=(1, 2, 3), keepdims=True)
+        self._relative[rows], self._log_peak[rows] = _exp(joint - peak), peak.ravel()
+
+    def weigh(self, allowed: Flags) -> tuple[Floats, Ints]:
+        """Over the allowed shapes: the log Bayes factor against chance, and the most probable shape."""
+        by_shape = np.einsum("pfsz,fsz->ps", self._relative, self.prior.astype(np.float32)) * allowed
+        return np.log(by_shape.sum(axis=1) / self.prior[:, allowed].sum()) + self._log_peak, by_shape.argmax(
+            axis=1
+        )
+
+    def learn_prior(self, causal: Floats) -> None:
+        """One step of empirical Bayes from pairs that are causal with the given probabilities."""
+        evidence = np.tensordot(self._relative, self.prior.astype(np.float32), axes=3)
+        seen = np.tensordot((causal / evidence).astype(np.float32), self._relative, axes=1) * self.prior
+        seen += PRIOR_PAIRS * self._first_prior
+        forms = seen.sum(axis=(1, 2))
+        mean = (seen * self._standard_sizes).sum(axis=(1, 2)) / forms
+        spread = np.sqrt((seen * (self._standard_sizes - mean[:, None, None]) ** 2).sum(axis=(1, 2)) / forms)
+        weights = np.outer(forms, seen.sum(axis=(0, 2))) / forms.sum() ** 2
+        self.prior = weights[..., None] * self._size_law(mean, spread)
+
+    def _size_law(self, mean: Floats, spread: Floats) -> Floats:
+        density = -0.5 * ((self._standard_sizes - mean[:, None, None]) / spread[:, None, None]) ** 2
+        return softmax(np.where(SIZES >= LEAST_MEAN_SIZE, density, -np.inf), axis=2)
+
+
+def _kernel(spread: float) -> Floats:
+    """By a site's size and the mean size, the chance of the first."""
+    gaps = np.log(SIZES)[:, None] - np.log(SIZES)
+    return softmax(-0.5 * (gaps / spread) ** 2, axis=0).astype(np.float32)
+
+
+def _exp(values: Floats) -> Floats:
+    return np.exp(np.maximum(values, _LEAST_LOG))

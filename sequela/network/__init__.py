@@ -1,0 +1,1 @@
+"""Network studies: a site's export, and the synthesis of several exports."""
