@@ -37,9 +37,20 @@ def run(options: argparse.Namespace) -> None:
             token = admit_patients(server)
             empty = _empty_rate(options.seconds)
             rate, p95 = _rate(server.port, token, options.seconds)
+            with server.client() as client:
+                waiting = sum(kind["messages"] for kind in client.get("/api/inbox").json())
             server.kill()
-        rows.append([engine, round(rate), round(empty), rate / empty, TARGET, p95, fsync])
-    header = ["engine", "a second", "empty endpoint", "ratio", "target", "p95 ms", "fsync ms"]
+        rows.append([engine, round(rate), round(empty), rate / empty, TARGET, p95, fsync, waiting])
+    header = [
+        "engine",
+        "a second",
+        "empty endpoint",
+        "ratio",
+        "target",
+        "p95 ms",
+        "fsync ms",
+        "left to apply",
+    ]
     show(f"Durable notifications, {CLIENTS} clients", header, rows)
 
 

@@ -15,6 +15,7 @@ from omop_adapter.database import Database
 from sequela.server import api, dashboard, health, live
 from sequela.server.access import sign_in
 from sequela.server.access.guard import Guard
+from sequela.server.api.shapes import REFUSALS
 from sequela.server.cds_hooks import ehr_tokens
 from sequela.server.cds_hooks import routes as cds_hooks
 from sequela.server.exchange import routes as exchange_routes
@@ -59,6 +60,7 @@ def _create_app(hospital: Hospital) -> FastAPI:
         redoc_url=None,
         openapi_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        responses=REFUSALS,
         exception_handlers={HTTPException: _refuse, RequestValidationError: _refuse},
     )
     app.state.hospital = hospital

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from starlette.requests import HTTPConnection, Request
 
 from omop_adapter.database import Database
-from omop_adapter.errors import InputError
+from omop_adapter.errors import InputError, WriterBusy
+from omop_adapter.ids import stable_id
 from omop_adapter.indexes import create_indexes
 from omop_adapter.installation import install
 from omop_adapter.schema.results.server import AuditEntry
@@ -74,9 +75,18 @@ def open_hospital(db: Database, settings: ServerSettings, owner_token: str) -> I
         with db.transaction(exclusive=False):
             install(db, create_cdm=True)
             create_indexes(db)
+        _become_the_only_server(db)
         hospital = Hospital(db, settings, owner_token)
         with hospital.running():
             yield hospital
+
+
+def _become_the_only_server(db: Database) -> None:
+    """Two would number their messages and jobs alike. The lock lasts as long as the connection."""
+    try:
+        db.engine.lock(db.driver, stable_id(f"server of {db.results_schema}"))
+    except WriterBusy:
+        raise InputError(f"Another server is running on schema {db.results_schema}. Stop it first.") from None
 
 
 def hospital_of(request: HTTPConnection) -> Hospital:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
@@ -21,6 +21,9 @@ from omop_adapter.schema.results import server as tables
 from sequela.server.journal import Journal, Row
 
 __all__ = ["Inbox", "Message", "Pending", "pending", "remove"]
+
+_BURST_MESSAGES, _BURST_SECONDS = 250, 0.5
+_MOST_YIELDED_SECONDS = 3
 
 
 class Pending(NamedTuple):
@@ -37,6 +40,7 @@ class Inbox:
         self._changed = threading.Condition()
         self._arrivals: Counter[str] = Counter()
         self._consumer = threading.local()
+        self._latest: deque[float] = deque(maxlen=_BURST_MESSAGES)
         # The `time.monotonic()` of the last notification, heartbeats included, or of the start.
         self.last_heard = time.monotonic()
 
@@ -68,7 +72,21 @@ class Inbox:
             self._arrivals.update(kinds)
             self._changed.notify_all()
 
+    def let_burst_pass(self) -> None:
+        """Wait a while if messages are pouring in: a busy consumer slows the senders, and rows can wait."""
+        deadline = time.monotonic() + _MOST_YIELDED_SECONDS
+        while self._is_in_burst() and time.monotonic() < deadline:
+            time.sleep(_BURST_SECONDS / 5)
+
+    def _is_in_burst(self) -> bool:
+        with self._changed:
+            return (
+                len(self._latest) == _BURST_MESSAGES and time.monotonic() - self._latest[0] < _BURST_SECONDS
+            )
+
     def _announce(self, rows: list[Row]) -> None:
+        with self._changed:
+            self._latest.extend([time.monotonic()] * len(rows))
         self.wake({kind for kind, _, _ in rows})
 
 

@@ -56,6 +56,9 @@ async def read_body(receive: Receive, headers: Headers, most_bytes: int, limits:
     """The whole body, uncompressed. Reading stops as soon as it passes a limit."""
     if int(headers.get(b"content-length", 0)) > most_bytes:
         raise _too_long(most_bytes)
+    # Only a pipelined request still has this header here, and the parser has dropped its body.
+    if b"upgrade" in headers:
+        raise HTTPException(400, "Send the request again without Upgrade.")
     encoding = headers.get(b"content-encoding", b"identity").lower()
     if encoding != b"identity" and encoding not in _ZLIB_WINDOWS:
         raise HTTPException(415, "A body may be compressed only with gzip or deflate.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import logging
 import traceback
 from collections.abc import Mapping
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 
 from omop_adapter.errors import DatabaseError, InputError, TooLittleData
 
@@ -31,6 +32,7 @@ _ISSUE_TYPES = {
     415: "not-supported",
     422: "invalid",
     429: "throttled",
+    431: "too-long",
     500: "exception",
     503: "transient",
 }
@@ -39,7 +41,7 @@ _ISSUE_TYPES = {
 def outcome(status: int, diagnostics: str, headers: Mapping[str, str] | None = None) -> Response:
     issue = {"severity": "error", "code": _ISSUE_TYPES.get(status, "processing"), "diagnostics": diagnostics}
     content = {"resourceType": "OperationOutcome", "issue": [issue]}
-    return JSONResponse(content, status, headers, "application/fhir+json")
+    return Response(json.dumps(content), status, headers, "application/fhir+json")
 
 
 def outcome_of(error: Exception) -> Response:

@@ -18,6 +18,7 @@ from omop_adapter.database import Database
 from omop_adapter.errors import InputError
 from sequela.server.access.keyring import UNGUESSABLE_LENGTH
 from sequela.server.app import running_app
+from sequela.server.protocol import CarefulHttp
 from sequela.server.settings import TOKEN_VARIABLE, ServerSettings, secret
 from sequela.server.tokens import new_secret
 
@@ -81,6 +82,7 @@ def _until_stopped() -> Iterator[None]:
 def _configuration(app: FastAPI, settings: ServerSettings) -> uvicorn.Config:
     configuration = uvicorn.Config(
         app,
+        http=CarefulHttp,
         lifespan="off",
         ws="none",
         log_config=None,

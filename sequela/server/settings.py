@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, PositiveFloat, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from fhir_adapter.client.settings import FhirServerSettings
 from omop_adapter.errors import InputError
@@ -19,19 +19,21 @@ from sequela.server.live.settings import LiveSettings
 TOKEN_VARIABLE = "SEQUELA_TOKEN"
 SIGNING_KEY_VARIABLE = "SEQUELA_SIGNING_KEY"
 
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
 
 @dataclass(frozen=True)
 class Limits:
-    body_megabytes: PositiveFloat = 32
-    body_seconds: PositiveFloat = 60
+    body_megabytes: Positive = 32
+    body_seconds: Positive = 60
     # The JSON parsers give up at about 1,000 levels.
     nesting: Annotated[int, Field(ge=1, le=500)] = 100
     # Several times what the server can take in, so that no honest FHIR server is turned away.
-    notifications_per_second: PositiveFloat = 50_000
-    requests_per_second: PositiveFloat = 200
-    failed_sign_ins_per_minute: PositiveFloat = 20
-    session_idle_minutes: PositiveFloat = 30
-    session_hours: PositiveFloat = 12
+    notifications_per_second: Positive = 50_000
+    requests_per_second: Positive = 200
+    failed_sign_ins_per_minute: Positive = 20
+    session_idle_minutes: Positive = 30
+    session_hours: Positive = 12
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ class DuckDB(Engine):
     dialect = "duckdb"
     temporary_schema = "temp"
     functions: ClassVar = PORTABLE_FUNCTIONS | {
+        "checksum": "CAST(HASH(a) % 2147483647 AS BIGINT)",
         "stable_id": f"CAST('0x' || SUBSTRING(MD5(a), 1, {HEX_DIGITS}) AS BIGINT)",
     }
     _spool_numbers = count()

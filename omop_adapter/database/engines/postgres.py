@@ -22,6 +22,7 @@ class PostgreSQL(Engine):
     dialect = "postgres"
     temporary_schema = "pg_temp"
     functions: ClassVar = PORTABLE_FUNCTIONS | {
+        "checksum": "CAST(HASHTEXT(a) AS BIGINT)",
         "stable_id": f"CAST(CAST('x' || LEFT(MD5(a), {HEX_DIGITS}) AS BIT({4 * HEX_DIGITS})) AS BIGINT)",
     }
     # The defaults suit many small queries, not whole-table joins, and JIT costs more than it saves.

@@ -27,6 +27,8 @@ SIGN_IN = "/sign-in"
 NOTIFICATIONS = "/fhir"
 
 _OPEN_PATHS = {"/health", SIGN_IN}
+# Never sent to the sign-in page, whose 200 a program could take for an acknowledgement.
+_FOR_MACHINES = (NOTIFICATIONS, "/api/", "/cds-services")
 _OPEN_BODY_BYTES = 8192
 _SAFE_METHODS = {"GET", "HEAD", "OPTIONS"}
 _BURST_SECONDS = 5
@@ -93,7 +95,7 @@ class Guard:
         elif caller := await self._caller(scope, headers, is_safe):
             scope["user"] = caller
             (self._notifications if is_notification else self._requests).spend(caller.name)
-        elif b"text/html" in headers.get(b"accept", b""):
+        elif b"text/html" in headers.get(b"accept", b"") and not path.startswith(_FOR_MACHINES):
             return await _to_sign_in(Request(scope), is_safe)(scope, receive, send)
         else:
             raise HTTPException(401, "Send a token as `Authorization: Bearer <token>`.", CHALLENGE)

@@ -1,5 +1,8 @@
 """The owner's part: tokens and the audit trail."""
 
+# The response types have bases made at run time, from the tables.
+# mypy: disable-error-code="misc, valid-type"
+
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request
@@ -13,11 +16,8 @@ from sequela.server.hospital import hospital_of
 
 router = APIRouter(prefix="/api", tags=["Owner"])
 
-_TokenColumns: Any = columns_of(server.AccessToken, "name", "created_at", "expires_at", "revoked_at")
-_AuditColumns: Any = columns_of(server.AuditEntry)
 
-
-class Token(_TokenColumns):
+class Token(columns_of(server.AccessToken, "name", "created_at", "expires_at", "revoked_at")):
     """What is known of a token, short of the token itself."""
 
     rights: list[str]
@@ -33,7 +33,7 @@ class Secret(BaseModel):
     token: str = Field(description="The token. It cannot be shown again.")
 
 
-class AuditEntry(_AuditColumns):
+class AuditEntry(columns_of(server.AuditEntry)):
     """One look at one patient, or one change of access."""
 
 

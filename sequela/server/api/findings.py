@@ -1,5 +1,8 @@
 """Signals, cases and alerts."""
 
+# The response types have bases made at run time, from the tables.
+# mypy: disable-error-code="misc, valid-type"
+
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, HTTPException, Query, Request
@@ -17,45 +20,38 @@ from sequela.server.hospital import hospital_of
 
 router = APIRouter(prefix="/api")
 
-_SignalColumns: Any = columns_of(AdrSignal)
-_CaseColumns: Any = columns_of(AdrCase)
-_Standing: Any = columns_of(AdrSignal, "is_signal", "listed")
-_Evidence: Any = columns_of(AdrEvidence, "source", "group", "m_causes", "m_not", "m_unknown")
-_Baseline: Any = columns_of(AdrBaseline, "method", "cases", "estimate", "estimate_lower", "estimate_upper")
-_Interaction: Any = columns_of(AdrInteraction)
-_Opinion: Any = columns_of(
-    ExpertOpinion, "opinion_id", "author", "opinion_date", "support", "reliability", "comment"
-)
-_Rival: Any = columns_of(AdrCase, "drug_concept_id", "drug_name", "belief", "probability", "plausibility")
-_Episode: Any = columns_of(
+_CaseColumns = columns_of(AdrCase)
+_Standing = columns_of(AdrSignal, "is_signal", "listed")
+_Episode = columns_of(
     AdrEpisode, "precision", "probability_disease", "probability_other", "disease_concept_id", "disease_name"
 )
-_Explanation: Any = columns_of(AdrExplanation, "explanation", "naranjo_score", "naranjo_band")
-_Answers: Any = columns_of(
+_Explanation = columns_of(AdrExplanation, "explanation", "naranjo_score", "naranjo_band")
+_Answers = columns_of(
     AdrAssessment,
     *("earlier_reports", "onset_after_drug", "better_on_withdrawal", "back_on_rechallenge"),
     *("other_causes", "similar_before", "objective_evidence", "naranjo_unknown"),
 )
-_Alert: Any = columns_of(live.Alert)
 
 
-class Signal(_SignalColumns):
+class Signal(columns_of(AdrSignal)):
     """Whether an ingredient causes a reaction at all."""
 
 
-class Evidence(_Evidence):
+class Evidence(columns_of(AdrEvidence, "source", "group", "m_causes", "m_not", "m_unknown")):
     """What one source says of a pair."""
 
 
-class Baseline(_Baseline):
+class Baseline(columns_of(AdrBaseline, "method", "cases", "estimate", "estimate_lower", "estimate_upper")):
     """A standard method's estimate, not calibrated."""
 
 
-class Interaction(_Interaction):
+class Interaction(columns_of(AdrInteraction)):
     """Two ingredients whose harm together is more than each one's alone explains."""
 
 
-class Opinion(_Opinion):
+class Opinion(
+    columns_of(ExpertOpinion, "opinion_id", "author", "opinion_date", "support", "reliability", "comment")
+):
     """An expert's opinion. Each author's latest counts."""
 
 
@@ -74,7 +70,7 @@ class Case(_Standing, _CaseColumns):
     reviewed: bool = Field(description="Whether an expert has given an opinion on it.")
 
 
-class Rival(_Rival):
+class Rival(columns_of(AdrCase, "drug_concept_id", "drug_name", "belief", "probability", "plausibility")):
     """Another drug that may have caused the same episode."""
 
 
@@ -85,7 +81,7 @@ class CaseDetail(_Answers, _Explanation, _Episode, _Standing, _CaseColumns):
     opinions: list[Opinion]
 
 
-class Alert(_Alert):
+class Alert(columns_of(live.Alert)):
     """A signal strong enough to hold however often the records are looked at."""
 
 
@@ -125,11 +121,11 @@ def get_signal(request: Request, caller: Reader, drug: IdInPath, reaction: IdInP
     return found
 
 
-@router.get("/alerts", response_model=list[Alert], tags=["Signals"])
-def list_alerts(request: Request, caller: Reader) -> Any:
-    """Every alert that was raised, the newest first. Needs `read`."""
+@router.get("/alerts", response_model=Page[Alert], tags=["Signals"])
+def list_alerts(request: Request, caller: Reader, asked: Annotated[Paging, Query()]) -> Any:
+    """The alerts that stand, the newest first, and then those withdrawn. Needs `read`."""
     with hospital_of(request).reading() as db:
-        return db.fetch("server/alerts").to_pylist()
+        return reading.alerts(db, asked.offset, asked.limit)
 
 
 @router.get("/cases", response_model=Page[Case], tags=["Cases"])

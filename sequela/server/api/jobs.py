@@ -1,5 +1,8 @@
 """Refits, and what waits in the inbox."""
 
+# The response types have bases made at run time, from the tables.
+# mypy: disable-error-code="misc, valid-type"
+
 from operator import itemgetter
 from typing import Annotated, Any, Literal
 
@@ -13,10 +16,8 @@ from sequela.server.hospital import Hospital, hospital_of
 
 router = APIRouter(prefix="/api", tags=["Jobs"])
 
-_Columns: Any = columns_of(live.Job)
 
-
-class Job(_Columns):
+class Job(columns_of(live.Job)):
     """Work that the server does beside its notifications."""
 
 

@@ -1,5 +1,8 @@
 """Experts' opinions, and their effect on a belief."""
 
+# The response types have bases made at run time, from the tables.
+# mypy: disable-error-code="misc, valid-type"
+
 from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, HTTPException, Query, Request
@@ -14,10 +17,8 @@ from sequela.server.live import record_opinion
 
 router = APIRouter(prefix="/api", tags=["Opinions"])
 
-_Columns: Any = columns_of(ExpertOpinion)
 
-
-class RecordedOpinion(_Columns):
+class RecordedOpinion(columns_of(ExpertOpinion)):
     """An opinion on a pair or a case. All are kept, and each author's latest counts."""
 
 

@@ -63,6 +63,10 @@ def test_everything_but_health_and_sign_in_needs_a_token(owner, browser):
     assert answers["POST", "/fhir"].headers["WWW-Authenticate"].startswith("Bearer")
 
 
+def test_a_program_that_accepts_html_is_refused_and_not_redirected(browser):
+    assert browser.post("/fhir", headers={"Accept": "text/html, */*"}).status_code == 401
+
+
 def test_a_sender_can_read_and_change_nothing(owner, browser):
     sender = bearer(token_for(owner, "send"))
     allowed = {

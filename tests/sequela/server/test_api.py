@@ -115,9 +115,9 @@ def test_an_opinion_moves_a_case_at_once_under_the_callers_name(client):
 
 def test_a_new_database_answers_with_empty_lists_and_takes_a_job(serving, target):
     with serving(target) as client:
-        for path in ("signals", "cases", "opinions", "jobs"):
+        for path in ("signals", "cases", "opinions", "jobs", "alerts"):
             assert client.get(f"/api/{path}").json()["rows"] == []
-        assert client.get("/api/alerts").json() == client.get("/api/inbox").json() == []
+        assert client.get("/api/inbox").json() == []
         submitted = client.post("/api/jobs", json={"kind": "refit"})
         assert submitted.status_code == 202
         assert client.get(submitted.headers["Location"]).json()["requested_by"] == "owner"

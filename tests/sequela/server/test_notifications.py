@@ -185,3 +185,19 @@ def test_nothing_is_acknowledged_that_could_never_be_loaded(serving, tmp_path):
     with serving(tmp_path / "site.duckdb", services=[]) as client:
         assert client.post("/fhir", json=PATIENT).status_code == 409
         assert taken(client) == []
+
+
+def test_every_real_notification_is_accepted_and_only_r4_shapes_are_loaded(serving, shared_data, tmp_path):
+    def visits_and_persons(releases):
+        for file in sorted((shared_data / "fhir-subscriptions").glob(f"*-{releases}/Bundle-*")):
+            assert client.post("/fhir", content=file.read_bytes()).status_code == 200
+        client.hospital.worker.drain()
+        with client.hospital.reading() as db:
+            return db.count("cdm.visit_occurrence"), db.count("cdm.person")
+
+    with serving(tmp_path / "new.duckdb") as client:
+        assert visits_and_persons("r5") == (0, 1)
+        with client.hospital.reading() as db:
+            reasons = set(db.read("results.set_aside_message")["reason"].to_pylist())
+        assert reasons == {"Encounter is FHIR R5; only R4 and R4B are read"}
+        assert visits_and_persons("r4*")[1] == 1

@@ -1,23 +1,24 @@
 """The commands, with the server in a process of its own."""
 
-import os
 import socket
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 import sequela as sq
 from benchmarks.server.crashes import crash_under_load
-from omop_adapter.errors import InputError
+from omop_adapter.errors import InputError, SequelaError
+from sequela.cli import app
 from sequela.server.settings import read_settings, secret
 from tests.server_process import ServerProcess
 
 
 def sequela(*arguments, token=""):
-    command = [sys.executable, "-m", "sequela", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, env=os.environ | {"SEQUELA_TOKEN": token})
+    """What a command prints, or its error."""
+    result = CliRunner().invoke(app, list(map(str, arguments)), env={"SEQUELA_TOKEN": token})
+    assert result.exit_code == 0 or isinstance(result.exception, SequelaError)
+    return str(result.exception or result.stdout)
 
 
 @pytest.fixture(scope="module")
@@ -44,21 +45,18 @@ def test_it_serves_on_loopback_with_the_token_that_it_shows(server):
 
 def test_while_it_holds_the_file_tokens_are_managed_through_it(server):
     refused = sequela("token", "add", "Ward 3", "--db", server.file)
-    assert refused.returncode == 1
-    assert all(
-        words in refused.stderr for words in ("sequela serve", "--server", f"PID {server.process.pid}")
-    )
+    assert all(words in refused for words in ("sequela serve", "--server", f"PID {server.process.pid}"))
 
     def token(*arguments):
         return sequela("token", *arguments, "--server", server.url, token=server.token)
 
-    ward = {"Authorization": f"Bearer {token('add', 'Ward 3', '--rights', 'read,review').stdout.strip()}"}
+    ward = {"Authorization": f"Bearer {token('add', 'Ward 3', '--rights', 'read,review').strip()}"}
     with server.client() as client:
         assert client.get("/api/signals", headers=ward).status_code == 200
         token("revoke", "Ward 3")
         assert client.get("/api/signals", headers=ward).status_code == 401
-    assert all(words in token("list").stdout for words in ("Ward 3", "read, review", "revoked"))
-    assert "No token in use" in token("revoke", "Ward 3").stderr
+    assert all(words in token("list") for words in ("Ward 3", "read, review", "revoked"))
+    assert "No token in use" in token("revoke", "Ward 3")
 
 
 @pytest.mark.parametrize(
@@ -67,20 +65,27 @@ def test_while_it_holds_the_file_tokens_are_managed_through_it(server):
         ("Content-Length: 2000000", b"", b"413"),
         ("Transfer-Encoding: chunked", b"100001\r\n" + bytes(0x100001) + b"\r\n", b"413"),
         ("Content-Length: 10", b"{", b"408"),
+        ("Cookie: " + "a" * 70_000, b"", b"431"),
     ],
-    ids=["declared", "chunked", "stalled"],
+    ids=["declared", "chunked", "stalled", "headers"],
 )
-def test_a_body_past_a_limit_is_refused_before_it_ends(server, framing, sent, status):
+def test_a_request_past_a_limit_is_refused_before_it_ends(server, framing, sent, status):
     head = f"POST /fhir HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {server.token}\r\n{framing}\r\n\r\n"
     with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
         connection.sendall(head.encode() + sent)
         assert connection.recv(4096).split()[1] == status
 
 
+def test_the_body_is_read_when_a_client_offers_an_upgrade(server):
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": ""}
+    with server.client() as client:
+        assert client.post("/fhir", json={"resourceType": "Patient"}, headers=offer).status_code == 200
+        assert "no resourceType" in client.post("/fhir", json={}, headers=offer).text
+
+
 def test_a_port_in_use_is_one_message_and_leaves_no_file(server, tmp_path):
-    refused = sequela("serve", "--port", server.port, "--db", tmp_path / "other.duckdb")
-    assert refused.returncode == 1
-    assert "Give another --port" in refused.stderr and "Traceback" not in refused.stderr
+    with pytest.raises(InputError, match="Give another --port"):
+        sq.connect(tmp_path / "other.duckdb").serve(port=server.port)
     assert not list(tmp_path.iterdir())
 
 
@@ -92,6 +97,8 @@ def test_on_postgres_tokens_change_beside_a_running_server(serving, postgres_ser
         sq.connect(target).revoke_token("Ward 3")
         client.hospital.keyring.refresh()
         assert client.get("/api/signals", headers=ward).status_code == 401
+        with pytest.raises(InputError, match="Another server"), serving(target, services=[]):
+            pass
 
 
 def test_nothing_acknowledged_is_lost_or_doubled_by_crashes(target, request):

@@ -1,0 +1,51 @@
+"""uvicorn's quick HTTP parser, with two gaps closed."""
+
+from __future__ import annotations
+
+import re
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from sequela.server.outcomes import outcome
+
+MOST_HEAD_BYTES = 64 << 10
+
+_END_OF_HEAD = b"\r\n\r\n"
+_UPGRADE = re.compile(rb"\r\nupgrade:[^\r]*", re.IGNORECASE)
+
+
+class CarefulHttp(HttpToolsProtocol):
+    """Holds a request's head back until it is whole.
+
+    The parser would keep headers of any length. It would also drop the body of a request that offers an
+    upgrade, as Java's HTTP client does by default.
+    """
+
+    _head = b""
+    _is_parsing = False
+
+    def data_received(self, data: bytes) -> None:
+        if self._is_parsing:
+            super().data_received(data)
+            return
+        head, end, rest = (self._head + data).partition(_END_OF_HEAD)
+        self._head = b"" if end else head
+        if len(head) > MOST_HEAD_BYTES:
+            self._refuse_head()
+        elif end:
+            super().data_received(_UPGRADE.sub(b"", head) + end + rest)
+
+    def on_message_begin(self) -> None:
+        self._is_parsing = True
+        super().on_message_begin()
+
+    def on_message_complete(self) -> None:
+        self._is_parsing = False
+        super().on_message_complete()
+
+    def _refuse_head(self) -> None:
+        refusal = outcome(431, f"The address and headers are over the limit of {MOST_HEAD_BYTES:,} bytes.")
+        headers = b"".join(b"%b: %b\r\n" % header for header in refusal.raw_headers)
+        status = b"HTTP/1.1 431 Request Header Fields Too Large\r\nconnection: close\r\n"
+        self.transport.write(status + headers + b"\r\n" + refusal.body)
+        self.transport.close()
