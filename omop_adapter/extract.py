@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from omop_adapter.database import Database, Name
 from omop_adapter.installation import install
 
-NOTE_TABLES = ("results.mention", "results.note_read")
+NOTE_TABLES = ("results.mention", "results.note_read", "results.note_checksum")
 _PATIENT_TABLES = (
     "cdm.person",
     "cdm.death",

@@ -49,6 +49,10 @@ def store_lookups(db: Database, run_id: int) -> None:
     lookups = {name: db.read(f"work.{name}") for name in LOOKUPS}
     lookups |= {domain: recorded_concepts(db, domain) for domain in RECORDED_DOMAINS}
     lookups["census"] = db.fetch("live/census")
+    lookups = {
+        name: table.sort_by([(each, "ascending") for each in table.column_names])
+        for name, table in lookups.items()
+    }
     columns = [
         {
             "run_id": run_id,

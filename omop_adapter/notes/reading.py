@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from functools import partial
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -34,11 +33,11 @@ DATABASE_MEGABYTES = 600
 # When repeated words are a copy; notes/copies.sql combines these.
 COPY_LIMITS = {"unique_words": 20, "distinctive_words": 12, "detailed_words": 5, "recent_days": 30}
 
-_LOWEST_ID, _HIGHEST_ID = -(2**63), 2**63 - 1
+_HIGHEST_ID = 2**63 - 1
 # What the annotator says of a mention. The rest takes the patient's other notes.
 _FOUND = pa.schema(each for each in Mention.arrow_schema() if each.name not in ("copied_forward", "affirmed"))
 
-# The first and last person id of a page, and whether it is for everyone or for those in work.note_person.
+# The first and last person id of a page.
 Persons = dict[str, int]
 
 
@@ -83,25 +82,29 @@ def open_reader(db: Database, terms: Iterable[StrPath | Entry], medcat: bool | S
 
 def update_mentions(db: Database, reader: Reader, persons: Sequence[int] | None = None) -> Update:
     """Read the new and changed notes of some persons or all, and forget those that have gone."""
-    everyone = persons is None
-    db.upload("work.note_person", pa.table({"person_id": pa.array([] if everyone else persons, pa.int64())}))
+    notes = subquery("notes/readable", markers=OUR_MARKERS, results_schema=db.results_schema)
+    reading = {"notes": notes, "reader_id": reader.reader_id}
+    db.upload("work.asked_person", pa.table({"person_id": pa.array(persons or [], pa.int64())}))
+    db.materialize(
+        "work.note_person", "notes/changed_persons", **reading, everyone=persons is None, row_bytes=ROW_BYTES
+    )
     # A cluster divides the work itself, so it gets every patient on one page.
     page_bytes = _HIGHEST_ID if db.engine.is_distributed else PAGE_BYTES
     read_page = _read_on_executors if db.engine.is_distributed else _read_here
-    pages = db.fetch("notes/pages", page_bytes=page_bytes, row_bytes=ROW_BYTES, everyone=everyone).to_pydict()
-    notes_read, has_changed = 0, False
-    # The pages cover every id, so that the mentions of a patient who has no notes left are removed too.
-    edges = [_LOWEST_ID - 1, *pages["last_person"][:-1], _HIGHEST_ID]
+    pages = db.fetch("notes/pages", page_bytes=page_bytes).to_pydict()
+    notes_read = 0
     with step("Reading notes", total=sum(pages["notes"])) as advance:
-        for previous_last, last in pairwise(edges):
-            page = {"first": previous_last + 1, "last": last, "everyone": everyone}
-            newly_read = read_page(db, _page(db, page, reader), reader, advance)
+        for first, last in zip(pages["first_person"], pages["last_person"], strict=True):
+            page = {"first": first, "last": last}
+            newly_read = read_page(
+                db, page | reading | {"max_characters": MAX_TEXT_CHARACTERS}, reader, advance
+            )
             db.materialize("work.outdated_note", "notes/outdated", **page)
             if newly_read or db.count("work.outdated_note"):
                 _store_page(db, page, reader)
-                has_changed = True
             notes_read += newly_read
-    return Update(notes_read, has_changed)
+    db.execute("notes/keep_checksums")
+    return Update(notes_read, has_changed=bool(pages["notes"]))
 
 
 def _entries(terms: Iterable[StrPath | Entry]) -> list[Entry]:
@@ -111,17 +114,6 @@ def _entries(terms: Iterable[StrPath | Entry]) -> list[Entry]:
 def _reader_of(db: Database, glossary: Glossary, medcat: bool | StrPath | None) -> Reader:
     pack = None if isinstance(medcat, bool) else medcat
     return MedcatReader(db, glossary, pack) if medcat else DictionaryReader(glossary)
-
-
-def _page(db: Database, persons: Persons, reader: Reader) -> dict[str, Any]:
-    """The parameters of notes/page."""
-    return {
-        **persons,
-        "reader_id": reader.reader_id,
-        "markers": OUR_MARKERS,
-        "results_schema": db.results_schema,
-        "max_characters": MAX_TEXT_CHARACTERS,
-    }
 
 
 def _read_here(db: Database, page: dict[str, Any], reader: Reader, advance: Callable[[float], None]) -> int:

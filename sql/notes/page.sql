@@ -1,4 +1,4 @@
--- The notes of patients :first to :last, each distinct one once, without those that Sequela wrote.
+-- The :notes of the changed patients from :first to :last, each distinct one once.
 -- A note has its text only if it must be read: it is new or changed, or the reader or a term in it has changed.
 WITH keyed AS (
     SELECT
@@ -9,15 +9,10 @@ WITH keyed AS (
             || '|' || COALESCE(CAST(CAST(EPOCH(n.note_datetime) * 1000 AS BIGINT) AS TEXT), '')
             || '|' || MD5(n.note_text)
         ) AS note_key
-    FROM cdm.note AS n
-    LEFT JOIN results.written_row AS w
-        ON w.table_name = 'note' AND w.row_id = n.note_id AND w.schema_name IS DISTINCT FROM :results_schema
+    FROM :notes AS n
     WHERE n.person_id BETWEEN :first AND :last
-        AND (:everyone OR n.person_id IN (SELECT person_id FROM work.note_person))
-        AND n.note_id IS NOT NULL
+        AND n.person_id IN (SELECT person_id FROM work.note_person)
         AND LENGTH(n.note_text) BETWEEN 1 AND :max_characters
-        AND w.row_id IS NULL
-        AND coalesce(n.note_source_value, '') NOT IN :markers
 ),
 checked AS (
     SELECT

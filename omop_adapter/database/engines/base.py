@@ -22,6 +22,8 @@ PORTABLE_FUNCTIONS = {
     "percent_text": "CASE WHEN a > 0.99 THEN 'over 99' WHEN a < 0.01 AND a > 0 THEN 'under 1' "
     "ELSE CAST(CAST(rounded(100 * a, 0) AS INTEGER) AS TEXT) END || '%'",
     "decimal_text": "CAST(CAST(rounded(CASE WHEN a > 1e9 THEN 1e9 ELSE a END, 1) AS DECIMAL(18, 1)) AS TEXT)",
+    # Tells whether a text has changed. Unlike `stable_id`, it may differ between engines and their versions.
+    "checksum": "stable_id(a) % 2147483647",
     "local_concept_id": f"{LOCAL_CONCEPT_BASE} + stable_id(a || '|' || b) % {LOCAL_CONCEPT_SPAN}",
 }
 

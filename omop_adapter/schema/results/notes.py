@@ -52,6 +52,15 @@ class NoteRead(ResultTable, table=True):
     nlp_date: date = Field(description="The day it was read.")
 
 
+class NoteChecksum(ResultTable, table=True):
+    """A patient's notes as they were when last read. While they match, a run passes the patient over."""
+
+    indexes: ClassVar = [["person_id"]]
+
+    person_id: int = Field(primary_key=True, description="The patient.")
+    notes_sum: int = Field(description="A sum of checksums, which differ between engines.")
+
+
 class NoteTerm(ResultTable, table=True):
     """A name that notes were last searched for. If it changes, notes that may hold it are read again."""
 

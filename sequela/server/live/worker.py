@@ -107,7 +107,7 @@ class Worker:
     def drain(self) -> None:
         """Return once the inbox holds no resource and no delete."""
         while not self._stopping.is_set() and self.in_turn(self._take_batch):
-            pass
+            self._hospital.inbox.let_burst_pass()
 
     def announce(self, persons: Sequence[int] | None) -> None:
         for listener in list(self.listeners):
