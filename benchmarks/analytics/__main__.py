@@ -16,6 +16,8 @@ from benchmarks.harness import measure, peer_python, show
 
 Figures = dict[str, Any]
 
+_QUALITY_MARGIN = 0.02
+
 
 def run_cases(python: str | Path, library: str, cases: list[Case], scale: float) -> dict[str, Figures]:
     batches = [[case] for case in cases if case.fresh] + [[case for case in cases if not case.fresh]]
@@ -30,19 +32,34 @@ def run_cases(python: str | Path, library: str, cases: list[Case], scale: float)
     return results
 
 
+def misses(case: Case, ours: Figures, peer: Figures) -> list[str]:
+    """Which of the case's targets Sequela does not meet."""
+    if "error" in ours:
+        return ["failed"]
+    is_missed = {"memory": ours["megabytes"] > case.most_megabytes}
+    if "seconds" in peer:
+        is_missed["speed"] = peer["seconds"] < case.target * ours["seconds"]
+        is_missed["memory"] |= case.halves_memory and ours["megabytes"] > peer["megabytes"] / 2
+    if "quality" in peer:
+        shortfall = (peer["quality"] - ours["quality"]) * (-1 if case.quality_name == "error" else 1)
+        is_missed["quality"] = shortfall > _QUALITY_MARGIN * abs(peer["quality"])
+    return [target for target, missed in is_missed.items() if missed]
+
+
 def table_row(case: Case, scale: float, ours: Figures, peer: Figures) -> list[object]:
     def both(key: str, form: str) -> str:
         return " / ".join(format(each[key], form) if key in each else "-" for each in (ours, peer))
 
-    ratio = f"{peer['seconds'] / ours['seconds']:.1f}" if "seconds" in ours and "seconds" in peer else "-"
+    is_compared = "seconds" in ours and "seconds" in peer
     return [
         case.name,
         f"{scaled_rows(case, scale):,}",
         both("seconds", ".3f"),
-        ratio,
-        f"{case.target:g}",
+        f"{peer['seconds'] / ours['seconds']:.1f}" if is_compared else "-",
+        f"{case.target:g}" if case.has_peer else "",
         both("megabytes", ",.0f") if case.fresh else "",
         f"{case.quality_name} {both('quality', '.4g')}" if case.quality else "",
+        ", ".join(misses(case, ours, peer)),
     ]
 
 
@@ -51,6 +68,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", metavar="NAME", help="cases to run; * is a wildcard")
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies every case's rows")
     parser.add_argument("--no-peer", action="store_true", help="time Sequela alone")
+    parser.add_argument("--cpu", action="store_true", help="compare CPU time, for a machine that is busy")
     options = parser.parse_args()
     known = all_cases()
     cases = [
@@ -67,12 +85,14 @@ def main() -> None:
         requirements = "ehrapy==0.15.0", "igraph", "miceforest", "lightgbm==4.6.0"
         python = peer_python("ehrapy", *requirements, python="python3.12")
         peer = run_cases(python, "ehrapy", [case for case in cases if case.has_peer], options.scale)
+    for figures in (*ours.values(), *peer.values()):
+        if options.cpu and "cpu_seconds" in figures:
+            figures["seconds"] = figures["cpu_seconds"]
 
-    show(
-        "Sequela / ehrapy",
-        ["case", "rows", "seconds", "times faster", "target", "peak MB", "quality"],
-        [table_row(case, options.scale, ours[case.name], peer.get(case.name, {})) for case in cases],
-    )
+    rows = [table_row(case, options.scale, ours[case.name], peer.get(case.name, {})) for case in cases]
+    header = ["case", "rows", "seconds", "times faster", "target", "peak MB", "quality", "missed"]
+    show("Sequela / ehrapy", header, rows)
+    print(f"{sum(bool(row[-1]) for row in rows)} of {len(rows)} cases miss a target.")
     for library, results in ("Sequela", ours), ("ehrapy", peer):
         for name, figures in results.items():
             if "error" in figures:

@@ -35,20 +35,22 @@ def _found(table: str, column: str) -> Any:
 
 CASES = [
     Case(
-        "detect_bias, all features",
+        "detect_bias all features",
         _with_proxies(100),
         lambda library, data: library.pp.detect_bias(data, "all"),
         quality=_found("standardized_mean_differences", "Compared Feature"),
         quality_name="proxies found",
         target=10,
+        make_to_warm_up=_with_proxies(5),
     ),
     Case(
-        "detect_bias, with forests",
+        "detect_bias with forests",
         _with_proxies(12),
         lambda library, data: library.pp.detect_bias(data, ["sensitive"]),
-        rows=3_000,
+        rows=1_500,
         quality=_found("feature_importances", "Predicted Feature"),
         quality_name="proxies found",
         target=10,
+        make_to_warm_up=_with_proxies(5),
     ),
 ]

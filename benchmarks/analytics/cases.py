@@ -18,7 +18,7 @@ import pandas as pd
 SHARED_DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Library:
     """Sequela or ehrapy, behind the same few names."""
 
@@ -44,7 +44,8 @@ class Case:
 
     `make(library, rows)` builds the input and `run(library, data)` is timed. `quality(data, result)` scores
     the outcome. A `fresh` case gets a process of its own, and its time includes the import; the others are
-    first run on a few rows, so that neither library pays for loading or compiling.
+    first run on a few rows, so that neither library pays for loading or compiling. Plots share what they load,
+    and need no such run. The name starts with that of the function.
     """
 
     name: str
@@ -57,6 +58,10 @@ class Case:
     fresh: bool = False
     has_peer: bool = True
     by_default: bool = True
+    warms_up: bool = True
+    make_to_warm_up: Callable[[Library, int], Any] | None = None
+    halves_memory: bool = False
+    most_megabytes: float = np.inf
 
 
 def all_cases() -> dict[str, Case]:

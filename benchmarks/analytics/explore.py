@@ -92,6 +92,24 @@ def new_and_reference(library: Library, rows: int) -> Any:
     return new, reference
 
 
+def over_time(library: Library, rows: int) -> Any:
+    """Twenty positive features at twelve times, made of four components."""
+    random, frame = np.random.default_rng(0), patients(rows, 20)
+    values = np.einsum("ir,fr,tr->ift", *(random.random((size, 4)) ** 2 for size in (rows, 20, 12)))
+    data = library.table(frame, obs=["group"])
+    return type(data)(
+        obs=data.obs, var=data.var, layers={"tem_data": 3 * values + 0.1 * random.random(values.shape)}
+    )
+
+
+def unexplained(data: Any, _: Any) -> float:
+    factors, values = (
+        (data.obsm["X_ncp"], data.varm["ncp_loadings"], data.uns["ncp"]["temporal_factors"]),
+        data.layers["tem_data"],
+    )
+    return np.linalg.norm(values - np.einsum("ir,fr,tr->ift", *factors)) / np.linalg.norm(values)
+
+
 def _nearness_ranks(points: np.ndarray) -> np.ndarray:
     """For each of the first rows, the rank of every row by distance from it. Its own is 0."""
     from sklearn.metrics import pairwise_distances
@@ -154,7 +172,7 @@ CASES = [
     Case("neighbors", reduced, lambda lib, data: lib.pp.neighbors(data), 8_000, recall, "recall"),
     # Beyond 8,192 rows ehrapy turns to pynndescent, which takes about a minute to compile.
     Case(
-        "neighbors_large",
+        "neighbors large",
         reduced,
         lambda lib, data: lib.pp.neighbors(data),
         100_000,
@@ -164,8 +182,8 @@ CASES = [
     ),
     Case("leiden", joined, lambda lib, data: lib.tl.leiden(data), 8_000, modularity, "modularity"),
     _map("umap", joined, 4_000),
-    _map("tsne", reduced, 1_000),
-    _map("draw_graph", joined, 2_000),
+    _map("tsne", reduced, 400),
+    _map("draw_graph", joined, 600),
     Case("diffmap", along_a_course, lambda lib, data: lib.tl.diffmap(data), 8_000),
     Case("embedding_density", mapped, lambda lib, data: lib.tl.embedding_density(data), 5_000),
     Case("dendrogram", reduced, lambda lib, data: lib.tl.dendrogram(data, groupby="group")),
@@ -177,7 +195,7 @@ CASES = [
         target=10,
     ),
     Case(
-        "rank_features_groups_wilcoxon",
+        "rank_features_groups Wilcoxon",
         mixed,
         lambda lib, data: lib.tl.rank_features_groups(data, "group", num_cols_method="wilcoxon"),
         50_000,
@@ -207,8 +225,10 @@ CASES = [
         "accuracy",
         by_default=False,
     ),
+    Case("ncp", over_time, lambda lib, data: lib.tl.ncp(data, layer="tem_data"), 2_000, unexplained, "error"),
+    Case("dpt after diffmap", diffused, lambda lib, data: lib.tl.dpt(data), 8_000),
     Case(
-        "diffmap_and_dpt",
+        "dpt",
         along_a_course,
         lambda lib, data: lib.tl.dpt(data),
         8_000,

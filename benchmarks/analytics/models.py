@@ -31,7 +31,7 @@ def _survival(name: str, **options: Any) -> Callable[[Library, Any], Any]:
     return lambda library, data: getattr(library.tl, name)(data, "days", "died", **options)
 
 
-def _two_curves(library: Library, rows: int) -> list[Any]:
+def two_curves(library: Library, rows: int) -> list[Any]:
     return [_survival("kaplan_meier")(library, cohort(library, size)) for size in (rows // 2, rows // 2 + 1)]
 
 
@@ -40,12 +40,12 @@ def _two_fits(library: Library, rows: int) -> list[Any]:
     return [library.tl.glm(data, formula=f"stay ~ {terms}").fit() for terms in ("drug", TERMS)]
 
 
-def _with_cox(library: Library, rows: int) -> tuple[Any, Any]:
+def with_cox(library: Library, rows: int) -> tuple[Any, Any]:
     data = cohort(library, rows)
     return data, _survival("cox_ph", formula=TERMS.replace("drug", "C(drug)"))(library, data)
 
 
-def _adjusted_curves(library: Library, given: tuple[Any, Any]) -> None:
+def adjusted_curves(library: Library, given: tuple[Any, Any]) -> None:
     library.tl.cox_ph_adjusted_curves(*given, "drug", duration_col="days", event_col="died", n_bootstrap=50)
 
 
@@ -55,8 +55,8 @@ def _effect(name: str, rows: int) -> Case:
         cohort,
         lambda library, data: getattr(library.tl, name)(data, "drug", "stay", covariates=COVARIATES),
         rows,
-        quality=lambda _, estimate: estimate.value,
-        quality_name=f"effect (true {_EFFECT})",
+        quality=lambda _, estimate: 1 - abs(estimate.value / _EFFECT - 1),
+        quality_name="nearness to truth",
     )
 
 
@@ -75,19 +75,22 @@ def _refuted(library: Library, data: Any) -> Any:
 
 
 CASES = [
-    Case("ols", cohort, lambda lib, data: lib.tl.ols(data, formula=f"stay ~ {TERMS}").fit(), 100_000),
+    Case("ols", cohort, lambda lib, data: lib.tl.ols(data, formula=f"stay ~ {TERMS}").fit(), 50_000),
     Case(
         "glm",
         cohort,
         lambda lib, data: lib.tl.glm(data, formula=f"died ~ {TERMS}", family="Binomial").fit(),
-        100_000,
+        50_000,
     ),
     Case("anova_glm", _two_fits, lambda lib, fits: lib.tl.anova_glm(*fits, "small", "big"), 20_000),
-    *(Case(name, cohort, _survival(name), 100_000) for name in ("kaplan_meier", "nelson_aalen", "weibull")),
-    Case("test_kmf_logrank", _two_curves, lambda lib, curves: lib.tl.test_kmf_logrank(*curves), 100_000),
-    Case("cox_ph", cohort, _survival("cox_ph", formula=TERMS), 100_000),
-    Case("cox_ph robust", cohort, _survival("cox_ph", formula=TERMS, robust=True), 5_000),
-    Case("cox_ph_adjusted_curves", _with_cox, _adjusted_curves, 5_000),
+    Case(
+        "test_nested_f_statistic", _two_fits, lambda lib, fits: lib.tl.test_nested_f_statistic(*fits), 20_000
+    ),
+    *(Case(name, cohort, _survival(name), 50_000) for name in ("kaplan_meier", "nelson_aalen", "weibull")),
+    Case("test_kmf_logrank", two_curves, lambda lib, curves: lib.tl.test_kmf_logrank(*curves), 50_000),
+    Case("cox_ph", cohort, _survival("cox_ph", formula=TERMS), 50_000),
+    Case("cox_ph robust", cohort, _survival("cox_ph", formula=TERMS, robust=True), 2_000),
+    Case("cox_ph_adjusted_curves", with_cox, adjusted_curves, 5_000),
     *(
         Case(name, cohort, _survival(name, formula=TERMS), 20_000)
         for name in ("weibull_aft", "log_logistic_aft")

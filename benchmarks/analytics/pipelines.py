@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+from importlib import import_module
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from benchmarks.analytics.cases import SHARED_DATA, Case, Library, patients
@@ -25,6 +30,43 @@ def diabetes(lib: Library, rows: int) -> Any:
 
 def biobank(lib: Library, rows: int) -> Any:
     return lib.table(patients(rows, 261, 0.3), obs=["group"])
+
+
+def on_disk(suffix: str) -> Any:
+    """A file of 1,000 features, in its library's own chunks. It is filled piece by piece, to count no memory."""
+
+    def make(_: Library, rows: int) -> tuple[TemporaryDirectory[str], Path]:
+        import anndata
+
+        folder, random = TemporaryDirectory(), np.random.default_rng(0)
+        path, frames = Path(folder.name) / f"visits.{suffix}", {"obs": rows, "var": 1_000}
+        empty = anndata.AnnData(
+            **{name: pd.DataFrame(index=np.arange(size).astype(str)) for name, size in frames.items()}
+        )
+        getattr(empty, f"write_{suffix}")(path)
+        if suffix == "zarr":
+            group = import_module("zarr").open_group(path, mode="r+", use_consolidated=False)
+            values = group.create_array("X", shape=empty.shape, dtype=float)
+        else:
+            values = import_module("h5py").File(path, "r+").create_dataset("X", empty.shape, float)
+        values.attrs.update({"encoding-type": "array", "encoding-version": "0.2.0"})
+        height, width = values.chunks or (100, 1_000)
+        for top, left in product(range(0, rows, height), range(0, 1_000, width)):
+            size = min(height, rows - top), min(width, 1_000 - left)
+            values[top : top + height, left : left + width] = random.normal(size=size) + random.normal(
+                size=(size[0], 1)
+            )
+        if suffix == "zarr":
+            import_module("zarr").consolidate_metadata(path)
+        return folder, path
+
+    return make
+
+
+def out_of_core(lib: Library, file: tuple[Any, Path]) -> None:
+    data = import_module("sequela").read_table(file[1], backed="r+")
+    lib.pp.scale_norm(data)
+    lib.pp.pca(data)
 
 
 def analyse(lib: Library, data: Any) -> Any:
@@ -57,9 +99,46 @@ def cluster(lib: Library, data: Any) -> None:
 # ehrapy takes minutes on the large ones, so they run only when named: --only 'pipeline*'.
 CASES = [
     Case("pipeline small", simulated, analyse, 3_000, target=4, fresh=True),
-    Case("pipeline large", simulated, analyse, 100_000, target=10, fresh=True, by_default=False),
-    Case("pipeline Diabetes-130", diabetes, analyse, 101_766, target=5, fresh=True, by_default=False),
     Case(
-        "pipeline biobank", biobank, benchmark_of_paper, 488_170, fresh=True, has_peer=False, by_default=False
+        "pipeline large",
+        simulated,
+        analyse,
+        100_000,
+        target=10,
+        fresh=True,
+        halves_memory=True,
+        by_default=False,
+    ),
+    Case(
+        "pipeline Diabetes-130",
+        diabetes,
+        analyse,
+        101_766,
+        target=5,
+        fresh=True,
+        halves_memory=True,
+        by_default=False,
+    ),
+    Case(
+        "pipeline biobank",
+        biobank,
+        benchmark_of_paper,
+        488_170,
+        fresh=True,
+        has_peer=False,
+        most_megabytes=4_000,
+        by_default=False,
+    ),
+    *(
+        Case(
+            f"out of core {suffix}",
+            on_disk(suffix),
+            out_of_core,
+            50_000,
+            fresh=True,
+            has_peer=False,
+            most_megabytes=200,
+        )
+        for suffix in ("zarr", "h5ad")
     ),
 ]

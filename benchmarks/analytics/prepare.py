@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Callable
 from typing import Any
 
@@ -83,6 +82,7 @@ def imputer(name: str, label: str, source: Any, rows: int, by_default: bool = Tr
         "error",
         target=10,
         by_default=by_default,
+        make_to_warm_up=hidden(simulated(2)),
     )
 
 
@@ -94,17 +94,6 @@ def track(lib: Library, data: Any) -> None:
 
 def in_obs(lib: Library, rows: int) -> Any:
     return lib.table(patients(rows, 8), obs=["f0", "f1", "f2", "f3", "group"])
-
-
-def draw(name: str) -> Case:
-    def run(lib: Library, data: Any) -> None:
-        from matplotlib import pyplot
-
-        getattr(lib.pl, name)(data)
-        pyplot.savefig(io.BytesIO())
-        pyplot.close("all")
-
-    return Case(f"pl.{name}", table(30), run, 5_000)
 
 
 ALL = [f"f{at}" for at in range(100)]
@@ -138,24 +127,16 @@ CASES = [
     imputer("knn_impute", "simulated", simulated(100), 20_000),
     imputer("knn_impute", "MIMIC-II", mimic, 1_776),
     imputer("miss_forest_impute", "simulated", simulated(20), 2_000, by_default=False),
-    imputer("miss_forest_impute", "MIMIC-II", mimic, 800),
+    imputer("miss_forest_impute", "MIMIC-II", mimic, 600),
     imputer("mice_forest_impute", "simulated", simulated(20), 2_000, by_default=False),
-    imputer("mice_forest_impute", "MIMIC-II", mimic, 800),
+    imputer("mice_forest_impute", "MIMIC-II", mimic, 600),
     *map(step, ["scale_norm", "minmax_norm", "maxabs_norm", "robust_scale_norm", "quantile_norm"]),
     step("power_norm", rows=5_000),
     step("log_norm", positive),
-    step("offset_negative_values"),
+    # With a missing value, ehrapy finds no minimum and changes nothing.
+    step("offset_negative_values", table(missing=0)),
     step("combat", table(missing=0), key="group"),
     step("regress_out", table(missing=0), 5_000, keys="group"),
     step("sample", fraction=0.5),
     step("highly_variable_features", positive),
-    *map(
-        draw,
-        [
-            "missing_values_matrix",
-            "missing_values_barplot",
-            "missing_values_heatmap",
-            "missing_values_dendrogram",
-        ],
-    ),
 ]

@@ -199,3 +199,16 @@ def test_an_outcomes_own_indicators_are_not_inputs(table):
     for outcome in ("group", "ehrapycat_group_a"):
         tl.rank_features_supervised(adata, outcome, model="regression")
         assert list(adata.var["feature_importances"].dropna().index) == ["doses", "change"]
+
+
+def test_logreg_ranks_by_what_a_feature_adds_to_the_others():
+    random = np.random.default_rng(0)
+    cause, other = random.normal(size=(2, 4_000))
+    features = pd.DataFrame({"echo": cause + 0.5 * random.normal(size=4_000), "cause": cause, "other": other})
+    is_ill = random.logistic(size=4_000) < 2 * cause - 0.7 * other
+    adata = read_table(features.assign(ill=np.where(is_ill, "yes", "no")), columns_obs_only="ill")
+    tl.rank_features_groups(adata, "ill", num_cols_method="logreg")
+    found = tl.rank_features_groups_df(adata, "yes")
+    assert found["names"].tolist() == ["cause", "other", "echo"]
+    expected = sm.Logit(is_ill, sm.add_constant(features / features.std())).fit(disp=False).params
+    np.testing.assert_allclose(found["scores"], expected[found["names"]], atol=0.03)

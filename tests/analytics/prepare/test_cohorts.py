@@ -2,6 +2,7 @@ import anndata
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import pyplot
 from numpy.testing import assert_allclose
 from scipy import stats
 from statsmodels.stats.oneway import anova_oneway
@@ -53,6 +54,34 @@ def test_the_stratified_table_survives_saving(mimic, tmp_path):
     saved = anndata.read_h5ad(tmp_path / "t.h5ad")
     assert saved.uns["stratified_table_one"]["table"].loc[0, ["0", "1"]].tolist() == ["792", "984"]
     assert len(pl.stratified_table_one(saved, save=tmp_path / "t.png").axes) == 2
+
+
+def test_table_one_takes_a_test_of_ones_own_and_corrects_for_the_columns(mimic):
+    def levene(*samples):
+        return stats.levene(*samples).pvalue
+
+    options = {"columns": ["age", "bmi"], "htest": {"age": levene}, "pval_adjust": "bonferroni"}
+    adata = tl.stratified_table_one(mimic, groupby="aline_flg", missing=False, copy=True, **options)
+    found, groups = adata.uns["stratified_table_one"], frame(mimic).groupby("aline_flg")
+    expected = [
+        levene(*(each for _, each in groups["age"])),
+        stats.ttest_ind(*(each.dropna() for _, each in groups["bmi"]), equal_var=False).pvalue,
+    ]
+    assert_allclose(found["statistics"]["p_value"][::2], np.minimum(2 * np.array(expected), 1))
+    assert list(found["table"])[2:] == ["0", "1", "P-Value (adjusted)", "SMD"]
+
+
+def test_a_cohort_may_branch():
+    adata = read_table(pd.DataFrame({"age": [70, 71, 12, 40, 50]}))
+    tracker = tl.CohortTracker(adata)
+    tracker(adata, "All")
+    tracker(adata[:2], "Treated")
+    tracker(adata[2:], "Untreated", parent="All")
+    tracker(adata[3:], "Adults")
+    assert tracker.flow["excluded"].tolist() == [0, 3, 2, 1]
+    axes = tracker.plot_flowchart()
+    assert [text for text in texts(axes) if "excluded" in text] == ["1 excluded"]
+    pyplot.close("all")
 
 
 def texts(axes):

@@ -208,3 +208,10 @@ def test_new_data_read_on_its_own_is_matched_by_label():
         steps.transform(new[:, 1:])
     with pytest.raises(InputError, match="learns nothing"):
         pp.Preprocessor(["qc_metrics"])
+
+
+@pytest.mark.parametrize(("is_missing", "expected"), [(True, "unknown"), (False, "")])
+def test_an_empty_label_is_filled_unless_told_otherwise(is_missing, expected):
+    adata = anndata.AnnData(np.array([["day"], [""], [None]], object))
+    pp.explicit_impute(adata, "unknown", impute_empty_strings=is_missing)
+    assert column(adata, "0").tolist() == ["day", expected, "unknown"]
