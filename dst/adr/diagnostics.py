@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import gammainc
 
 from dst.adr.calibration import Z_95
+from dst.adr.causes.same_day import CODING_DELAY_DAYS
 from dst.adr.causes.search import LEAST_EPISODES
 from dst.adr.causes.windows import BEFORE_EDGES, Flags, Floats, Ints
 from dst.adr.pairs import Estimate, Pairs, Window
@@ -11,10 +12,11 @@ from dst.adr.pairs import Estimate, Pairs, Window
 LEAST_PATIENTS = 4
 LEAST_EXPECTED_OUTSIDE = 1.0
 BEFORE_SIGNIFICANCE = 0.001
-LEAST_BEFORE_RATIO = 1.5
+LEAST_BEFORE_RATIO, STEEP_BEFORE_RATIO = 1.5, 3.0
 
 REMEDY = "The drug is given for this reaction."
 PRECEDES = "The reaction is as frequent just before the drug starts, so the drug may be given for it."
+BEGINS_BEFORE = "The excess is under way before the drug starts, so the drug may be given for it."
 UNORDERED = "Most episodes are dated too loosely to say whether the drug came first."
 TOO_FEW = "Too few episodes to estimate."
 NO_COMPARISON = "These patients have hardly any time without the drug to compare with."
@@ -27,6 +29,7 @@ def reasons_to_withhold(pairs: Pairs, estimate: Estimate, window: Window, unorde
         REMEDY: pairs.is_remedy,
         UNORDERED: unordered > np.maximum(estimate.observed, estimate.expected),
         PRECEDES: precedes(pairs.observed_before, pairs.expected_before, estimate, window.last_day),
+        BEGINS_BEFORE: _straddles_start(pairs, window),
         TOO_FEW: np.maximum(estimate.observed, estimate.expected) < LEAST_EPISODES,
         NO_COMPARISON: pairs.tallies.episodes_of_patients - estimate.expected < LEAST_EXPECTED_OUTSIDE,
         FEW_PATIENTS: pairs.harmed < LEAST_PATIENTS,
@@ -41,11 +44,21 @@ def precedes(observed_before: Floats, expected_before: Floats, estimate: Estimat
     account for a long excess.
     """
     spans = np.maximum(np.searchsorted(BEFORE_EDGES, -last_day, side="right") - 1, 0)
-    observed, expected = (each[np.arange(len(spans)), spans] for each in (observed_before, expected_before))
-    ratio = (observed + 0.5) / (expected + 0.5)
-    raised = (gammainc(np.maximum(observed, 1), expected) < BEFORE_SIGNIFICANCE) & (
-        observed >= LEAST_EPISODES
-    )
+    observed, ratio = _excess_before(observed_before, expected_before, spans)
     error_of_difference = np.sqrt(estimate.standard_error**2 + 1 / (observed + 0.5))
     topped = estimate.log_ratio - Z_95 * error_of_difference > np.log(ratio)
-    return raised & (ratio > LEAST_BEFORE_RATIO) & ~topped
+    return (ratio > LEAST_BEFORE_RATIO) & ~topped
+
+
+def _straddles_start(pairs: Pairs, window: Window) -> Flags:
+    """A brief excess that is under way before the first dose is a symptom that is mostly coded late."""
+    shortest = np.full(len(pairs), len(BEFORE_EDGES) - 1)
+    _, ratio = _excess_before(pairs.observed_before, pairs.expected_before, shortest)
+    return (ratio > STEEP_BEFORE_RATIO) & (window.first_day <= 1) & (window.last_day <= CODING_DELAY_DAYS)
+
+
+def _excess_before(observed_before: Floats, expected_before: Floats, spans: Ints) -> tuple[Floats, Floats]:
+    """The episodes in one span before each pair's first dose, and their ratio, or 1 if it may be chance."""
+    observed, expected = (each[np.arange(len(spans)), spans] for each in (observed_before, expected_before))
+    raised = gammainc(np.maximum(observed, 1), expected) < BEFORE_SIGNIFICANCE
+    return observed, np.where(raised & (observed >= LEAST_EPISODES), (observed + 0.5) / (expected + 0.5), 1)

@@ -8,8 +8,8 @@ from scipy.special import expit, logit
 
 from dst.adr.calibration import Null, fit_null
 from dst.adr.causes.averaging import FINE_SIZES, Effects, Hypotheses
+from dst.adr.causes.refining import refine
 from dst.adr.causes.search import LEAST_EPISODES
-from dst.adr.causes.tallies import INVERSE_RATES, Tallies
 from dst.adr.causes.windows import Flags, Floats, Ints
 from dst.adr.diagnostics import TOO_FEW, reasons_to_withhold
 from dst.adr.pairs import Estimate, Pairs, Window
@@ -34,7 +34,6 @@ LEAST_PRIOR, GREATEST_PRIOR, GREATEST_LISTED_PRIOR = 0.005, 0.25, 0.6
 
 # A pair that the records favour has its effect and window worked out if it is this probable or this favoured.
 DETAILED_PROBABILITY, DETAILED_LOG_FACTOR = 0.1, 2.0
-WELL_MEASURED_EPISODES, MATCHING_STEPS = 30, 12
 
 
 class Knowledge(NamedTuple):
@@ -66,12 +65,16 @@ class Inference:
     controls: int
     priors: Priors
     log_bayes_factor: Floats
+    excess_log_factor: Floats
+    """The same for an excess in the drug's windows, whoever's it is."""
+    weight: Floats
+    adding: Flags
+    """Whether the drug more likely adds a hazard than scales one."""
     withheld: np.ndarray
     window: Window
     estimate: Estimate
     detailed: Ints
     effects: Effects
-    weight: Floats
 
     @property
     def calibrated(self) -> bool:
@@ -93,7 +96,7 @@ def infer(pairs: Pairs, knowledge: Knowledge) -> Inference:
     detailed = np.flatnonzero(log_factor > np.where(probable >= DETAILED_PROBABILITY, 0, DETAILED_LOG_FACTOR))
     tallies, sizing_weight = pairs.tallies[detailed], np.clip(weight[detailed], LEAST_SIZING_WEIGHT, 1)
     effects = hypotheses.mean_effects(tallies, sizing_weight, pairs.may_use_first_day[detailed], effect_prior)
-    effects = _matched_to_fit(effects, tallies, pairs.attributed[detailed])
+    effects = refine(effects, pairs.shapes.grid, tallies.expecting(1 / pairs.frailer[detailed]))
 
     window = Window.usual(grid, len(pairs))
     learned = Window.around(grid, effects.added + effects.scaled, tallies.expected > 0)
@@ -108,7 +111,18 @@ def infer(pairs: Pairs, knowledge: Knowledge) -> Inference:
     # Too few episodes say nothing either way. Another failed diagnostic only puts an excess in doubt.
     log_factor[withheld == TOO_FEW] = 0
     return Inference(
-        null, controls, priors, log_factor, withheld, window, estimate, detailed, effects, weight
+        null,
+        controls,
+        priors,
+        log_factor,
+        readings.log_factors.max(axis=0),
+        weight,
+        adding,
+        withheld,
+        window,
+        estimate,
+        detailed,
+        effects,
     )
 
 
@@ -133,18 +147,6 @@ def learn_null(usual: Estimate, usable: Flags, control: Flags) -> tuple[Null, in
     if controls.sum() < LEAST_CONTROLS:
         return _null_of_all_pairs(usual, estimable), int(controls.sum())
     return _null_of(usual, controls), int(controls.sum())
-
-
-def _matched_to_fit(effects: Effects, tallies: Tallies, attributed: Floats) -> Effects:
-    """Pooling patients understates a long effect, so a well-measured one is scaled to the fit's episodes."""
-    excess = effects.added[..., None] * INVERSE_RATES + effects.scaled[..., None]
-    factor = np.ones(len(excess))
-    for _ in range(MATCHING_STEPS):
-        scaled = excess * factor[:, None, None]
-        explained = (tallies.by_rate * scaled / (1 + scaled)).sum(axis=(1, 2))
-        factor = np.clip(factor * (attributed + 1) / (explained + 1), 1, 2)
-    factor = (factor ** (attributed / (attributed + WELL_MEASURED_EPISODES)))[:, None]
-    return effects._replace(added=effects.added * factor, scaled=effects.scaled * factor)
 
 
 def _null_of_all_pairs(usual: Estimate, estimable: Flags) -> Null:

@@ -25,6 +25,7 @@ class Pairs:
     shapes: Shapes
     drug_id: Ints
     reaction_id: Ints
+    share_of_stays: Floats
     tallies: Tallies
     observed_before: Floats
     expected_before: Floats
@@ -34,7 +35,8 @@ class Pairs:
     weight: Floats
     share: Floats
     ceiling: Floats
-    attributed: Floats
+    frailer: Floats
+    recurrence: Floats
     harmed: Floats
 
     @classmethod
@@ -43,9 +45,11 @@ class Pairs:
             "reaction_id",
             "tallies",
         }
+        drugs = np.concatenate([each.drugs for each in findings])
         return cls(
             shapes=records.windows[Kind.DRUG].shapes,
-            drug_id=np.concatenate([records.drug_ids[each.drugs] for each in findings]),
+            drug_id=records.drug_ids[drugs],
+            share_of_stays=records.share_of_stays()[drugs],
             reaction_id=np.concatenate([np.full(len(each.drugs), each.reaction_id) for each in findings]),
             tallies=Tallies.joined([each.tallies for each in findings]),
             **{name: np.concatenate([getattr(each, name) for each in findings]) for name in arrays},
@@ -94,11 +98,11 @@ class Window(NamedTuple):
         return cls(*(np.full(pairs, value) for value in (1, NEVER, after, 0)))
 
     @classmethod
-    def around(cls, grid: Grid, effect: Floats, seen: Flags) -> Self:
+    def around(cls, grid: Grid, effect: Floats, seen: Flags, level: float = WINDOW_LEVEL) -> Self:
         """The window in which effects by cell are substantial, among the cells that patients reached."""
         after_stop = effect[:, grid.first_day_off == 0].max(axis=1) < WINDOW_LEVEL * effect.max(axis=1)
         effect = effect * seen
-        inside = effect >= WINDOW_LEVEL * effect.max(axis=1, keepdims=True)
+        inside = effect >= level * effect.max(axis=1, keepdims=True)
         return cls(
             np.where(inside, grid.first_day, NEVER).min(axis=1),
             np.where(inside, grid.last_day, 0).max(axis=1),
@@ -121,8 +125,18 @@ class Estimate(NamedTuple):
     standard_error: Floats
 
     @classmethod
-    def within(cls, tallies: Tallies, cells: Flags, weight: Floats, adding: Flags | bool = False) -> Self:
-        """For a drug that adds a hazard, the ratio is averaged over days, so that a flare cannot swamp it."""
+    def within(
+        cls,
+        tallies: Tallies,
+        cells: Flags,
+        weight: Floats,
+        adding: Flags | bool = False,
+        frailer: Floats | float = 1.0,
+    ) -> Self:
+        """For a drug that adds a hazard, the ratio is averaged over days, so that a flare cannot swamp it.
+
+        Pooling patients understates a long effect. Given `frailer`, each has the frailty that the fit found.
+        """
         by_cell = (
             tallies.observed,
             tallies.expected,
@@ -139,4 +153,5 @@ class Estimate(NamedTuple):
         inside, outside = count + 0.5, trials - count + 0.5
         odds = np.maximum(mean, 1e-6) / np.maximum(trials - mean, 1e-6)
         error = np.sqrt((1 / inside + 1 / outside) / np.clip(weight, 0.01, 1))
-        return cls(observed, expected, np.log(inside / outside / odds), error)
+        ratio = np.where(frailer > 1, inside * frailer / np.maximum(mean, 1e-6), inside / outside / odds)
+        return cls(observed, expected, np.log(ratio), error)

@@ -5,7 +5,6 @@ import pyarrow as pa
 from scipy.special import expit, logit
 
 from dst import Mass
-from dst.adr.calibration import Null
 from dst.adr.causes.findings import Findings
 from dst.adr.causes.records import Records
 from dst.adr.causes.same_day import TREATMENT
@@ -13,6 +12,7 @@ from dst.adr.causes.windows import NEVER, Flags, Floats
 from dst.adr.evidence import Opinions, Verdict, combine, discoveries, mass_columns, mass_of_shift
 from dst.adr.inference import Inference, Knowledge
 from dst.adr.pairs import Pairs
+from dst.adr.rate_ratios import rate_ratios
 from dst.adr.revision import stage_basis
 from omop_adapter.database import Database
 
@@ -64,7 +64,7 @@ def stage_signals(
     rows = {
         **pairs.keys(),
         **verdict._asdict(),
-        **_estimate_columns(inference, withheld),
+        **_estimate_columns(pairs, inference, withheld),
         "log_bayes_factor": log_factor,
         "listed": knowledge.listed,
         "is_signal": choose_signals(
@@ -99,22 +99,16 @@ def choose_signals(
     return discoveries(probability.round(6), eligible, false_discovery_rate)
 
 
-def _estimate_columns(inference: Inference, withheld: Flags) -> dict[str, pa.Array]:
+def _estimate_columns(pairs: Pairs, inference: Inference, withheld: Flags) -> dict[str, pa.Array]:
     estimate, window = inference.estimate, inference.window
-    null = inference.null if inference.calibrated else Null(0.0, 0.0)
-    ratios = null.interval(estimate.log_ratio, estimate.standard_error)
+    ratios = rate_ratios(pairs, inference)._asdict()
     adding = np.full(len(withheld), np.nan)
     adding[inference.detailed] = inference.effects.adding_share
     form = np.select([adding >= CLEAR_FORM, adding <= 1 - CLEAR_FORM], ["adds", "scales"], "both")
     return {
         "observed": pa.array(estimate.observed.round().astype(int)),
         "expected": pa.array(estimate.expected),
-        **{
-            name: pa.array(values, mask=withheld)
-            for name, values in zip(
-                ("rate_ratio", "rate_ratio_lower", "rate_ratio_upper"), ratios, strict=True
-            )
-        },
+        **{name: pa.array(values, mask=withheld) for name, values in ratios.items()},
         "onset_start_day": pa.array(window.first_day),
         "onset_end_day": pa.array(window.last_day, mask=window.last_day >= NEVER),
         "days_after_stop": pa.array(window.days_after_stop),

@@ -9,7 +9,7 @@ import pyarrow as pa
 from dst.adr.calibration import Z_95
 from dst.adr.causes.findings import Findings
 from dst.adr.causes.records import Records
-from dst.adr.causes.timeline import Kind
+from dst.adr.causes.timeline import Cause, Kind
 from dst.adr.causes.windows import NEVER, Floats, Grid
 from dst.adr.evidence import Verdict
 from dst.adr.inference import Inference
@@ -36,7 +36,7 @@ def model_rows(
         _faint_drugs(pairs, inference, verdict),
         *_detailed_drugs(pairs, inference, verdict),
         *_interactions(records, findings, interactions["probability"].to_pylist()),
-        *_background(records, findings),
+        *_background(records, findings, _ceded(findings, pairs, verdict)),
     ]
     rows = {
         name: np.concatenate([np.broadcast_to(part[name], len(part["added"])) for part in parts])
@@ -56,6 +56,7 @@ def _faint_drugs(pairs: Pairs, inference: Inference, verdict: Verdict) -> Column
     expected = inference.estimate.expected[rows]
     # The more episodes were expected, the smaller an effect that could have gone unseen.
     excess = UNSEEN_EXCESS / np.sqrt(1 + expected / 4)
+    share = verdict.probability[rows] * excess / (1 + excess)
     return {
         "reaction_concept_id": pairs.reaction_id[rows],
         "kind": Kind.DRUG.value,
@@ -66,10 +67,10 @@ def _faint_drugs(pairs: Pairs, inference: Inference, verdict: Verdict) -> Column
         "first_day_after_stop": 0,
         "last_day_after_stop": inference.window.days_after_stop[rows],
         "added": np.zeros(len(rows)),
-        "scaled": excess * verdict.probability[rows],
+        "scaled": share / (1 - share),
         "credited": 1.0,
         "low": 0.0,
-        "high": verdict.plausibility[rows] / np.maximum(verdict.probability[rows], 1e-6),
+        "high": verdict.plausibility[rows] * excess * (1 - share) / np.maximum(share, 1e-6),
     }
 
 
@@ -109,16 +110,33 @@ def _interactions(
             "kind": Kind.INTERACTION.value,
             "cause_id": drug_id,
             "partner_id": other_id,
-            **_cells(shapes.grid, added, scaled),
-            "credited": probability,
+            **_cells(shapes.grid, added * probability, scaled * probability),
+            "credited": 1.0,
             "low": 0.0,
             "high": 2.0,
         }
 
 
-def _background(records: Records, findings: list[Findings]) -> Iterator[Columns]:
-    for each in findings:
-        for term, (size, share) in each.background.items():
+def _ceded(findings: list[Findings], pairs: Pairs, verdict: Verdict) -> list[dict[Cause, float]]:
+    """By reaction, what each rival gives up where a leaflet or expert raises a drug above its share."""
+    gained = np.maximum(verdict.probability - pairs.own_share, 0)
+    by_reaction = np.split(gained, np.cumsum([len(each.drugs) for each in findings])[:-1])
+    return [
+        {
+            rival: float(gains[np.searchsorted(each.drugs, drug)])
+            for drug, rivals in sorted(each.rivals.items())
+            for rival in rivals
+        }
+        for each, gains in zip(findings, by_reaction, strict=True)
+    ]
+
+
+def _background(
+    records: Records, findings: list[Findings], ceded: list[dict[Cause, float]]
+) -> Iterator[Columns]:
+    for each, given_up in zip(findings, ceded, strict=True):
+        for term, (size, by_records) in each.background.items():
+            share = max(by_records - given_up.get(term.cause, 0), 0)
             shapes = records.windows[term.cause.kind].shapes
             cause_id, partner_id = records.key(term.cause)
             weights = shapes.weights[term.shape] * share

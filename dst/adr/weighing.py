@@ -1,6 +1,5 @@
 """Bayes factors that allow for systematic error, for rival causes, and for doubt about the first day."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ from scipy.special import expit, logit
 from dst.adr.calibration import Null
 from dst.adr.causes.averaging import COARSE_SIZES, EffectPrior, Hypotheses
 from dst.adr.causes.same_day import LEAST_REACTION_LOG_ODDS
+from dst.adr.causes.search import LEAST_EPISODES
 from dst.adr.causes.tallies import TINY, Tallies
 from dst.adr.causes.windows import Flags, Floats, Ints
 from dst.adr.pairs import Estimate, Pairs
@@ -19,6 +19,8 @@ GREATEST_LOG_BAYES_FACTOR = 30.0
 LEAST_BIAS_SD = 0.1
 # Further error where other causes make up the whole expected rate: worse flares are the more often treated.
 CONFOUNDED_BIAS_SD = 0.3
+# More again for a drug given in nearly every stay: the stays without it are the brief and mild ones.
+ROUTINE_BIAS_SD = 0.5
 # The density of true log rate ratios, against which that of bias is set.
 EFFECT_DENSITY = 0.5
 # On a first day when other causes double the rate, a smaller ratio than this may be the presenting complaint.
@@ -26,6 +28,11 @@ CLEAR_FIRST_DAY_RATIO = 3.0
 PAIRS_PER_BATCH = 500
 SHAPE_ROUNDS = 2
 MOST_PAIRS_TO_LEARN_FROM = 200
+
+
+def confounding_sd(pairs: Pairs) -> Floats:
+    """By pair, the error in a log rate ratio allowed for where other causes make up the whole rate."""
+    return CONFOUNDED_BIAS_SD + ROUTINE_BIAS_SD * pairs.share_of_stays**3
 
 
 def allow_for_bias(
@@ -75,6 +82,8 @@ class Weighing:
         presenting &= tallies.observed @ first < CLEAR_FIRST_DAY_RATIO * (tallies.expected @ first)
         log_odds = np.minimum(pairs.first_day_log_odds, np.where(presenting, LEAST_REACTION_LOG_ODDS, np.inf))
         self._trust = expit(log_odds) * pairs.may_use_first_day
+        after = grid.first_day >= 0
+        self._informative = np.maximum(tallies.observed @ after, tallies.expected @ after) >= LEAST_EPISODES
 
     def learn_effects(self, hypotheses: Hypotheses) -> EffectPrior:
         """What this hospital's effects look like, from the drugs that are in a fit."""
@@ -87,39 +96,45 @@ class Weighing:
         return prior
 
     def readings(self, prior: EffectPrior, rows: Ints | slice) -> Readings:
-        tallies, weight, bias = self.pairs.tallies[rows], self.weight[rows], np.exp(max(self.null.mean, 0.0))
-        tallies = replace(
-            tallies,
-            expected=tallies.expected * bias,
-            expected_at_baseline=tallies.expected_at_baseline * bias,
-        )
+        """Pairs that have too few episodes in any window are passed over, as most are in a small hospital."""
+        trust, share = self._trust[rows], np.minimum(self.pairs.own_share, self.pairs.ceiling)[rows]
+        chances = np.array([share * trust, share * (1 - trust), 1 - share])
+        log_factors, informative = np.zeros(chances.shape), self._informative[rows]
+        log_factors[:2, informative] = self._log_factors(prior, np.arange(len(self.pairs))[rows][informative])
+        return Readings(chances, log_factors)
+
+    def _log_factors(self, prior: EffectPrior, rows: Ints) -> list[Floats]:
+        """With every shape allowed, and with risk from the second day only."""
+        tallies = self.pairs.tallies[rows].expecting(np.exp(max(self.null.mean, 0.0)))
+        weight = self.weight[rows]
+        confounded_sd = confounding_sd(self.pairs)[rows]
         shapes = self.pairs.shapes
-        factors = [
-            self._against_bias(factor, tallies, weight, allowed)
+        return [
+            self._against_bias(factor, tallies, weight, confounded_sd, allowed)
             for factor, allowed in zip(
                 self._hypotheses.log_bayes_factors(tallies, weight, prior),
                 (np.ones_like(shapes.uses_first_day), ~shapes.uses_first_day),
                 strict=True,
             )
         ]
-        trust, share = self._trust[rows], np.minimum(self.pairs.own_share, self.pairs.ceiling)[rows]
-        chances = np.array([share * trust, share * (1 - trust), 1 - share])
-        return Readings(chances, np.array([*factors, np.zeros(len(share))]))
 
-    def _against_bias(self, log_factor: Floats, tallies: Tallies, weight: Floats, allowed: Flags) -> Floats:
+    def _against_bias(
+        self, log_factor: Floats, tallies: Tallies, weight: Floats, confounded_sd: Floats, allowed: Flags
+    ) -> Floats:
         """Each favoured pair is judged in its best window."""
         favoured, shapes = np.flatnonzero(log_factor > 0), self.pairs.shapes
         tallies, weight = tallies[favoured], weight[favoured]
         batches = np.array_split(np.arange(len(favoured)), len(favoured) // PAIRS_PER_BATCH + 1)
         best = np.concatenate([(tallies[rows].gains(shapes) * allowed).argmax(axis=1) for rows in batches])
         cells = shapes.weights[best] >= 0.5
-        bias_sd = np.hypot(self.null.sd, CONFOUNDED_BIAS_SD * explained_share(tallies, cells))
+        shares = explained_share(tallies, cells), explained_share_by_day(tallies, cells)
+        bias_sds = (np.hypot(self.null.sd, confounded_sd[favoured] * share) for share in shares)
         estimates = (Estimate.within(tallies, cells, weight, adding) for adding in (False, True))
         log_factor = log_factor.copy()
         log_factor[favoured] = np.maximum(
             *(
                 allow_for_bias(log_factor[favoured], each.log_ratio, each.standard_error, bias_sd)
-                for each in estimates
+                for each, bias_sd in zip(estimates, bias_sds, strict=True)
             )
         )
         return log_factor
@@ -130,3 +145,9 @@ def explained_share(tallies: Tallies, cells: Flags) -> Floats:
     return 1 - ((tallies.expected_at_baseline * cells).sum(axis=1) + TINY) / (
         (tallies.expected * cells).sum(axis=1) + TINY
     )
+
+
+def explained_share_by_day(tallies: Tallies, cells: Flags) -> Floats:
+    """The same as a mean over days, which is how an added hazard is measured. Brief flares count little."""
+    inverse_rates, squares = ((tallies.weighted(power) * cells).sum(axis=1) + TINY for power in (1, 2))
+    return 1 - squares / inverse_rates

@@ -158,6 +158,7 @@ def _triggers(histories: Histories, pairs: pd.DataFrame) -> dict[str, pd.DataFra
     flares = histories.flares
     spans = {
         "life": histories.people.assign(cause=0),
+        "always": histories.people.assign(cause=0),
         "stay": histories.stays.assign(cause=0),
         "illness": histories.illnesses.rename(columns={"disease": "cause"}),
         "course": courses,

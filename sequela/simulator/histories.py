@@ -10,6 +10,8 @@ from sequela.simulator.frames import by_chance, look_up, repeat_rows, stack
 
 COURSE_COLUMNS = ["person", "drug", "start", "end"]
 REFILL_DAYS = 30
+# The chance that a flare is diagnosed on its first day, its second, and so on.
+DIAGNOSIS_DELAYS = (0.7, 0.15, 0.1, 0.05)
 
 _FIRST_DAY = int(np.datetime64("2015-01-01").astype(int))
 _CYCLE_DAYS = 21
@@ -24,7 +26,7 @@ class Histories:
     illnesses: pd.DataFrame
     """person, disease, start, end: lasting diseases, some older than the record"""
     flares: pd.DataFrame
-    """person, disease, start, diagnosed, severity, is_onset, coded"""
+    """person, disease, start, diagnosed, severity, is_onset, coded, treated"""
     stays: pd.DataFrame
     """person, start, end"""
     courses: pd.DataFrame
@@ -53,7 +55,7 @@ def draw_histories(blueprint: Blueprint, patients: int, rng: np.random.Generator
     treated = flares["flare"].isin(short_courses["flare"])
     coded = flares["is_onset"] | (rng.random(len(flares)) < np.where(treated, 0.97, 0.75))
     observed = clip_to_record(stack(courses, COURSE_COLUMNS), people)
-    return Histories(people, illnesses, flares.assign(coded=coded), stays, observed)
+    return Histories(people, illnesses, flares.assign(coded=coded, treated=treated), stays, observed)
 
 
 def clip_to_record(spans: pd.DataFrame, people: pd.DataFrame) -> pd.DataFrame:
@@ -115,7 +117,7 @@ def _draw_flares(
         [bouts.assign(is_onset=False), onsets.assign(is_onset=True)],
         ["person", "disease", "start", "is_onset"],
     )
-    flares["diagnosed"] = flares["start"] + rng.choice(4, len(flares), p=[0.7, 0.15, 0.1, 0.05])
+    flares["diagnosed"] = flares["start"] + rng.choice(len(DIAGNOSIS_DELAYS), len(flares), p=DIAGNOSIS_DELAYS)
     flares["severity"] = rng.gamma(6, 1 / 6, len(flares))
     first, last = (look_up(people[edge], flares["person"]) for edge in ("start", "end"))
     observed = flares[(flares["start"] >= first) & (flares["diagnosed"] <= last)]

@@ -46,6 +46,8 @@ class CaseMarks:
     cases: int
     brier: float
     ideal_brier: float
+    floor_brier: float
+    """Of the true laws confined to recorded facts; NaN if the truth does not give those shares."""
     calibration_error: float
     notable_calibration_error: float
     """The same over cases given at least 0.1, which the many near-zero cases cannot dilute."""
@@ -103,7 +105,7 @@ def mark_interactions(hospital: Hospital, flagged: Table) -> tuple[int, int, int
 
 
 def label_cases(hospital: Hospital, episodes: Table, cases: Table) -> pd.DataFrame:
-    """Each case of `adr_case` whose episode is a true symptom, with `ideal` and `caused`.
+    """Each case of `adr_case` whose episode is a true symptom, with `ideal`, `floor` and `caused`.
 
     Where an episode lacks a drug that had a share of its hazard, that drug was given 0.
     """
@@ -120,6 +122,7 @@ def mark_cases(hospital: Hospital, episodes: Table, cases: Table) -> CaseMarks:
         cases=len(labelled),
         brier=float(((labelled["probability"] - caused) ** 2).mean()),
         ideal_brier=float(((labelled["ideal"] - caused) ** 2).mean()),
+        floor_brier=float(((labelled.get("floor", np.nan) - caused) ** 2).mean()),
         calibration_error=_calibration_error(labelled),
         notable_calibration_error=_calibration_error(
             labelled[labelled["probability"] >= _NOTABLE_PROBABILITY]
@@ -164,9 +167,7 @@ def _label_cases(hospital: Hospital, matched: pd.DataFrame, cases: Table) -> pd.
     key = ["symptom_id", "drug_concept_id"]
     given = _frame(cases)[["episode_id", "drug_concept_id", "probability"]].merge(matched, on="episode_id")
     ideal = hospital.read_truth("ideal").rename(columns={"probability": "ideal"})
-    both = (
-        given[[*key, "probability"]].merge(ideal, on=key, how="outer").fillna({"probability": 0, "ideal": 0})
-    )
+    both = given[[*key, "probability"]].merge(ideal, on=key, how="outer").fillna(0)
     both = both.merge(matched[["symptom_id", "reaction_concept_id", "cause_concept_id"]], on="symptom_id")
     return both.assign(caused=both["drug_concept_id"] == both["cause_concept_id"]).drop(
         columns="cause_concept_id"

@@ -7,6 +7,7 @@ import pandas as pd
 
 from sequela.simulator.blueprint import Blueprint
 from sequela.simulator.catalogue import TREATED_SYMPTOMS
+from sequela.simulator.floor import as_recorded
 from sequela.simulator.frames import by_chance, covering_span, each_day, look_up, stack
 from sequela.simulator.hazards import Hazards
 from sequela.simulator.histories import COURSE_COLUMNS, Histories, clip_to_record
@@ -34,7 +35,13 @@ def draw_symptoms(
 
     events = stack([treated, others], list(others.columns)).sort_values(_EVENT_COLUMNS, ignore_index=True)
     hazards = Hazards(blueprint, histories, range(count))
-    return histories, _assign_causes(blueprint, hazards, events, rng), _ideal(blueprint, hazards, events)
+    ideal = _drug_shares(blueprint, hazards, events)
+    blurred, recorded = as_recorded(blueprint, histories)
+    floor = _drug_shares(
+        blurred, Hazards(blurred, recorded, range(count)), events.loc[ideal["event"].unique()]
+    )
+    ideal = ideal.merge(floor.rename(columns={"probability": "floor"}), on=["event", "drug"])
+    return histories, _assign_causes(blueprint, hazards, events, rng), ideal
 
 
 def _draw_treated_symptoms(
@@ -124,8 +131,8 @@ def _assign_causes(
     return events.assign(**{name: winners[name].to_numpy() for name in ("effect", "cause", "by_drug")})
 
 
-def _ideal(blueprint: Blueprint, hazards: Hazards, events: pd.DataFrame) -> pd.DataFrame:
-    """(event, drug, probability) from the true hazards, over the days to which the record dates the event."""
+def _drug_shares(blueprint: Blueprint, hazards: Hazards, events: pd.DataFrame) -> pd.DataFrame:
+    """(event, drug, probability) from some hazards, over the days to which the record dates the event."""
     spans = events[["person", "symptom"]].assign(start=events["first_day"], end=events["last_day"])
     days = each_day(spans.reset_index(names="event"))
     parts = hazards.split(days)

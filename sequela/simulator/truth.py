@@ -107,5 +107,6 @@ def true_causes(
         "symptom_id": first_symptom_id + ideal["event"],
         "drug_concept_id": FIRST_DRUG_ID + ideal["drug"],
         "probability": ideal["probability"],
+        "floor": ideal["floor"],
     }
     return {"symptoms": pa.table(symptoms), "ideal": pa.table(shares)}

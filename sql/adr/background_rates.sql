@@ -1,17 +1,24 @@
--- For each episode: the background that drugs scale; bounds on all but drugs; the whole rate;
--- the share of disease; and the leading disease.
+-- For each episode: the rate without drugs, and bounds on it; the whole rate; the share of disease; and the
+-- leading disease. Drugs' ratios multiply, and share what they bring by their logs, at `per_log_ratio`.
 WITH sums AS (
     SELECT
         episode_id,
         1 + COALESCE(SUM(added) FILTER (WHERE kind NOT IN ('drug', 'interaction', 'age', 'calendar')), 0) AS background,
-        1 + COALESCE(SUM(scaled) FILTER (WHERE kind IN ('age', 'calendar')), 0) AS trend,
+        EXP(COALESCE(SUM(LN(1 + scaled)) FILTER (WHERE kind IN ('age', 'calendar')), 0)) AS trend,
         1 + COALESCE(SUM(added * low) FILTER (WHERE kind NOT IN ('drug', 'interaction')), 0) AS background_low,
         1 + COALESCE(SUM(added * high) FILTER (WHERE kind NOT IN ('drug', 'interaction')), 0) AS background_high,
         COALESCE(SUM(added) FILTER (WHERE kind IN ('disease', 'unrecorded')), 0) AS disease,
         1 + SUM(added) AS added,
-        SUM(scaled) AS scaled
+        COALESCE(SUM(LN(1 + scaled)) FILTER (WHERE kind IN ('drug', 'interaction')), 0) AS log_ratio
     FROM work.cause_rate
     GROUP BY episode_id
+),
+rates AS (
+    SELECT
+        *,
+        added + background * (trend * EXP(log_ratio) - 1) AS total,
+        background * trend * COALESCE((EXP(log_ratio) - 1) / NULLIF(log_ratio, 0), 1) AS per_log_ratio
+    FROM sums
 ),
 diseases AS (
     SELECT
@@ -21,11 +28,10 @@ diseases AS (
     WHERE kind IN ('disease', 'unrecorded')
 )
 SELECT
-    s.episode_id, s.background,
+    s.episode_id, s.per_log_ratio, s.total,
     s.background_low + (s.trend - 1) * s.background AS background_low,
     s.background_high + (s.trend - 1) * s.background AS background_high,
-    s.added + s.scaled * s.background AS total,
-    s.disease * s.trend / (s.added + s.scaled * s.background) AS probability_disease,
+    s.disease * s.trend / s.total AS probability_disease,
     d.cause_id AS disease_concept_id
-FROM sums AS s
+FROM rates AS s
 LEFT JOIN diseases AS d ON d.episode_id = s.episode_id AND d.place = 1

@@ -3,22 +3,22 @@
 -- and plausibility the reverse. What is unknown about the pair stays plausible for the case.
 -- A drug cannot be surer to have caused one episode than to cause the reaction at all, unless it takes two.
 WITH parts AS (
-    SELECT episode_id, cause_id AS drug_id, added, scaled, credited, low, high, 0 AS jointly
+    SELECT episode_id, cause_id AS drug_id, added, LN(1 + scaled) AS log_ratio, credited, low, high, 0 AS jointly
     FROM work.cause_rate WHERE kind = 'drug'
     UNION ALL
-    SELECT episode_id, cause_id, added / 2, scaled / 2, credited, low, high, 1
+    SELECT episode_id, cause_id, added / 2, LN(1 + scaled) / 2, credited, low, high, 1
     FROM work.cause_rate WHERE kind = 'interaction'
     UNION ALL
-    SELECT episode_id, partner_id, added / 2, scaled / 2, credited, low, high, 1
+    SELECT episode_id, partner_id, added / 2, LN(1 + scaled) / 2, credited, low, high, 1
     FROM work.cause_rate WHERE kind = 'interaction'
 ),
 rates AS (
     SELECT
         p.episode_id, p.drug_id,
-        SUM((p.added + p.scaled * e.background) * p.credited) AS credited,
-        SUM((p.added + p.scaled * e.background) * p.low) AS low,
-        SUM((p.added + p.scaled * e.background) * p.high) AS high,
-        SUM((p.added + p.scaled * e.background) * (1 - p.credited)) AS unexplained,
+        SUM((p.added + p.log_ratio * e.per_log_ratio) * p.credited) AS credited,
+        SUM((p.added + p.log_ratio * e.per_log_ratio) * p.low) AS low,
+        SUM((p.added + p.log_ratio * e.per_log_ratio) * p.high) AS high,
+        SUM((p.added + p.log_ratio * e.per_log_ratio) * (1 - p.credited)) AS unexplained,
         MAX(p.jointly) = 0 AS alone
     FROM parts AS p
     JOIN work.episode_share AS e ON e.episode_id = p.episode_id

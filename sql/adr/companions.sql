@@ -1,7 +1,7 @@
--- Drugs, each with the drugs, diseases and stays that often begin within :days of it.
+-- Drugs, each with the drugs, diseases, procedures and stays that often begin within :days of it.
 -- `preceded` counts the drug's courses that began on or after the other, and `by_chance` those that would anyway.
 WITH clinical AS (
-    SELECT * FROM work.onset WHERE kind IN ('drug', 'disease', 'stay')
+    SELECT * FROM work.onset WHERE kind IN ('drug', 'disease', 'surgery', 'procedure', 'stay')
 ),
 totals AS (
     SELECT kind, cause_id, partner_id, CAST(COUNT(*) AS DOUBLE) AS onsets

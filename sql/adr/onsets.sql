@@ -1,6 +1,6 @@
 -- Each time that a possible cause began in a patient. A cause that does not end has no end_date.
 -- Age counts from birth, the calendar from :epoch, and the season from each 1 January.
--- The repeats of a recoded disease are a cause of their own, with partner_id 1.
+-- The records of a recoded disease that may not be onsets are a cause of their own, with partner_id 1.
 -- If it :has_model already, no patient's onsets depend on the episodes of others.
 WITH new_years AS (
     SELECT DISTINCT CAST(DATE_TRUNC('year', event_date) AS DATE) AS start_date FROM work.reaction_episode
@@ -16,6 +16,10 @@ onsets AS (
         d.person_id, d.start_date, CAST(NULL AS DATE)
     FROM work.diagnosis_day AS d
     LEFT JOIN work.recoded_disease AS r ON r.concept_id = d.concept_id
+    UNION ALL
+    SELECT 'procedure', concept_id, 0, person_id, start_date, end_date FROM work.procedure
+    UNION ALL
+    SELECT 'surgery', 0, 0, person_id, start_date, end_date FROM work.procedure WHERE is_surgery
     UNION ALL
     SELECT 'stay', 0, 0, person_id, start_date, MAX(end_date) OVER (PARTITION BY person_id ORDER BY start_date)
     FROM work.visit

@@ -13,9 +13,10 @@ rival_names AS (
             WHEN 'age' THEN 'age'
             WHEN 'calendar' THEN 'a trend over time'
             WHEN 'season' THEN 'the season'
+            WHEN 'surgery' THEN 'surgery'
             ELSE c.name
         END AS name,
-        CASE r.kind WHEN 'age' THEN 1 WHEN 'calendar' THEN 2 WHEN 'season' THEN 3 ELSE 0 END AS place
+        CASE r.kind WHEN 'age' THEN 1 WHEN 'calendar' THEN 2 WHEN 'season' THEN 3 WHEN 'surgery' THEN 4 ELSE 0 END AS place
     FROM work.rival AS r
     LEFT JOIN work.concept AS c ON c.concept_id = r.cause_id
 ),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dst.adr.candidates.lab_thresholds import read_lab_thresholds
 from dst.adr.candidates.labs import choose_lab_rules, find_lab_onsets
+from dst.adr.candidates.procedures import build_procedures, classify_procedures
 from dst.adr.candidates.reactions import choose_reactions
 from dst.adr.candidates.settings import CandidateSettings
 from dst.adr.candidates.treatments import build_treatments, classify_drugs
@@ -18,7 +19,7 @@ _LEAST_REPEATS = 10
 
 
 def build_candidates(db: Database, settings: CandidateSettings | None = None) -> dict[str, int]:
-    """Make the work tables `reaction`, `reaction_episode`, `diagnosis`, `treatment`, `remedy` and `lab_kind`.
+    """Make the work tables `reaction`, `reaction_episode`, `diagnosis`, `procedure`, `treatment` and kin.
 
     Returns counts of what was kept, merged and set aside.
     """
@@ -45,15 +46,17 @@ def choose_terms(db: Database, settings: CandidateSettings) -> dict[Entry, int |
     reactions = choose_reactions(db, settings)
     choose_lab_rules(db, kinds, thresholds, reactions)
     classify_drugs(db, settings, reactions)
+    classify_procedures(db)
     add_concepts(db, db.read("work.reaction_gap")["reaction_concept_id"].to_pylist(), "condition")
     return reactions
 
 
 def build_histories(db: Database, settings: CandidateSettings) -> None:
-    """Make each patient's episodes, diagnoses and treatments. No patient's depend on another's records."""
+    """Make each patient's episodes, diagnoses, treatments and procedures, from their own records alone."""
     find_lab_onsets(db, settings.lab_baseline_days)
     _build_episodes(db, settings)
     build_treatments(db, settings)
+    build_procedures(db)
 
 
 def _build_episodes(db: Database, settings: CandidateSettings) -> None:

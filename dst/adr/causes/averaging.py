@@ -51,8 +51,11 @@ class Hypotheses:
             np.tile(shapes.prior / 2, (2, 1)), np.full(2, np.log(USUAL_SIZE)), np.full(2, SIZE_SPREAD)
         )
         self._weights = shapes.weights.T.astype(np.float32)
-        excess = (self._weights[..., None] * sizes).reshape(shapes.grid.size, 1, -1)
-        self._log_ratios = np.log1p(excess * INVERSE_RATES[:, None])
+        self._cells = np.flatnonzero(self._weights.any(axis=1))
+        excess = (self._weights[self._cells, :, None] * sizes).reshape(len(self._cells), 1, -1)
+        self._log_ratios = excess * INVERSE_RATES[:, None]
+        np.log1p(self._log_ratios, out=self._log_ratios)
+        self._scaled_log_ratios = np.ascontiguousarray(self._log_ratios[:, -1])
 
         grid = shapes.grid
         days = np.minimum(grid.last_day + 1, 2 * grid.lag_edges[-1]) - grid.first_day
@@ -104,13 +107,20 @@ class Hypotheses:
         for rows, posterior in self._posteriors(tallies, weight, first_day, prior):
             seen += np.tensordot(causal[rows], posterior, axes=1)
         forms = seen.sum(axis=(1, 2)) + PRIOR_PAIRS / 2
-        shapes = seen.sum(axis=(0, 2)) + PRIOR_PAIRS * self.shapes.prior
+        shapes = self._by_traits(seen.sum(axis=(0, 2)) + PRIOR_PAIRS * self.shapes.prior)
         mean = ((seen * self._standard_sizes).sum(axis=(1, 2)) + PRIOR_PAIRS / 2 * default.log_size) / forms
         squares = (seen * (self._standard_sizes - mean[:, None, None]) ** 2).sum(axis=(1, 2))
         squares += PRIOR_PAIRS / 2 * (default.spread**2 + (default.log_size - mean) ** 2)
         return EffectPrior(
             np.outer(forms / forms.sum(), shapes / shapes.sum()), mean, np.sqrt(squares / forms)
         )
+
+    def _by_traits(self, counts: Floats) -> Floats:
+        """The default weights fitted to the counts by trait. By shape, each pair would vouch for itself."""
+        weights = self.shapes.prior.copy()
+        for classes in np.tile(self.shapes.traits, (3, 1)):
+            weights *= (np.bincount(classes, counts) / np.bincount(classes, weights))[classes]
+        return weights
 
     def _barred(self, first_day: Flags) -> Flags:
         return ~first_day[:, None] & self.shapes.uses_first_day
@@ -143,8 +153,10 @@ class Hypotheses:
         batch = max(VALUES_PER_BATCH // hypotheses, 1)
         for start in range(0, len(tallies), batch):
             part = tallies[start : start + batch]
-            adding = csr_array(part.by_rate.reshape(len(part), -1)) @ self._log_ratios.reshape(-1, hypotheses)
-            scaling = part.observed @ self._log_ratios[:, -1]
+            adding = csr_array(
+                part.by_rate[:, self._cells].reshape(len(part), -1)
+            ) @ self._log_ratios.reshape(-1, hypotheses)
+            scaling = csr_array(part.observed[:, self._cells]) @ self._scaled_log_ratios
             ratios = np.stack([adding, scaling], axis=1).reshape(len(part), 2, -1, len(self.sizes))
             trials = part.episodes_of_patients.astype(np.float32)[:, None, None, None]
             exposure = (

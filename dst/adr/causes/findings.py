@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from dst.adr.causes.likelihood import Fit, Size
 from dst.adr.causes.records import Reaction, Records
-from dst.adr.causes.rivals import settle, structural_share
+from dst.adr.causes.rivals import INSEPARABLE_OVERLAP, settle, structural_log_odds, tied_to
 from dst.adr.causes.same_day import TREATMENT
 from dst.adr.causes.search import Search
 from dst.adr.causes.series import Term
@@ -16,7 +17,6 @@ from dst.adr.causes.timeline import Cause, Kind
 from dst.adr.causes.windows import BEFORE_EDGES, Flags, Floats, Ints
 
 LEAST_EXPECTED = 0.5
-INSEPARABLE_OVERLAP = 0.8
 
 
 class Interaction(NamedTuple):
@@ -49,8 +49,10 @@ class Findings:
     """The chance that an excess in the drug's windows is its own, not a rival's."""
     ceiling: Floats
     """The most that chance can be, if the drug is tied to a disease."""
-    attributed: Floats
-    """The episodes that the fit puts down to the drug."""
+    frailer: Floats
+    """How much frailer its patients seem without the drug than with it: the factor in its tallies."""
+    recurrence: Floats
+    """How many times more often the drug's episodes are recorded than the rest, if they are."""
     harmed: Floats
     """For a drug in the fit, the number of patients whose episodes it explains; else infinite."""
     rivals: dict[int, set[Cause]] = field(default_factory=dict)
@@ -122,7 +124,8 @@ def _all_drugs(records: Records, reaction: Reaction, expectation: Expectation) -
         weight=np.ones(len(drugs)),
         share=np.zeros(len(drugs)),
         ceiling=np.ones(len(drugs)),
-        attributed=np.zeros(len(drugs)),
+        frailer=np.ones(len(drugs)),
+        recurrence=np.ones(len(drugs)),
         harmed=np.full(len(drugs), np.inf),
     )
     # A cause in the fit has already taken up part of what its companions could have explained.
@@ -150,7 +153,8 @@ def _record(
         findings.background |= {term: (size, share) for term, size in sizes.items()}
         return
     dispersion, attributed = _clustering(expectation.fit, cause)
-    harmed = attributed.sum() ** 2 / max((attributed**2).sum(), TINY)
+    by_patient = np.bincount(search.series.person, attributed)
+    harmed = by_patient.sum() ** 2 / max((by_patient**2).sum(), TINY)
     tally = expectation.without(cause)
     if cause.kind is Kind.INTERACTION:
         findings.interactions.append(Interaction(cause, tally, margin / dispersion, sizes, harmed))
@@ -159,23 +163,20 @@ def _record(
     if share > findings.share[row]:
         findings.tallies.put(int(row), tally)
         findings.margin[row], findings.weight[row] = max(margin, 0.0), 1 / dispersion
-        findings.share[row], findings.attributed[row] = share, attributed.sum()
-        findings.harmed[row] = harmed
-        company = search.records.companions[cause]
-        tied = {
-            other
-            for other in company
-            if other.kind.is_background and company[other].overlap >= INSEPARABLE_OVERLAP
-        }
-        findings.ceiling[row] = structural_share(search, expectation.fit, cause, tied)
-        findings.rivals.setdefault(cause.number, set()).update(rivals, tied)
+        findings.share[row], findings.frailer[row] = share, expectation.frailer_without(cause)
+        own, rest = (
+            np.average(search.reaction.recorded_days, weights=each + TINY)
+            for each in (attributed, 1 - attributed)
+        )
+        findings.harmed[row], findings.recurrence[row] = harmed, max(own / rest, 1.0)
+        findings.ceiling[row] = expit(structural_log_odds(search, expectation.fit, cause))
+        findings.rivals.setdefault(cause.number, set()).update(rivals, tied_to(search, cause))
 
 
 def _clustering(model: Fit, cause: Cause) -> tuple[float, Floats]:
-    """How far a cause's episodes bunch in patients beyond chance, and how many each patient has."""
+    """How far a cause's episodes bunch in patients beyond chance, and its share of each episode."""
     design, series = model.design, model.design.series
     rest = model.zeroed(model.sizes_of(cause))
     scores = (model.parameters - rest) @ design.scores(model.parameters, model.rates)
     dispersion = (np.bincount(series.person, scores) ** 2).sum() / max((scores**2).sum(), TINY)
-    attributed = np.bincount(series.person, 1 - design.rates(rest).at_episodes / model.rates.at_episodes)
-    return max(float(dispersion), 1.0), attributed.astype(float)
+    return max(float(dispersion), 1.0), 1 - design.rates(rest).at_episodes / model.rates.at_episodes

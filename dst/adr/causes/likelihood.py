@@ -1,7 +1,8 @@
 """Fits the sizes of a set of terms by the likelihood of when each patient's episodes fell.
 
 A patient's rate is frailty * (background * (1 + scaled terms) + added terms), where the background is
-1 plus its own terms. Given the number of the patient's episodes, the frailty cancels.
+1 plus its own terms. In a compound design, each cause's 1 + scaled terms is a factor of its own.
+Given the number of the patient's episodes, the frailty cancels.
 """
 
 from collections.abc import Callable, Collection, Mapping
@@ -11,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dst.adr.causes.overlaps import Overlaps
 from dst.adr.causes.series import CaseSeries, Term
 from dst.adr.causes.timeline import Cause
 from dst.adr.causes.windows import Floats
@@ -64,7 +66,8 @@ class Design:
     def rates(self, parameters: Floats) -> Rates:
         background, added, scaled = self.split(parameters)
         values = self.values[self.backgrounds :]
-        at_episodes = (1 + background @ self.values[: self.backgrounds]) * (1 + scaled @ values)
+        ratio, _ = self._ratios(scaled, values)
+        at_episodes = (1 + background @ self.values[: self.backgrounds]) * ratio
         products = self._shared * background[self._other] * scaled[self._drug]
         per_patient = self.series.days + np.concatenate([background, added + scaled]) @ self.totals
         return Rates(
@@ -86,9 +89,10 @@ class Design:
             len(self.terms),
         )
         of_rate = np.empty((len(parameters), self.series.size))
-        np.multiply(others, (1 + scaled @ drugs) / rates.at_episodes, out=of_rate[: self.backgrounds])
+        ratio, slopes = self._ratios(scaled, drugs)
+        np.multiply(others, ratio / rates.at_episodes, out=of_rate[: self.backgrounds])
         np.divide(drugs, rates.at_episodes, out=of_rate[self.backgrounds : count])
-        np.multiply(drugs, (1 + background @ others) / rates.at_episodes, out=of_rate[count:])
+        np.multiply(slopes, (1 + background @ others) / rates.at_episodes, out=of_rate[count:])
         of_total = self.totals[self.term_of_parameter]
         flat, patients = of_total.reshape(-1), len(rates.per_patient)
         np.add.at(flat, self._other * patients + self._person, self._shared * scaled[self._drug])
@@ -107,8 +111,51 @@ class Design:
     def shrinkage_slopes(self, parameters: Floats) -> Floats:
         return SHRINKAGE / (1 + self._term_sizes(parameters)[self.term_of_parameter])
 
+    def factors(self) -> list[list[int]]:
+        """The scaled sizes in groups. Terms add within a group, and the groups multiply."""
+        return [list(range(len(self.terms) - self.backgrounds))]
+
+    def _ratios(self, scaled: Floats, values: Floats) -> tuple[Floats, Floats]:
+        """The ratio by which the background is scaled where terms have these values, and its slopes."""
+        return 1 + scaled @ values, values
+
     def _term_sizes(self, parameters: Floats) -> Floats:
         return np.asarray(np.bincount(self.term_of_parameter, parameters, len(self.terms)), float)
+
+
+class CompoundDesign(Design):
+    """The causes' ratios multiply. That differs only where they overlap, so only there is more worked out."""
+
+    def __init__(self, series: CaseSeries, terms: Collection[Term]) -> None:
+        super().__init__(series, terms)
+        causes = [term.cause for term in self.terms[self.backgrounds :]]
+        self._members = np.array([[each == cause for each in causes] for cause in sorted(set(causes))])
+        self._overlaps = Overlaps(series, self.columns[: self.backgrounds], self.columns[self.backgrounds :])
+
+    def rates(self, parameters: Floats) -> Rates:
+        (background, _, scaled), overlaps = self.split(parameters), self._overlaps
+        rates, (ratio, _) = super().rates(parameters), self._ratios(scaled, overlaps.values)
+        further = (overlaps.days + background @ overlaps.background) * (ratio - 1 - scaled @ overlaps.values)
+        rates.per_patient[overlaps.persons] += overlaps.by_person(further)
+        return rates
+
+    def shares(self, parameters: Floats, rates: Rates) -> Rates:
+        (background, _, scaled), overlaps = self.split(parameters), self._overlaps
+        shares, (ratio, slopes) = super().shares(parameters, rates), self._ratios(scaled, overlaps.values)
+        of_background = overlaps.background * (ratio - 1 - scaled @ overlaps.values)
+        of_scaled = (overlaps.days + background @ overlaps.background) * (slopes - overlaps.values)
+        totals = rates.per_patient[overlaps.persons]
+        shares.per_patient[: self.backgrounds, overlaps.persons] += overlaps.by_person(of_background) / totals
+        shares.per_patient[len(self.terms) :, overlaps.persons] += overlaps.by_person(of_scaled) / totals
+        return shares
+
+    def factors(self) -> list[list[int]]:
+        return [np.flatnonzero(each).tolist() for each in self._members]
+
+    def _ratios(self, scaled: Floats, values: Floats) -> tuple[Floats, Floats]:
+        by_cause = 1 + (self._members * scaled) @ values
+        ratio = by_cause.prod(axis=0)
+        return ratio, values * (ratio / by_cause)[self._members.argmax(axis=0)]
 
 
 @dataclass(frozen=True)
@@ -188,9 +235,10 @@ class Fit:
         return [terms[number] for number in weak]
 
 
-def fit(series: CaseSeries, start: Mapping[Term, Size]) -> Fit:
+def fit(series: CaseSeries, start: Mapping[Term, Size], compound: bool = False) -> Fit:
     """Maximise over sizes that are not negative, by Newton steps with the scores' outer product."""
-    design = Design(series, start)
+    scaling = {term.cause for term in start if not term.cause.kind.is_background}
+    design = (CompoundDesign if compound and len(scaling) > 1 else Design)(series, start)
     sizes = [start[term] for term in design.terms]
     parameters = np.array(
         [size.added for size in sizes] + [size.scaled for size in sizes[design.backgrounds :]]

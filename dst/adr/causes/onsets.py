@@ -9,8 +9,11 @@ from omop_adapter.database import Database, Name, subquery
 EPOCH = date(1800, 1, 1)
 PAUSE_DAYS, BRIEF_DAYS = 7, 15
 ADMISSION_DAY_RATIO = 4
+# A lasting disease that predates the record is first coded at one of its opening visits.
+OPENING_VISITS = 3
 COMPANION_DAYS = 14
-LEAST_COMPANION_SHARE = 0.2
+# The share of a drug's courses that a disease must precede to be an indication, and to be a usual one.
+LEAST_INDICATION_SHARE, USUAL_INDICATION_SHARE = 0.03, 0.1
 MOST_DRUG_PAIRS = 2000
 
 
@@ -19,13 +22,15 @@ def learn_onsets(db: Database, most_patients: int = FIT_PATIENTS) -> None:
     db.materialize("work.fitted_episode", "adr/fitted_episodes", ratio=ADMISSION_DAY_RATIO)
     if sample_cases(db, "work.fitted_episode", most_patients):
         db.materialize("work.fitted_episode", "adr/copy", rows=Name("work.sampled_episode"))
-    db.materialize("work.diagnosis_day", "adr/diagnosis_days")
+    db.materialize("work.diagnosis_day", "adr/diagnosis_days", visits=OPENING_VISITS)
     db.materialize(
         "work.recoded_disease", "adr/recoded_diseases", days=NEIGHBOURING_DAYS, ratio=VISIT_DAY_RATIO
     )
     _recorded_onsets(db, has_model=False)
-    db.materialize("work.companion", "adr/companions", days=COMPANION_DAYS, least_share=LEAST_COMPANION_SHARE)
-    db.materialize("work.indication", "adr/indications")
+    db.materialize(
+        "work.companion", "adr/companions", days=COMPANION_DAYS, least_share=LEAST_INDICATION_SHARE
+    )
+    db.materialize("work.indication", "adr/indications", share=LEAST_INDICATION_SHARE)
     _add_unrecorded_flares(db)
     db.materialize("work.drug_pair", "adr/drug_pairs", most=MOST_DRUG_PAIRS)
     _add_interactions(db)
@@ -33,7 +38,7 @@ def learn_onsets(db: Database, most_patients: int = FIT_PATIENTS) -> None:
 
 def recall_onsets(db: Database, run_id: int) -> None:
     """Make work.onset, with the indications and pairs of drugs of a stored model."""
-    db.materialize("work.diagnosis_day", "adr/diagnosis_days")
+    db.materialize("work.diagnosis_day", "adr/diagnosis_days", visits=OPENING_VISITS)
     db.materialize("work.recoded_disease", "adr/stored_recoded_diseases", run_id=run_id)
     _recorded_onsets(db, has_model=True)
     db.materialize("work.indication", "adr/stored_indications", run_id=run_id)
@@ -50,7 +55,7 @@ def _recorded_onsets(db: Database, has_model: bool) -> None:
 
 def _add_unrecorded_flares(db: Database) -> None:
     db.materialize("work.course_start", "adr/explained_starts", days=COMPANION_DAYS)
-    db.insert("work.onset", "adr/unrecorded_onsets")
+    db.insert("work.onset", "adr/unrecorded_onsets", share=USUAL_INDICATION_SHARE)
 
 
 def _add_interactions(db: Database) -> None:

@@ -7,16 +7,24 @@ from typing import NamedTuple
 import numpy as np
 
 from dst.adr.causes import windows
-from dst.adr.causes.onsets import EPOCH
-from dst.adr.causes.same_day import NEIGHBOURING_DAYS, TREATMENT, is_remedy, reaction_log_odds
+from dst.adr.causes.onsets import EPOCH, USUAL_INDICATION_SHARE
+from dst.adr.causes.same_day import (
+    CODING_DELAY_DAYS,
+    NEIGHBOURING_DAYS,
+    TREATMENT,
+    is_coded_late,
+    is_remedy,
+    reaction_log_odds,
+)
 from dst.adr.causes.series import CaseSeries
 from dst.adr.causes.timeline import Axis, Cause, Kind, Windows, columns_of
-from dst.adr.causes.windows import NEVER, Flags, Floats
+from dst.adr.causes.windows import NEVER, Flags, Floats, Ints
 from omop_adapter.database import Database
 from omop_adapter.errors import TooLittleData
 
 CALENDAR_BANDS = 8
 LEAST_REASON_SHARE = 0.1
+LEAST_COMPANION_SHARE = 0.2
 
 
 class Company(NamedTuple):
@@ -32,6 +40,8 @@ class Reaction:
 
     concept_id: int
     series: CaseSeries
+    recorded_days: Ints
+    """By episode: the days with a record that were merged into it."""
     first_day_log_odds: Floats
     """By drug: the log odds that an excess on its first day is a reaction, not the reason for it."""
     is_remedy: Flags
@@ -65,7 +75,7 @@ class Records:
         )
         self._causes = {
             (kind.value, *key): Cause(kind, number)
-            for kind in (Kind.DRUG, Kind.DISEASE, Kind.STAY)
+            for kind in (Kind.DRUG, Kind.DISEASE, Kind.SURGERY, Kind.PROCEDURE, Kind.STAY)
             for number, key in enumerate(self.windows[kind].keys.tolist())
         }
         self.companions = self._companions(db)
@@ -73,10 +83,13 @@ class Records:
         self.follows_episodes = self._following_episodes(db)
         self.indications: dict[int, set[int]] = defaultdict(set)
         for row in db.read("work.indication").to_pylist():
-            self.indications[row["drug_concept_id"]].add(row["disease_concept_id"])
-        self._around = columns_of(db.fetch("adr/around_starts", days=NEIGHBOURING_DAYS))
+            if row["share"] >= USUAL_INDICATION_SHARE:
+                self.indications[row["drug_concept_id"]].add(row["disease_concept_id"])
+        self._around = columns_of(
+            db.fetch("adr/around_starts", days=NEIGHBOURING_DAYS, soon=CODING_DELAY_DAYS)
+        )
         self._first_day_log_odds = reaction_log_odds(self._around)
-        self._is_remedy = is_remedy(self._around, self._first_day_log_odds)
+        self._is_remedy = is_remedy(self._around, self._first_day_log_odds) | is_coded_late(self._around)
         self._prescribed_for = columns_of(db.fetch("adr/prescribed_for", share=LEAST_REASON_SHARE))
 
     def reaction(self, concept_id: int) -> Reaction:
@@ -86,6 +99,7 @@ class Records:
         return Reaction(
             concept_id,
             CaseSeries(self._axis, self.windows, episodes),
+            episodes["recorded_days"],
             *self._first_days(concept_id),
             np.isin(self.disease_ids, [concept_id, *concepts]),
         )
@@ -93,6 +107,13 @@ class Records:
     def key(self, cause: Cause) -> tuple[int, int]:
         cause_id, partner_id = self.windows[cause.kind].keys[cause.number].tolist()
         return cause_id, partner_id
+
+    def share_of_stays(self) -> Floats:
+        """By drug, the share of hospital stays in which it is started, if that is notable."""
+        shares = np.zeros(len(self.drug_ids))
+        for drug, company in self.companions[Cause(Kind.STAY, 0)].items():
+            shares[drug.number] = company.share
+        return shares
 
     def _first_days(self, reaction_id: int) -> tuple[Floats, Flags]:
         rows = self._around["reaction_concept_id"] == reaction_id
@@ -119,6 +140,8 @@ class Records:
             Kind.INTERACTION: windows.interaction_shapes(),
             Kind.DISEASE: windows.disease_shapes(),
             Kind.UNRECORDED: windows.flare_shapes(),
+            Kind.SURGERY: windows.procedure_shapes(),
+            Kind.PROCEDURE: windows.procedure_shapes(),
             Kind.STAY: windows.stay_shapes(),
             Kind.TEST: windows.lab_day_shapes(),
             Kind.AGE: windows.age_shapes(),
@@ -129,7 +152,7 @@ class Records:
     def _companions(self, db: Database) -> dict[Cause, dict[Cause, Company]]:
         """For each cause, those that often begin with it."""
         companions: dict[Cause, dict[Cause, Company]] = defaultdict(dict)
-        for row in db.read("work.companion").to_pylist():
+        for row in db.fetch("adr/close_companions", share=LEAST_COMPANION_SHARE).to_pylist():
             drug = self._causes.get(("drug", row["drug_id"], 0))
             other = self._causes.get((row["kind"], row["cause_id"], row["partner_id"]))
             if drug and other:

@@ -5,13 +5,13 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import softmax
 
 from dst.adr.causes.likelihood import Fit
 from dst.adr.causes.search import DISEASE_SHAPE_LOG_ODDS, TERM_COST, Search
-from dst.adr.causes.tallies import Expectation
+from dst.adr.causes.tallies import TINY, Expectation, Tallies
 from dst.adr.causes.timeline import Cause, Kind
-from dst.adr.causes.windows import Floats, Ints
+from dst.adr.causes.windows import Floats, Grid, Ints
 
 MAX_RIVALS, MAX_SWAPS = 5, 8
 # In log likelihood: a cause that adds less is not worth contesting, and a rival this far behind is ruled out.
@@ -23,7 +23,7 @@ RIVAL_TERM_COST = 0.5
 # A cause that is no drug is contested only if drugs come with at least this share of its onsets.
 LEAST_ACCOMPANIED = 0.3
 LEAST_DISCOUNT = 0.1
-INSEPARABLE_SHARE = 0.15
+INSEPARABLE_SHARE, INSEPARABLE_OVERLAP = 0.15, 0.8
 TRENDS = (Kind.AGE, Kind.CALENDAR, Kind.SEASON)
 
 
@@ -40,6 +40,7 @@ class Contest(NamedTuple):
 
     explanations: list[Explanation]
     margin: float
+    without: Fit | None = None
 
     @property
     def shares(self) -> Floats:
@@ -53,27 +54,66 @@ class Contest(NamedTuple):
 
 
 def settle(search: Search, best: Fit) -> tuple[Fit, dict[Cause, Contest]]:
-    """The best fit and the contest of each of its causes. A rival that proves the better takes over."""
+    """The best fit and the contest of each of its causes. A rival that proves the better takes over.
+
+    Of two drugs that stand in for each other one must go, or each would seem to add nothing.
+    """
     swaps, contests = 0, {}
     while open_causes := [cause for cause in best.causes if cause not in contests]:
-        contest = contests[open_causes[0]] = _contest(search, best, open_causes[0])
+        cause = open_causes[0]
+        contest = contests[cause] = _contest(search, best, cause)
+        stand_ins = [each for each in search.records.companions[cause] if each in best.causes]
+        if stand_ins and contest.without and search.score(contest.without) > search.score(best) - 1:
+            best = contest.without
+            contests = {each: contests[each] for each in contests if each not in stand_ins}
+            continue
         leader = max((each.fit for each in contest.explanations), key=search.score)
         if swaps < MAX_SWAPS and search.score(leader) > search.score(best) + 1:
             best, swaps = leader, swaps + 1
     return best, {cause: contests[cause] for cause in best.causes}
 
 
-def structural_share(search: Search, model: Fit, drug: Cause, tied: Collection[Cause]) -> float:
-    """The most that a drug can be granted against diseases whose records are nearly its own.
+def tied_to(search: Search, drug: Cause) -> set[Cause]:
+    """The background causes whose records are nearly the drug's own."""
+    company = search.records.companions[drug]
+    return {
+        each for each in company if each.kind.is_background and company[each].overlap >= INSEPARABLE_OVERLAP
+    }
 
-    The few records that differ may be slips of recording, so only the shape of the effect can tell.
+
+def structural_log_odds(search: Search, model: Fit, drug: Cause) -> float:
+    """The most that a drug can be granted against the causes tied to it.
+
+    The few records that differ may be slips of recording, so only the shape of the effect can tell:
+    a disease is there by the day of its diagnosis, and a drug's effect comes later and passes.
     """
+    tied = tied_to(search, drug)
     if not tied:
-        return 1.0
+        return np.inf
     shapes, sizes = search.series.pieces[Kind.DRUG].shapes, model.sizes_of(drug)
     main = max(sizes, key=lambda term: search.series.column(term).at_episodes.sum() * sum(sizes[term]))
-    unlike_disease = shapes.is_delayed[main.shape] and not set(tied) & set(model.causes)
-    return float(expit(DISEASE_SHAPE_LOG_ODDS * (1 if unlike_disease else -1)))
+    if shapes.is_lasting[main.shape]:
+        return -DISEASE_SHAPE_LOG_ODDS
+    if shapes.is_delayed[main.shape] and not tied & set(model.causes):
+        return DISEASE_SHAPE_LOG_ODDS
+    quiet = _quiet_start(shapes.grid, Expectation(model).without(drug))
+    return float(np.clip(quiet - DISEASE_SHAPE_LOG_ODDS, -DISEASE_SHAPE_LOG_ODDS, DISEASE_SHAPE_LOG_ODDS))
+
+
+def _odds_by_shape(search: Search, model: Fit, causes: list[Cause], others: list[Cause]) -> float:
+    """The log odds of a lone drug against rivals that are tied to it; else 0."""
+    drug = causes[0]
+    if len(causes) > 1 or drug.kind is not Kind.DRUG or tied_to(search, drug).isdisjoint(others):
+        return 0.0
+    return structural_log_odds(search, model, drug)
+
+
+def _quiet_start(grid: Grid, tally: Tallies) -> float:
+    """The log likelihood ratio that an excess of the next days has not begun by the first."""
+    first, following = grid.box(0, 1), grid.box(1, 15)
+    observed, expected = tally.observed[0], tally.expected[0] + TINY
+    ratio = max(observed @ following / (expected @ following), 1)
+    return float(expected @ first * (ratio - 1) - observed @ first * np.log(ratio))
 
 
 def _contest(search: Search, best: Fit, cause: Cause) -> Contest:
@@ -88,7 +128,7 @@ def _contest(search: Search, best: Fit, cause: Cause) -> Contest:
     reduced = search.drop(best, cause)
     margin = best.log_likelihood - reduced.log_likelihood
     if margin < LEAST_CONTESTED_MARGIN or (1 - accompanied) * margin > SLACK * DECISIVE_LEAD:
-        return Contest(explanations, margin)
+        return Contest(explanations, margin, reduced if cause.kind is Kind.DRUG else None)
 
     promising = search.promises(Expectation(reduced), _neighbours(search, best, cause))
     for _ in range(MAX_RIVALS):
@@ -104,6 +144,12 @@ def _contest(search: Search, best: Fit, cause: Cause) -> Contest:
             break
         lead = min(lead, lead * _discount(search, cause, newcomers))
         lead += _log_prior(search, best) - _log_prior(search, rival)
+        if lead > max(DECISIVE_LEAD, margin / SLACK):
+            break
+        if (own := _odds_by_shape(search, best, [cause], newcomers)) > 0:
+            lead = max(lead, own)
+        if (theirs := _odds_by_shape(search, rival, newcomers, [cause])) > 0:
+            lead = min(lead, -theirs)
         if lead > DECISIVE_LEAD:
             break
         explanations.append(Explanation(newcomers, rival, -lead))

@@ -6,7 +6,9 @@ from scipy.special import bdtr, bdtrc
 from dst.adr.causes.windows import Flags, Floats
 
 NEIGHBOURING_DAYS = 3
-SIGNIFICANCE = 0.01
+# A symptom that prompts a drug may be first coded this much later.
+CODING_DELAY_DAYS = 14
+SIGNIFICANCE, LATE_SIGNIFICANCE = 0.01, 0.003
 # Same-day reactions in more of a drug's starts than this are less likely than a drug given for the symptom.
 USUAL_INCIDENCE = 0.1
 GREATEST_INCIDENCE = 0.4
@@ -43,6 +45,15 @@ def is_remedy(around: dict[str, np.ndarray], log_odds: Floats) -> Flags:
     return (log_odds < LEAST_REACTION_LOG_ODDS) & (
         answers >= np.maximum(USUAL_INCIDENCE * around["starts"], 2)
     )
+
+
+def is_coded_late(around: dict[str, np.ndarray]) -> Flags:
+    """Whether the episodes soon after a start spare the starts that a diagnosis explains.
+
+    A drug does its harm whatever it was started for, so such a symptom is itself the reason for the others.
+    """
+    explained_share = around["explained_starts"] / around["starts"]
+    return np.asarray(bdtr(around["soon_explained"], around["soon"], explained_share / 2) < LATE_SIGNIFICANCE)
 
 
 def _dated_by_visit(around: dict[str, np.ndarray]) -> bool:

@@ -18,7 +18,7 @@ LEAST_EPISODES = 3
 # Log likelihood that a term must earn, and the least that it must promise for it to be tried.
 TERM_COST = 4.5
 PROMISE = 2.5
-# Hospital time and lab tests are known to matter, and an unrecorded flare is likely to.
+# Hospital time, surgery and lab tests are known to matter, and an unrecorded flare is likely to.
 SETTING_COST, UNRECORDED_COST = 0.5, 3.5
 USUAL_CANDIDATES = 50
 # A disease is there by the time it is diagnosed. So a passing effect that begins only later is less likely
@@ -49,32 +49,35 @@ class Search:
             kind: TERM_COST + np.log(max(len(numbers) / USUAL_CANDIDATES, 1))
             for kind, numbers in self.candidates.items()
         }
-        self.costs[Kind.STAY] = self.costs[Kind.TEST] = SETTING_COST
+        self.costs[Kind.STAY] = self.costs[Kind.TEST] = self.costs[Kind.SURGERY] = SETTING_COST
         self.costs[Kind.INTERACTION] += TERM_COST
         self.costs[Kind.UNRECORDED] = UNRECORDED_COST
         self._dismissed: set[Cause] = set()
         self._setting: dict[Term, Size] = {}
+        self._compound = False
 
     def select(self) -> Expectation:
         """The best fit, grown from the hospital setting outwards; pairs of drugs come last."""
-        setting = self._grow(Expectation(fit(self.series, {})), (Kind.STAY, Kind.TEST))
+        setting = self._grow(Expectation(self._fit({})), (Kind.STAY, Kind.SURGERY, Kind.TEST))
         self._setting = dict.fromkeys(setting.fit.sizes, Size())
-        best = self._grow(setting, MAIN_KINDS)
+        best = self._compounded(self._grow(setting, MAIN_KINDS))
         joint = self._grow(best, [Kind.INTERACTION])
         return best if joint is best else self._grow(joint, MAIN_KINDS)
 
     def drop(self, model: Fit, cause: Cause) -> Fit:
         """The fit without a cause. A drug may have crowded out the hospital setting, which then returns."""
         sizes = self._setting | model.sizes if cause.kind.is_drug else model.sizes
-        return fit(self.series, {term: size for term, size in sizes.items() if term.cause != cause})
+        return self._fit({term: size for term, size in sizes.items() if term.cause != cause})
 
     def score(self, model: Fit) -> float:
         return model.log_likelihood - sum(map(self._cost, model.sizes))
 
     def may_use_first_day(self, kind: Kind, numbers: Ints) -> Flags:
-        """Not a drug that may be the treatment, nor a disease that may be part of the same reaction."""
+        """Not a drug or procedure that may answer the episode, nor a disease that may be part of it."""
         if kind is Kind.DISEASE:
             return ~self.records.follows_episodes[numbers]
+        if kind is Kind.PROCEDURE:
+            return np.zeros(len(numbers), bool)
         drugs = self.records.drug_ids[self.reaction.first_day_log_odds < LEAST_REACTION_LOG_ODDS]
         return ~np.asarray(np.isin(self.series.pieces[kind].keys[numbers], drugs).any(axis=1))
 
@@ -89,6 +92,17 @@ class Search:
             Term(Cause(kind, int(number)), int(shape)): float(gain)
             for number, shape, gain in zip(numbers, best, gains[np.arange(len(best)), best], strict=True)
         }
+
+    def _fit(self, start: Mapping[Term, Size]) -> Fit:
+        return fit(self.series, start, self._compound)
+
+    def _compounded(self, best: Expectation) -> Expectation:
+        """Fits in which ratios multiply are slower, so the search takes them up only if they are better."""
+        product = fit(self.series, best.fit.sizes, compound=True)
+        self._compound = product.log_likelihood > best.fit.log_likelihood + 1
+        if not self._compound:
+            return best
+        return self._grow(Expectation(self._pruned(product, self._cost)), MAIN_KINDS)
 
     def _cost(self, term: Term) -> float:
         return self.costs[term.cause.kind] - min(self.shape_log_odds(term), 0)
@@ -110,6 +124,8 @@ class Search:
                 numbers = np.array(
                     [each for each in eligible if Cause(kind, each) not in self._dismissed], int
                 )
+                if not len(numbers):
+                    continue
                 tallies = best.tallies(kind, numbers)
                 for row, (term, gain) in enumerate(self.best_terms(kind, numbers, tallies).items()):
                     if gain > max(self.costs[kind] - (TERM_COST - PROMISE), PROMISE):
@@ -117,7 +133,12 @@ class Search:
                     if term.cause in best.fit.causes:
                         own = best.without(term.cause, tallies[row : row + 1])
                         proposals |= self.best_terms(kind, numbers[row : row + 1], own)
-                    elif gain < PROMISE and kind in (Kind.DRUG, Kind.DISEASE, Kind.INTERACTION):
+                    elif gain < PROMISE and kind in (
+                        Kind.DRUG,
+                        Kind.DISEASE,
+                        Kind.PROCEDURE,
+                        Kind.INTERACTION,
+                    ):
                         self._dismissed.add(term.cause)
             proposals = {term: gain for term, gain in proposals.items() if term not in best.fit.sizes}
             if not proposals:
@@ -149,7 +170,7 @@ class Search:
     def extended(self, model: Fit, proposals: Mapping[Term, float], cost_share: float = 1.0) -> Fit:
         """Refit with the best proposals, then drop the terms that do not earn their cost."""
         chosen = sorted(proposals, key=lambda term: (-round(proposals[term], 6), term))[:MAX_PROPOSALS]
-        grown = fit(self.series, dict.fromkeys(chosen, Size()) | model.sizes)
+        grown = self._fit(dict.fromkeys(chosen, Size()) | model.sizes)
         return self._pruned(grown, lambda term: cost_share * self._cost(term))
 
     def _pruned(self, model: Fit, cost: Callable[[Term], float]) -> Fit:
@@ -157,9 +178,7 @@ class Search:
         needed: set[Term] = set()
         while weak := model.weak_terms(lambda term: -np.inf if term in needed else cost(term)):
             while True:
-                smaller = fit(
-                    self.series, {term: size for term, size in model.sizes.items() if term not in weak}
-                )
+                smaller = self._fit({term: size for term, size in model.sizes.items() if term not in weak})
                 used = [term for term in weak if any(model.sizes[term])]
                 if not used or model.log_likelihood - smaller.log_likelihood <= sum(map(cost, used)):
                     model = smaller

@@ -142,11 +142,14 @@ class CaseSeries:
         self.days = self.ends - self.starts
         self.first_episodes = np.cumsum(self.counts) - self.counts
         # The episodes that a cause may claim on its own first day. A drug may have followed a lab result
-        # or an inexact date, a stay may have followed its reason, and a test only reveals lab results.
+        # or an inexact date, a stay or procedure may have followed its reason, and a test only reveals lab
+        # results.
         ordered = episodes["exact"] & ~episodes["from_lab"]
         first_days = {
             Kind.DRUG: ordered,
             Kind.INTERACTION: ordered,
+            Kind.SURGERY: episodes["from_lab"],
+            Kind.PROCEDURE: np.zeros(self.size, bool),
             Kind.STAY: episodes["of_stay"],
             Kind.TEST: episodes["from_lab"],
         }

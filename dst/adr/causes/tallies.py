@@ -1,7 +1,7 @@
 """Observed and expected episodes in each cell of many causes at once, under a fitted model."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -37,6 +37,13 @@ class Tallies:
 
     def __len__(self) -> int:
         return len(self.expected)
+
+    def expecting(self, factor: Floats | float) -> Self:
+        """With the expected counts multiplied by one factor, or by one for each cause."""
+        by_cause = np.reshape(factor, (-1, 1)).astype(np.float32)
+        return replace(
+            self, expected=self.expected * by_cause, expected_at_baseline=self.expected_at_baseline * by_cause
+        )
 
     def put(self, row: int, other: Self) -> None:
         for field in fields(self):
@@ -106,7 +113,9 @@ class Expectation:
         background, added, scaled = fit.design.split(fit.parameters)
         rate = 1 + along_axis(background, 0)
         if len(added):
-            rate *= 1 + along_axis(scaled, len(background))
+            for members in fit.design.factors():
+                if scaled[members].any():
+                    rate *= 1 + along_axis(scaled[members], len(background) + members[0])
             rate += along_axis(added, len(background))
         rate *= np.repeat(self._frailty, np.diff(np.flatnonzero(order < patients), append=len(order) - 1))
         self._integral = np.append(0.0, np.cumsum(rate * np.diff(self._knots)))
@@ -139,11 +148,16 @@ class Expectation:
         hits = self.series.pieces[cause.kind].hits(np.array([cause.number]))
         at_baseline = whole.expected_at_baseline
         expected = np.maximum((whole.expected - added * at_baseline) / (1 + scaled), at_baseline)
-        # Without the cause, its patients' episodes would be put down to greater frailty.
-        exposed = sum(self.series.column(term).totals for term in sizes) * self._frailty
-        frailer = np.average(self.fit.rates.per_patient / rest.per_patient, weights=exposed + TINY)
+        frailer = self.frailer_without(cause)
         by_rate = _by_rate(hits, rest.at_episodes, 1, len(added))
         return Tallies(by_rate, expected * frailer, at_baseline * frailer, whole.episodes_of_patients)
+
+    def frailer_without(self, cause: Cause) -> float:
+        """Without a cause, its patients' episodes would be put down to frailty this much greater."""
+        sizes = self.fit.sizes_of(cause)
+        exposed = sum(self.series.column(term).totals for term in sizes) * self._frailty
+        rest = self.fit.design.rates(self.fit.zeroed(sizes))
+        return float(np.average(self.fit.rates.per_patient / rest.per_patient, weights=exposed + TINY))
 
 
 def _by_rate(hits: Hits, rates: Floats, causes: int, cells: int) -> Floats:

@@ -17,6 +17,8 @@ class Kind(StrEnum):
     INTERACTION = "interaction"
     DISEASE = "disease"
     UNRECORDED = "unrecorded"
+    SURGERY = "surgery"
+    PROCEDURE = "procedure"
     STAY = "stay"
     TEST = "test"
     AGE = "age"

@@ -16,8 +16,10 @@ NEVER = 10_000_000
 YEAR = 365
 
 BEFORE_EDGES = (-28, -10, -3)
-LAG_EDGES = (0, 1, 2, 4, 8, 15, 22, 31, 46, 61, 91, 181, 366)
-STOP_EDGES = (0, 3, 7, 14, 30, 60)
+STEP_EDGES = (0, 1, 2, 4, 8, 15, 22, 31, 46, 61, 91, 181, 366)
+# Drugs' cells are finer than the steps, for curves to follow.
+DRUG_EDGES = tuple(sorted((*STEP_EDGES, 6, 11, 38, 75, 121)))
+STOP_EDGES = (0, 3, 7, 14, 30, 45, 60)
 ONSET_DAYS = (0, 1, 4, 8, 15, 31, 61, 91)
 MEAN_DELAYS = (2, 4, 7, 12, 20, 32, 50, 80)
 PRODROME_LEVEL = 0.2
@@ -94,13 +96,26 @@ class Shapes:
         return self.weights[:, self.grid.last_day == NEVER].max(axis=1) > 0.5
 
     @cached_property
+    def traits(self) -> Ints:
+        """By trait, each shape's class: step or curve, when it begins and ends, and how long it outlasts."""
+        by_lag = self.weights.reshape(len(self.weights), len(self.grid.lag_edges), -1).max(axis=2)
+        strong = self.weights >= 0.3
+        traits = [
+            ((by_lag > 0) & (by_lag < 1)).any(axis=1),
+            np.where(strong, self.grid.first_day, NEVER).min(axis=1),
+            np.where(strong, self.grid.last_day, 0).max(axis=1),
+            np.where(strong, self.grid.last_day_off, 0).max(axis=1),
+        ]
+        return np.array([np.unique(each, return_inverse=True)[1] for each in traits])
+
+    @cached_property
     def squares(self) -> Floats:
         return self.weights**2
 
 
 def drug_shapes(risk_days: int) -> Shapes:
     """Steps, peaks and slow rises after the start, each ending in several ways after the last dose."""
-    grid = Grid(BEFORE_EDGES + LAG_EDGES, (*(edge for edge in STOP_EDGES if edge < risk_days), risk_days))
+    grid = Grid(BEFORE_EDGES + DRUG_EDGES, (*(edge for edge in STOP_EDGES if edge < risk_days), risk_days))
     middle = (grid.first_day_off + grid.last_day_off) / 2
     endings = [(grid.last_day_off <= days) * 1.0 for days in (0, 7, 14, 30, 60, risk_days)]
     endings += [np.exp(-middle / days) for days in (7, 30)]
@@ -117,7 +132,7 @@ def drug_shapes(risk_days: int) -> Shapes:
 
 def disease_shapes() -> Shapes:
     """As for drugs, and also the weeks before the diagnosis, when the disease is already there."""
-    grid = Grid(BEFORE_EDGES + LAG_EDGES)
+    grid = Grid(BEFORE_EDGES + STEP_EDGES)
     early = [(grid.box(first, end), 1.0) for first in BEFORE_EDGES for end in (0, 1, 8, 31)]
     lead_in = PRODROME_LEVEL * grid.box(BEFORE_EDGES[-1], 0)
     fading = [_cell_means(grid, _peak(delay, peakedness)) for delay in MEAN_DELAYS for peakedness in (0.7, 1)]
@@ -142,6 +157,16 @@ def stay_shapes() -> Shapes:
     ]
     shapes += [~during * (grid.last_day_off <= days) * 1.0 for days in grid.stop_edges[1:]]
     return _library(grid, ((shape, 1.0) for shape in shapes))
+
+
+def procedure_shapes() -> Shapes:
+    """Runs of days after a procedure, which end at discharge or some time after it."""
+    grid = Grid((0, 1, 2, 4, 8, 15, 31, 61), (0, 14, 90))
+    spans = [(first, end) for first in (0, 1, 4) for end in (*grid.lag_edges, NEVER) if end > 2 * first]
+    return _library(
+        grid,
+        ((grid.box(*span) * (grid.last_day_off <= days), 1.0) for span in spans for days in grid.stop_edges),
+    )
 
 
 def lab_day_shapes() -> Shapes:
@@ -184,7 +209,7 @@ def _lag_profiles(grid: Grid) -> list[tuple[Floats, float]]:
     profiles = [
         (grid.box(first, end), (3.0 if first == 1 else 1.0) * (4.0 if end == NEVER else 1.0))
         for first in ONSET_DAYS
-        for end in (*LAG_EDGES, NEVER)
+        for end in (*STEP_EDGES, NEVER)
         if end > 1.6 * first and end != 366
     ]
     curves = [_peak(delay, peakedness) for delay in MEAN_DELAYS for peakedness in (1, 2.5, 6)]

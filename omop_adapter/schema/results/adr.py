@@ -133,9 +133,10 @@ class AdrModel(RunTable, table=True):
     term: int = Field(primary_key=True, description="The term's number.")
     reaction_concept_id: int = Field(description="The reaction.")
     kind: str = Field(
-        description="drug, interaction, disease, unrecorded, stay, test, age, calendar, season."
+        description="drug, interaction, disease, unrecorded, surgery, procedure, "
+        "stay, test, age, calendar, season."
     )
-    cause_id: int = Field(description="The ingredient or disease, or a hash of the lab test; else 0.")
+    cause_id: int = Field(description="The ingredient, disease or procedure, or a lab test's hash; else 0.")
     partner_id: int = Field(
         description="A second drug, a drug that marks an unrecorded flare, or 1 for recodes."
     )

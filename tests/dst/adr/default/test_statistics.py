@@ -6,11 +6,11 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.optimize import minimize
+from scipy.optimize import approx_fprime, minimize
 
 from dst.adr.calibration import fit_null
 from dst.adr.causes import same_day
-from dst.adr.causes.likelihood import SHRINKAGE, Size, fit
+from dst.adr.causes.likelihood import SHRINKAGE, CompoundDesign, Fit, Size, fit
 from dst.adr.causes.series import CaseSeries, Term
 from dst.adr.causes.tallies import Expectation
 from dst.adr.causes.timeline import Axis, Cause, Kind, Windows
@@ -43,13 +43,14 @@ class Daily:
             for start, end in spans[person % 2]
         ]
         self.axis, self.windows = Axis(pa.Table.from_pylist(periods)), {}
-        self.drug_term, self.drug = self._cause(Kind.DRUG, drug_shapes(120), lasts=20)
-        self.disease_term, self.disease = self._cause(Kind.DISEASE, disease_shapes(), lasts=NEVER)
+        self.drug_term, self.drug = self.add_cause(Kind.DRUG, drug_shapes(120), lasts=20)
+        self.disease_term, self.disease = self.add_cause(Kind.DISEASE, disease_shapes(), lasts=NEVER)
         self.episodes = self.rng.random(self.observed.shape) < 0.004 * self.rate([6, 4, 2])
         person, day = np.nonzero(self.episodes)
         everyone = np.ones(len(day), bool)
         flags = {"last_merged_day": day, "exact": everyone, "of_stay": everyone, "from_lab": ~everyone}
-        self.series = CaseSeries(self.axis, self.windows, {"person_id": person, "day": day, **flags})
+        self.rows = {"person_id": person, "day": day, **flags}
+        self.series = CaseSeries(self.axis, self.windows, self.rows)
 
     def rate(self, sizes):
         disease, added, scaled = sizes
@@ -59,7 +60,7 @@ class Daily:
         rate = self.rate(sizes)
         return np.log((rate / rate.sum(axis=1, keepdims=True))[self.episodes]).sum()
 
-    def _cause(self, kind, shapes, lasts):
+    def add_cause(self, kind, shapes, lasts):
         """Takes the shape with the most levels, so that every edge matters."""
         shape = max(range(len(shapes.prior)), key=lambda row: len(set(shapes.weights[row])))
         grid, values, onsets = shapes.grid, np.zeros((PATIENTS, DAYS)), []
@@ -111,6 +112,33 @@ def test_tallies_match_daily_sums(daily, fitted):
     )
     weighted = (daily.drug[daily.episodes] / rate[daily.episodes]).sum()
     assert tallies.weighted(1) @ weights == pytest.approx(weighted, rel=1e-5)
+
+
+def test_ratios_that_multiply_match_the_daily_likelihood():
+    daily = Daily()
+    trend_term, trend = daily.add_cause(Kind.AGE, drug_shapes(60), lasts=90)
+    series = CaseSeries(daily.axis, daily.windows, daily.rows)
+
+    def rate(sizes):
+        disease, added, scaled, other_added, other_scaled = sizes
+        ratio = (1 + scaled * daily.drug) * (1 + other_scaled * trend)
+        whole = (1 + disease * daily.disease) * ratio + added * daily.drug + other_added * trend
+        return whole * daily.observed
+
+    def log_likelihood(sizes):
+        return np.log((rate(sizes) / rate(sizes).sum(axis=1, keepdims=True))[daily.episodes]).sum()
+
+    design = CompoundDesign(series, [daily.disease_term, daily.drug_term, trend_term])
+    # The design lists background sizes, then added ones, then scaled ones, with the trend before the drug.
+    sizes, order = np.array([6.0, 4.0, 2.0, 1.0, 3.0]), [0, 3, 1, 4, 2]
+    rates = design.rates(sizes[order])
+    assert design.log_likelihood(rates) == pytest.approx(log_likelihood(sizes))
+    gradient = approx_fprime(sizes, log_likelihood, 1e-6)[order]
+    assert design.scores(sizes[order], rates).sum(axis=1) == pytest.approx(gradient, abs=1e-4)
+    model = Fit(design, sizes[order], rates, 0.0, np.eye(5))
+    frailty = daily.episodes.sum(axis=1, keepdims=True) / rate(sizes).sum(axis=1, keepdims=True)
+    expected = Expectation(model).tallies(Kind.DRUG, np.array([0])).expected @ series.weights(daily.drug_term)
+    assert expected == pytest.approx((frailty * rate(sizes) * daily.drug).sum(), rel=1e-5)
 
 
 @pytest.mark.parametrize(

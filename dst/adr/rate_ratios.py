@@ -1,0 +1,50 @@
+"""The rate ratios that are reported, with intervals that allow for the window having been chosen."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dst.adr.calibration import Null
+from dst.adr.causes.windows import Flags, Floats, Ints
+from dst.adr.inference import Inference
+from dst.adr.pairs import Estimate, Pairs, Window
+from dst.adr.weighing import confounding_sd, explained_share, explained_share_by_day
+
+# Other shares of the peak at which a learned window might as well have been cut.
+OTHER_WINDOW_LEVELS = (0.5, 0.7)
+# Under this log Bayes factor, the search for a window may have found its excess by chance.
+CLEAR_LOG_FACTOR = 3.0
+# Signals are held to a generous allowance for confounding. Intervals take this much of it.
+CONFOUNDING_SHARE = 0.5
+
+
+class RateRatios(NamedTuple):
+    rate_ratio: Floats
+    rate_ratio_lower: Floats
+    rate_ratio_upper: Floats
+
+
+def rate_ratios(pairs: Pairs, inference: Inference) -> RateRatios:
+    """By pair. The interval of a learned window spans those of the other windows that fit its effect.
+
+    Recurrences merge into one episode, so the upper end also allows for each record being an event.
+    """
+    grid, rows = pairs.shapes.grid, inference.detailed
+    ratio, lower, upper = _interval(pairs, inference, slice(None), inference.window.cells(grid))
+    effect, seen = inference.effects.added + inference.effects.scaled, pairs.tallies.expected[rows] > 0
+    for level in OTHER_WINDOW_LEVELS:
+        other = _interval(pairs, inference, rows, Window.around(grid, effect, seen, level).cells(grid))
+        lower[rows] = np.minimum(lower[rows], other.rate_ratio_lower)
+        upper[rows] = np.maximum(upper[rows], other.rate_ratio_upper)
+    unclear = rows[inference.excess_log_factor[rows] < CLEAR_LOG_FACTOR]
+    lower[unclear] = np.minimum(lower[unclear], 1)
+    return RateRatios(ratio, lower, upper * pairs.recurrence)
+
+
+def _interval(pairs: Pairs, inference: Inference, rows: Ints | slice, cells: Flags) -> RateRatios:
+    tallies, adding = pairs.tallies[rows], inference.adding[rows]
+    estimate = Estimate.within(tallies, cells, inference.weight[rows], adding, pairs.frailer[rows])
+    explained = np.where(adding, explained_share_by_day(tallies, cells), explained_share(tallies, cells))
+    error = np.hypot(estimate.standard_error, CONFOUNDING_SHARE * confounding_sd(pairs)[rows] * explained)
+    null = inference.null if inference.calibrated else Null(0.0, 0.0)
+    return RateRatios(*null.interval(estimate.log_ratio, error))
