@@ -44,6 +44,10 @@ def fine_percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"
 
 
+def tick_percent(share: float) -> str:
+    return f"{100 * share:.3g}%"
+
+
 def chance(probability: float) -> str:
     """As `percent`, but no estimate reads as certain."""
     return percent(min(max(probability, 0.001), 0.999))

@@ -96,7 +96,7 @@ def alerts(db: Database, offset: int = 0, limit: int = PAGE_ROWS) -> Page:
 
 
 def cases(db: Database, chosen: CaseFilter | None = None, offset: int = 0, limit: int = PAGE_ROWS) -> Page:
-    """Rows of `adr_case`, each with its pair's `is_signal` and `listed`, and whether it is `reviewed`."""
+    """Rows of `adr_case`, with the date's `precision`, `reviewed`, and the pair's standing."""
     chosen = chosen or CaseFilter()
     reviewed = subquery("dashboard/reviewed_cases")
     matching = subquery(

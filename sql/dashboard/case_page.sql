@@ -10,11 +10,13 @@ WITH page AS (
 )
 SELECT
     scored.*,
+    episode.precision,
     coalesce(pair.is_signal, FALSE) AS is_signal,
     coalesce(pair.listed, FALSE) AS listed,
     judged.episode_id IS NOT NULL AS reviewed
 FROM page
 JOIN results.adr_case AS scored ON scored.episode_id = page.episode_id AND scored.drug_concept_id = page.drug_concept_id
+JOIN results.adr_episode AS episode ON episode.episode_id = page.episode_id
 LEFT JOIN results.adr_signal AS pair
     ON pair.drug_concept_id = scored.drug_concept_id AND pair.reaction_concept_id = scored.reaction_concept_id
 LEFT JOIN :reviewed AS judged ON judged.episode_id = page.episode_id AND judged.drug_concept_id = page.drug_concept_id

@@ -17,7 +17,7 @@ WITH results_by_day AS (
 ),
 facts AS (
     SELECT
-        'lab' AS kind, record_id, concept_id, source_concept_id, source_value, day AS start_date, day AS end_date,
+        'measurement' AS kind, record_id, concept_id, source_concept_id, source_value, day AS start_date, day AS end_date,
         value, unit_concept_id, unit_source_value AS unit, range_low, range_high
     FROM results_by_day
     UNION ALL
@@ -35,7 +35,7 @@ facts AS (
     WHERE person_id = :person
     UNION ALL
     SELECT
-        'diagnosis', condition_occurrence_id, condition_concept_id, condition_source_concept_id, condition_source_value,
+        'condition', condition_occurrence_id, condition_concept_id, condition_source_concept_id, condition_source_value,
         coalesce(condition_start_date, CAST(condition_start_datetime AS DATE)), condition_end_date,
         NULL, NULL, NULL, NULL, NULL
     FROM cdm.condition_occurrence
@@ -45,13 +45,21 @@ facts AS (
         'stay', visit_occurrence_id, visit_concept_id, NULL, NULL, visit_start_date, visit_end_date,
         NULL, NULL, NULL, NULL, NULL
     FROM cdm.visit_occurrence
-    WHERE person_id = :person AND visit_concept_id IN :inpatient_visits
+    WHERE person_id = :person AND (
+        visit_concept_id IN :inpatient_visits
+        OR (visit_end_date >= visit_start_date + 2 AND NOT coalesce(visit_concept_id, 0) IN :outpatient_visits)
+    )
     UNION ALL
     SELECT 'note', note_id, NULL, NULL, NULL, note_date, note_date, NULL, NULL, NULL, NULL, NULL FROM :notes AS note
 )
 SELECT
-    kind, record_id, concept_id, source_concept_id, source_value, start_date,
+    kind, record_id,
+    coalesce(
+        nullif(concept_id, 0), nullif(source_concept_id, 0),
+        local_concept_id(kind || '_source_value', nullif(trim(source_value), ''))
+    ) AS concept_id,
+    source_value, start_date,
     greatest(start_date, coalesce(end_date, start_date)) AS end_date, value, unit_concept_id, unit, range_low, range_high
 FROM facts
 WHERE start_date <= :last_day AND (start_date >= :first_day OR end_date >= :first_day)
-ORDER BY start_date, record_id, concept_id
+ORDER BY start_date, record_id

@@ -70,7 +70,9 @@ def masses(sources: Sequence[Row]) -> Markup:
         chart.stack(y, shares, legend, formats.chance)
         for share, end, colour in zip(shares, accumulate(shares), (INK, INK, "#fff"), strict=True):
             if share > 0.12:
-                chart.text(chart.x(end - share / 2), y, formats.chance(share), "middle", colour, font_size=12)
+                chart.text(
+                    chart.x(end - share / 2), y, formats.chance(share), "middle", colour, font_weight=600
+                )
     return chart.svg()
 
 

@@ -54,7 +54,7 @@ def common_events(events: Sequence[Row]) -> Markup:
         [row["name"] for row in events],
         Scale(0, max(row["share"] for row in events)),
         "Share of rows that have it",
-        formats.fine_percent,
+        formats.tick_percent,
         legend,
     )
     for y, row in zip(chart.rows, events, strict=True):
@@ -96,7 +96,9 @@ def group_shares(groups: Sequence[Row], highest: float) -> Markup:
     """Each group's share with its interval, on an axis that ends at `highest`, against the reference's."""
     labels = [row["group"] for row in groups]
     title = "Share of patients, with its 95% interval"
-    chart = RowChart("Shares by group", labels, Scale(0, highest), title, formats.percent, None, NARROW, 31)
+    chart = RowChart(
+        "Shares by group", labels, Scale(0, highest), title, formats.tick_percent, None, NARROW, 31
+    )
     for y, row in zip(chart.rows, groups, strict=True):
         if row["is_reference"]:
             chart.rule(row["share"])

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
-from functools import cache
 
+from dst.adr.lookups import read_lookups
 from omop_adapter import standard_concepts
 from omop_adapter.database import Database, subquery
 from omop_adapter.errors import InputError
 from omop_adapter.events.timeline import LONGEST_SUPPLY_DAYS
+from omop_adapter.runs import published_run
 from omop_adapter.terms.lab_kinds import lab_names
 from omop_adapter.terms.lexicon import known_names
 from sequela.report.formats import Row
+from sequela.server.dashboard.summaries import kept
 from sequela.server.reading import Page
 
 MOST_NOTE_CHARACTERS = 50_000
@@ -53,7 +56,7 @@ class Window:
 @dataclass(frozen=True)
 class PatientChart:
     window: Window
-    # Rows of dashboard/patient_facts, each with a `name`.
+    # Rows of dashboard/patient_facts, each with a `name`, and the product that a drug was `recorded_as`.
     facts: list[Row]
     episodes: list[Row]
     notes: Page
@@ -73,9 +76,9 @@ def read_chart(
         notes=notes,
         longest_supply=LONGEST_SUPPLY_DAYS,
         inpatient_visits=standard_concepts.INPATIENT_VISITS,
+        outpatient_visits=standard_concepts.OUTPATIENT_VISITS,
         **scope,
     ).to_pylist()
-    _name(db, facts)
     shown = db.fetch(
         "dashboard/note_page",
         notes=notes,
@@ -91,7 +94,7 @@ def read_chart(
         note["passages"] = list(passages(note["note_text"], own))
     total = sum(fact["kind"] == "note" for fact in facts)
     episodes = db.fetch("dashboard/patient_episodes", **scope).to_pylist()
-    return PatientChart(window, facts, episodes, Page(shown, total, offset, limit))
+    return PatientChart(window, _named(db, facts), episodes, Page(shown, total, offset, limit))
 
 
 def passages(text: str, mentions: list[Row]) -> Iterator[tuple[str, Row | None]]:
@@ -110,21 +113,32 @@ def passages(text: str, mentions: list[Row]) -> Iterator[tuple[str, Row | None]]
     yield text[reached:], None
 
 
-def _name(db: Database, facts: list[Row]) -> None:
-    columns = ("concept_id", "source_concept_id", "unit_concept_id")
-    ids = sorted({fact[column] for fact in facts for column in columns} - {None, 0})
-    rows = {row["concept_id"]: row for row in db.fetch("dashboard/concept_names", ids=ids).to_pylist()}
-    names = _builtin_names() | {concept_id: row["name"] for concept_id, row in rows.items()}
+def _named(db: Database, facts: list[Row]) -> list[Row]:
+    """Facts under the names that the results use, with a drug once for each ingredient.
+
+    A code that is newer than the model is named by the vocabulary, or else as it was recorded.
+    """
+    learned, ingredients = kept(_learned_terms, db)
+    ids = sorted({fact[column] for fact in facts for column in ("concept_id", "unit_concept_id")} - {None, 0})
+    concepts = {row["concept_id"]: row for row in db.fetch("dashboard/concept_names", ids=ids).to_pylist()}
+    named = []
     for fact in facts:
-        fact["name"] = (
-            names.get(fact["concept_id"])
-            or names.get(fact["source_concept_id"])
-            or fact["source_value"]
-            or f"Unnamed {fact['kind']} {fact['concept_id'] or ''}"
-        )
-        fact["unit"] = fact["unit"] or rows.get(fact["unit_concept_id"], {}).get("code")
+        concept_id = fact["concept_id"]
+        name = learned.get(concept_id) or concepts.get(concept_id, {}).get("name") or fact["source_value"]
+        fact["name"] = fact["recorded_as"] = name or f"Unnamed {fact['kind']}"
+        fact["unit"] = fact["unit"] or concepts.get(fact["unit_concept_id"], {}).get("code")
+        parts = ingredients.get(concept_id) if fact["kind"] == "drug" else None
+        named += [fact | {"concept_id": part, "name": learned[part]} for part in parts] if parts else [fact]
+    return named
 
 
-@cache
-def _builtin_names() -> dict[int, str]:
-    return known_names() | lab_names() | standard_concepts.NAMES
+def _learned_terms(db: Database) -> tuple[dict[int, str], dict[int, list[int]]]:
+    """The names of the concepts that the published run met, and each drug's ingredients."""
+    run_id = published_run(db, "adr")
+    lookups = read_lookups(db, run_id) if run_id else {}
+    names, ingredients = known_names() | lab_names(), defaultdict(list)
+    if lookups:
+        names |= {row["concept_id"]: row["name"] for row in lookups["concept"].to_pylist()}
+        for row in lookups["drug_ingredient"].to_pylist():
+            ingredients[row["drug_concept_id"]].append(row["ingredient_id"])
+    return names, ingredients

@@ -17,11 +17,12 @@ from sequela.report.figures.svg import BLUE, BLUSH, GREY, INK, QUIET, RED, SAND,
 from sequela.report.formats import Row
 from sequela.server.dashboard.chart import PatientChart
 
-_WIDTH, _LEFT, _RIGHT, _TOP = 1060, 270, 960, 26
+_WIDTH, _LEFT, _RIGHT, _TOP = 960, 235, 868, 26
 _ROW, _LAB_ROW, _HEADING = 21, 36, 27
 _USUAL_ROWS = {"Drugs": 14, "Reactions": 10, "Diagnoses": 6, "Labs": 6}
 _MOST_ROWS = 150
 _MOST_TICKS = 8
+_PROBABLE, _NOTABLE = 0.8, 0.2
 _RANGE_COLOUR = "#dfeee2"
 
 Lane = list[Row]
@@ -41,15 +42,16 @@ def timeline(chart: PatientChart, case: Row | None = None, every_row: bool = Fal
         return None
     first = min(days) if chart.window.first == date.min else chart.window.first
     last = max(days) if chart.window.last == date.max else chart.window.last
-    drawing = _Drawing(first, last, case)
+    suspects = {row["drug_concept_id"] for row in chart.episodes if (row["probability"] or 0) >= _NOTABLE}
+    drawing = _Drawing(first, last, case, suspects)
     # A record that is drawn as a reaction is not drawn again as a diagnosis.
     reactions = {episode["reaction_concept_id"] for episode in chart.episodes}
-    diagnoses = [fact for fact in chart.of_kind("diagnosis") if fact["concept_id"] not in reactions]
+    diagnoses = [fact for fact in chart.of_kind("condition") if fact["concept_id"] not in reactions]
     by_name = itemgetter("name")
     groups = (
         ("Reactions", _lanes(chart.episodes, itemgetter("reaction_concept_id")), drawing.reactions),
         ("Drugs", _lanes(chart.of_kind("drug"), by_name), drawing.drugs),
-        ("Labs", _lanes(chart.of_kind("lab"), itemgetter("name", "unit")), drawing.labs),
+        ("Labs", _lanes(chart.of_kind("measurement"), itemgetter("name", "unit")), drawing.labs),
         ("Diagnoses", _lanes(diagnoses, by_name), drawing.diagnoses),
     )
     left_out = 0
@@ -85,8 +87,8 @@ def _span(fact: Row) -> str:
 class _Drawing:
     """A chart that grows downwards, a lane at a time."""
 
-    def __init__(self, first: date, last: date, case: Row | None) -> None:
-        self.first, self.last, self.case = first, last, case or {}
+    def __init__(self, first: date, last: date, case: Row | None, suspects: set[int]) -> None:
+        self.first, self.last, self.case, self.suspects = first, last, case or {}, suspects
         self.days = Scale(first.toordinal(), last.toordinal() + 1, _LEFT, _RIGHT)
         self.chart = Chart("The patient's timeline", _WIDTH, _TOP)
         self.known_labs = lab_names()
@@ -97,13 +99,14 @@ class _Drawing:
     def importance(self, lane: Lane) -> tuple[Any, ...]:
         """Lower for the lanes to keep when there are too many."""
         case, first = self.case, lane[0]
-        if first.get("kind") == "lab":
+        if first.get("kind") == "measurement":
             is_known = first["concept_id"] in self.known_labs
             return not self.is_subject(lane), not is_known, -sum(map(_is_out_of_range, lane)), -len(lane)
+        if not case and "episode_id" in first:
+            return -max(row["probability"] or 0 for row in lane), -len(lane)
         if not case:
-            return -max(row.get("probability") or 0 for row in lane), -len(lane)
-        rivals = {rival["drug_exposure_id"] for rival in case["rivals"][:5]}
-        is_rival = first.get("kind") == "drug" and any(row["record_id"] in rivals for row in lane)
+            return first["concept_id"] not in self.suspects, -len(lane)
+        is_rival = first.get("concept_id") in {rival["drug_concept_id"] for rival in case["rivals"][:5]}
         nearness = min(abs(_day_of(row) - case["event_date"]) for row in lane)
         return not self.is_subject(lane), not is_rival, nearness
 
@@ -114,11 +117,13 @@ class _Drawing:
             return False
         match first.get("kind"):
             case "drug":
-                return any(row["record_id"] == case["drug_exposure_id"] for row in lane)
-            case "lab":
+                # A product that is newer than the model has a lane of its own, under its recorded name.
+                products = (row["record_id"] for row in lane if row["name"] == row["recorded_as"])
+                return first["concept_id"] == case["drug_concept_id"] or case["drug_exposure_id"] in products
+            case "measurement":
                 tests = case["source_test_id"], case["lab_concept_id"] if case["temporal"] else None
                 return any(test and test == first["concept_id"] for test in tests)
-            case "diagnosis":
+            case "condition":
                 return first["concept_id"] == case["disease_concept_id"]
             case None:
                 return first["reaction_concept_id"] == case["reaction_concept_id"]
@@ -146,7 +151,7 @@ class _Drawing:
             if episode["drug_name"]:
                 tip += f": {episode['drug_name']} {formats.chance(probability)}"
                 link = f"/cases/{episode['episode_id']}/{episode['drug_concept_id']}"
-            fill = WINE if probability >= 0.8 else BLUSH if probability >= 0.2 else "#fff"
+            fill = WINE if probability >= _PROBABLE else BLUSH if probability >= _NOTABLE else "#fff"
             dashes = None if episode["precision"] == "day" else "2 2"
             x = self.x(episode["event_date"])
             self.chart.dot(x, y, fill, 6, stroke=WINE, stroke_dasharray=dashes, tip=tip, href=link)
@@ -206,7 +211,8 @@ class _Drawing:
         for fact in {(each["start_date"], each["end_date"]): each for each in lane}.values():
             left = self.x(fact["start_date"], 0)
             right = max(self.x(fact["end_date"], 1), left + 3)
-            self.chart.box(left, right, y - 5.5, 11, colour, rx=1.5, tip=f"{name}, {_span(fact)}")
+            tip = f"{fact['recorded_as'] if fact['kind'] == 'drug' else name}, {_span(fact)}"
+            self.chart.box(left, right, y - 5.5, 11, colour, rx=1.5, tip=tip)
 
 
 def _ticks(first: date, last: date) -> list[tuple[date, str]]:

@@ -42,10 +42,11 @@ def _add_records(db):
         "drug_exposure_id person_id drug_source_value drug_exposure_start_date days_supply",
         (70, 1, MARKUP, day(0), 10),
     )
+    result = "measurement_date value_as_number unit_source_value"
     add_rows(
         db,
         "cdm.measurement",
-        "measurement_id person_id measurement_source_value measurement_date value_as_number unit_source_value",
+        f"measurement_id person_id measurement_source_value {result}",
         *(
             (number, 1, MARKUP, day(1), value, MARKUP)
             for number, value in enumerate([100, 150, float("nan")])
