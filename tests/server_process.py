@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import httpx
@@ -38,6 +39,13 @@ class ServerProcess:
     def client(self):
         """An HTTP client that sends the owner's token."""
         return httpx.Client(base_url=self.url, headers=self.headers, trust_env=False, timeout=60)
+
+    def wait_until(self, has_happened, seconds=120):
+        deadline = time.monotonic() + seconds
+        while not has_happened():
+            if time.monotonic() > deadline or self.process.poll() is not None:
+                raise TimeoutError(f"The server did not get there:\n{self.log[-5000:]}")
+            time.sleep(0.1)
 
     def start(self):
         with self._log.open("a") as log:

@@ -23,7 +23,9 @@ from tests.server_process import ServerProcess
 
 # Paced, so that the load leaves the worker time to be killed in every part of its work.
 _PAUSE_SECONDS = 0.05
-_MOST_SECONDS_OF_LIFE = 1.5
+_MOST_SECONDS_OF_LIFE = 1.0
+# A new worker is slow to finish its first batch, so some lives must outlast that.
+_FAULTS_PER_LONG_LIFE = 5
 
 
 @dataclass(frozen=True)
@@ -65,8 +67,10 @@ def crash_under_load(target: str, kills: int, database: postgres.Server | None, 
         load = Thread(target=uvloop.run, args=[senders.send()])
         load.start()
         try:
-            for fault in faults:
+            for number, fault in enumerate(faults):
                 _wait_for_an_acknowledgement(senders, server)
+                if number % _FAULTS_PER_LONG_LIFE == 0:
+                    _wait_for_a_batch(server)
                 time.sleep(chance.uniform(0, _MOST_SECONDS_OF_LIFE))
                 if fault == "kill":
                     server.kill()
@@ -91,11 +95,17 @@ def crash_under_load(target: str, kills: int, database: postgres.Server | None, 
 
 
 def _wait_for_an_acknowledgement(senders: Senders, server: ServerProcess) -> None:
-    before, deadline = len(senders.acknowledged), time.monotonic() + 60
-    while len(senders.acknowledged) == before:
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"The server did not recover:\n{server.log}")
-        time.sleep(0.02)
+    before = len(senders.acknowledged)
+    server.wait_until(lambda: len(senders.acknowledged) > before)
+
+
+def _wait_for_a_batch(server: ServerProcess) -> None:
+    def oldest() -> list[str]:
+        return [kind["oldest"] for kind in client.get("/api/inbox").raise_for_status().json()]
+
+    with server.client() as client:
+        before = oldest()
+        server.wait_until(lambda: oldest() != before)
 
 
 def _stored_numbers(target: str) -> Counter[int]:

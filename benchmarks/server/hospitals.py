@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import json
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-
-import httpx
 
 import sequela as sq
 from sequela.demonstration import HOSPITAL
@@ -75,9 +72,5 @@ def admit_patients(server: ServerProcess) -> str:
 
 
 def wait_until_applied(server: ServerProcess, seconds: float = 600) -> None:
-    deadline = time.monotonic() + seconds
     with server.client() as client:
-        while (answer := client.get("/api/inbox")).status_code != httpx.codes.OK or answer.json():
-            if time.monotonic() > deadline:
-                raise TimeoutError(f"The inbox was not emptied: {answer.text}\n{server.log}")
-            time.sleep(0.2)
+        server.wait_until(lambda: client.get("/api/inbox").json() == [], seconds)

@@ -102,7 +102,8 @@ def test_a_bad_question_gets_an_operation_outcome(client, path, status):
 def test_an_opinion_moves_a_case_at_once_under_the_callers_name(client):
     reviewer = token_of(client, "Pharmacy", "review")
     case = client.get("/api/cases", params={"order": "doubt"}).json()["rows"][0]
-    opinion = {"drug": case["drug_concept_id"], "episode_id": case["episode_id"], "support": 0.02}
+    opinion = {"drug": case["drug_concept_id"], "episode_id": case["episode_id"]}
+    opinion |= {"support": 0.02, "reliability": 0.99}
     for slip in ({"author": "Someone else"}, {"support": 2}, {"reaction": 1}, {"episode_id": 1}):
         assert client.post("/api/opinions", json=opinion | slip, headers=reviewer).status_code == 422
     effect = client.post("/api/opinions", json=opinion, headers=reviewer).json()
