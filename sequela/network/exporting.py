@@ -6,7 +6,6 @@ import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -24,7 +23,7 @@ from sequela.outputs import make_folder
 
 MIN_CELL_COUNT = 5
 # A digest of this many persons together cannot be traced to any of them.
-_PERSONS_PER_MARK = 30
+_PERSONS_PER_MARK, _LEAST_DIFFERENT_PERSONS = 30, 20
 _SITE_NAME = re.compile(r"[^\W\d_][\w .()-]{0,49}")
 
 
@@ -77,18 +76,15 @@ def export(
         "study_name": f"study {name}",
         "study_id": digest(json.dumps([fit.get("settings"), study.get("settings")]).encode()),
         "min_cell_count": min_cell_count,
-        "risk_days": (fit and json.loads(fit["settings"])["risk_days"]) or None,
+        "risk_days": json.loads(fit["settings"])["risk_days"] if fit else None,
         "false_discovery_rate": fit.get("false_discovery_rate"),
         "subjects": disclosure.rounded_count(fit["persons"], min_cell_count) if fit else None,
     }
-    is_used = (
-        terms["code"]
-        .isin(pairs["drug_code"])
-        .where(terms["kind"] == DRUG, terms["code"].isin(pairs["reaction_code"]))
-    )
+    used = {(kind, code) for kind in (DRUG, REACTION) for code in pairs[f"{kind}_code"]}
+    terms = terms.loc[[key in used for key in zip(terms["kind"], terms["code"], strict=True)]]
     tables = {
         layout.DATABASE: pd.DataFrame([database]),
-        layout.TERM: terms[is_used].assign(concept_id=terms["standard_concept_id"].astype("Int64")[is_used]),
+        layout.TERM: terms.assign(concept_id=terms["standard_concept_id"].astype("Int64")),
         layout.BAND: pd.DataFrame(
             enumerate(band.description for band in BANDS), columns=["band_id", "description"]
         ),
@@ -96,7 +92,11 @@ def export(
         layout.TALLY: tallies,
         layout.EFFECT: effects,
     }
-    site = " ".join(site.split()) if site else "site " + (marks["mark_by_id"] or _digest_of(effects))[:7]
+    site = (
+        " ".join(site.split())
+        if site
+        else "site " + (marks["mark_by_id"] or _digest_of(tallies, effects))[:7]
+    )
     folder = _write(out, tables, site)
     counts = {what: count for what, count in (left_out | effects_left_out).items() if count}
     return Exported(folder, site, len(pairs), len(effects), counts)
@@ -137,22 +137,25 @@ def _reactions(
     return disclosure.release_pairs(pairs, _frame(db, "network_tally", run_id), least)
 
 
-def _marks(db: Database) -> dict[str, Any]:
+def _marks(db: Database) -> dict[str, str | None]:
+    """Digests that outlast new records. The one by date also outlasts new person ids."""
     persons = db.fetch("network/marks", persons=_PERSONS_PER_MARK).to_pylist()
     marks = {}
     for order in ("id", "date"):
-        facts = [
-            [row[key] for key in ("person_id", "year_of_birth", "first_drug", "first_condition")]
+        facts = sorted(
+            f"{row['year_of_birth']} {row['first_drug']} {row['first_condition']}"
             for row in persons
             if row[f"is_first_by_{order}"]
-        ]
-        is_enough = len(facts) == _PERSONS_PER_MARK
-        marks[f"mark_by_{order}"] = digest(json.dumps(facts, default=str).encode()) if is_enough else None
+        )
+        is_varied = len(set(facts)) >= _LEAST_DIFFERENT_PERSONS
+        marks[f"mark_by_{order}"] = digest(json.dumps(facts).encode()) if is_varied else None
     return marks
 
 
-def _digest_of(rows: pd.DataFrame) -> str:
-    return digest(rows.to_csv(index=False).encode())
+def _digest_of(*tables: pd.DataFrame) -> str:
+    return digest(
+        "".join(line for rows in tables for line in sorted(rows.to_csv(index=False).split())).encode()
+    )
 
 
 def _write(out: StrPath, tables: dict[str, pd.DataFrame], site: str) -> Path:

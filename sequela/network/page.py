@@ -87,14 +87,17 @@ def forest(sites: Sequence[Interval], pooled: Interval, measure: str) -> Markup:
     """A line for each site, and a diamond for the pooled estimate."""
     rows, is_ratio = [*sites, pooled], measure.endswith(" ratio")
     ends = [end for row in rows for end in (row.lower, row.upper)]
-    scale = ratio_scale(ends) if is_ratio else Scale(min(0, *ends), max(0, *ends))
+    no_effect = 1 if is_ratio else 0
+    scale = Scale(min(no_effect, *ends), max(no_effect, *ends))
+    if is_ratio and scale.high > 2 * scale.low:
+        scale = ratio_scale(ends)
     title = f"{sentence_case(measure)}, with its 95% interval"
     room = max(text_width(row.in_words) for row in rows)
     chart = RowChart(
         title, [row.label for row in rows], scale, title, width=max(NARROW - room, 250), row_height=21
     )
     chart.width += room - 12
-    chart.rule(1 if is_ratio else 0)
+    chart.rule(no_effect)
     for y, row in zip(chart.rows, rows, strict=True):
         chart.text(chart.width - 2, y, row.in_words, "end", WINE if row is pooled else QUIET, font_size=12)
         if row is not pooled:

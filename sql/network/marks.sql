@@ -10,11 +10,13 @@ persons AS (
 ),
 ranked AS (
     SELECT
-        p.person_id, p.year_of_birth, d.first_drug, c.first_condition,
+        p.year_of_birth, d.first_drug, c.first_condition,
         ROW_NUMBER() OVER (ORDER BY p.person_id) <= :persons AS is_first_by_id,
-        ROW_NUMBER() OVER (ORDER BY d.first_drug NULLS LAST, p.person_id) <= :persons AS is_first_by_date
+        ROW_NUMBER() OVER (
+            ORDER BY d.first_drug NULLS LAST, p.year_of_birth NULLS LAST, c.first_condition NULLS LAST
+        ) <= :persons AS is_first_by_date
     FROM persons AS p
     LEFT JOIN drugs AS d ON d.person_id = p.person_id
     LEFT JOIN conditions AS c ON c.person_id = p.person_id
 )
-SELECT * FROM ranked WHERE is_first_by_id OR is_first_by_date ORDER BY person_id
+SELECT * FROM ranked WHERE is_first_by_id OR is_first_by_date

@@ -35,8 +35,8 @@ def hide_small(counts: Ints, least: int) -> Ints:
 
 def rounded_count(count: int, least: int) -> int:
     """Rounded down, so that two exports do not differ by a handful."""
-    step = max(10 ** max(len(str(count)) - TOTAL_DIGITS, 1), least)
-    return count // step * step or -least * (count > 0)
+    step = 10 ** max(len(str(count)) - TOTAL_DIGITS, 1)
+    return max(count // step * step, least) if count >= least else -least
 
 
 def release_pairs(

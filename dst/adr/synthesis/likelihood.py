@@ -56,33 +56,35 @@ class SiteCounts:
             filled[self.is_hidden] = _tables(self.least_count)[1][_place(np.log(means[self.is_hidden]))]
         return filled
 
-    def log_ratios(self, excess: Floats, adding: bool = False) -> Floats:
+    def log_ratios(self, excess: Floats, adding: Flags | bool = False) -> Floats:
         """By pair and hypothesis, the log likelihood against no effect. The pair's own rate cancels.
 
         `excess` is the rate ratio less 1, by band and hypothesis, or by pair, band and hypothesis. A drug
         that is `adding` raises only the baseline part of the rate.
         """
-        reach = (self.baseline if adding else np.ones_like(self.shares)).astype(np.float32)
+        reach, observed_reach = (
+            np.where(np.reshape(adding, (-1, 1)), part, 1).astype(np.float32)
+            for part in (self.baseline, self.observed_baseline)
+        )
         excess = np.broadcast_to(excess.astype(np.float32), (*reach.shape, excess.shape[-1]))
         log_total = np.log1p(np.einsum("pb,pbh->ph", self.shares.astype(np.float32) * reach, excess))
         shown = np.maximum(self.episodes, 0).astype(np.float32)
         ratios = -shown.sum(axis=1, keepdims=True) * log_total
-        log_means = np.log(self.filled().sum(axis=1, keepdims=True) * self.shares).astype(np.float32)
+        log_means = np.log(self.filled().sum(axis=1, keepdims=True).clip(1) * self.shares).astype(np.float32)
         log_chance = _tables(self.least_count)[0]
         for band, is_hidden in enumerate(self.is_hidden.T):
             seen = np.flatnonzero(shown[:, band])
-            raised = excess[seen, band]
-            gains = _adding_gains(raised, self.observed_baseline[seen, band]) if adding else np.log1p(raised)
-            ratios[seen] += shown[seen, band, None] * gains
+            ratios[seen] += shown[seen, band, None] * _gains(
+                excess[seen, band], observed_reach[seen, band, None]
+            )
             null = log_means[is_hidden, band, None]
             shift = np.log1p(reach[is_hidden, band, None] * excess[is_hidden, band]) - log_total[is_hidden]
             ratios[is_hidden] += log_chance[_place(null + shift)] - log_chance[_place(null)]
         return ratios * self.weight[:, None].astype(np.float32)
 
 
-def _adding_gains(excess: Floats, mean_baseline: Floats) -> Floats:
-    """For each episode. Given only their mean, some are put on calm days and the rest in flares."""
-    mean = mean_baseline[:, None].astype(np.float32)
+def _gains(excess: Floats, mean: Floats) -> Floats:
+    """For each episode. Given only their `mean` reach, some are put on calm days and the rest in flares."""
     in_flare = mean / 2
     calm = (mean - in_flare) / (1 - in_flare)
     return calm * np.log1p(excess) + (1 - calm) * np.log1p(in_flare * excess)

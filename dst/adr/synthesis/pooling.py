@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp, softmax
@@ -46,6 +47,15 @@ def summed_tallies(sites: Sequence[SiteCounts], pairs: int) -> Tallies:
     return Tallies(by_rate, expected, at_baseline, observed.sum(axis=1))
 
 
+class Weighed(NamedTuple):
+    """By pair: log Bayes factors against chance and against one site's quirk, and the likeliest effect."""
+
+    against_chance: Floats
+    against_quirk: Floats
+    shape: Ints
+    is_adding: Flags
+
+
 class Pooled:
     """The likelihood by pair, form, shape and mean size, with each site's own size integrated out."""
 
@@ -54,53 +64,62 @@ class Pooled:
         self._standard_sizes = np.log(SIZES) - SIZE_SLOPE * np.log(shapes.days / USUAL_DAYS)[:, None]
         sizes = self._size_law(np.full(2, np.log(USUAL_SIZE)), np.full(2, SIZE_SPREAD))
         self.prior = self._first_prior = sizes * shapes.prior[:, None] / 2
+        # The likelihood is kept as the log of its peak over sizes, and each size's part of that peak.
         self._relative = np.empty((pairs, *self.prior.shape), np.float32)
-        self._log_peak = np.empty(pairs)
-        self.log_quirks = np.zeros(pairs)
-        """The log likelihood of no effect, once sites may have quirks."""
+        self._log_peak = np.empty(self._relative.shape[:3])
+        # By pair, form and shape: the log of the sum of each site's own weighted likelihood.
+        self._log_alone = np.full(self._log_peak.shape, -np.inf)
         for rows, parts in batches(sites, pairs):
             self._add(rows, parts)
 
     def _add(self, rows: slice, sites: Sequence[SiteCounts]) -> None:
         excess = (self.shapes.weights.T[..., None] * SIZES).reshape(len(BANDS), -1)
-        by_spread = np.zeros((len(SPREADS), *self._relative[rows].shape), np.float32)
+        alone = self._log_alone[rows]
+        totals = {
+            spread: np.full(self._relative[rows].shape, np.log(weight), np.float32)
+            for spread, weight in SPREADS.items()
+        }
         for site in sites:
             ratios = np.stack([site.log_ratios(excess, adding) for adding in (True, False)], axis=1)
             ratios = ratios.reshape(-1, *self.prior.shape)
             peak = ratios.max(axis=3, keepdims=True)
             relative = _exp(ratios - peak)
-            for total, spread in zip(by_spread, SPREADS, strict=True):
+            for spread, total in totals.items():
                 total[site.rows] += np.log(relative @ _kernel(spread)) + peak if spread else ratios
-            by_shape = np.log((relative * self.prior).sum(axis=3)) + peak[..., 0]
-            own = logsumexp(by_shape.reshape(-1, 2 * len(self.shapes.prior)), axis=1)
-            self.log_quirks[rows][site.rows] += np.logaddexp(
-                np.log1p(-QUIRK_CHANCE), np.log(QUIRK_CHANCE) + own
-            )
-        weighted = (
-            total + np.float32(np.log(weight))
-            for total, weight in zip(by_spread, SPREADS.values(), strict=True)
-        )
-        joint = reduce(np.logaddexp, weighted)
-        peak = joint.max(axis=(1, 2, 3), keepdims=True)
-        self._relative[rows], self._log_peak[rows] = _exp(joint - peak), peak.ravel()
+            own = np.log((relative * self.prior).sum(axis=3)) + peak[..., 0]
+            alone[site.rows] = np.logaddexp(alone[site.rows], own)
+        joint = reduce(np.logaddexp, totals.values())
+        peak = joint.max(axis=3, keepdims=True)
+        self._relative[rows], self._log_peak[rows] = _exp(joint - peak), peak[..., 0]
 
-    def weigh(self, allowed: Flags) -> tuple[Floats, Ints]:
-        """Over the allowed shapes: the log Bayes factor against chance, and the most probable shape."""
-        by_shape = np.einsum("pfsz,fsz->ps", self._relative, self.prior.astype(np.float32)) * allowed
-        return np.log(by_shape.sum(axis=1) / self.prior[:, allowed].sum()) + self._log_peak, by_shape.argmax(
-            axis=1
-        )
+    def weigh(self, allowed: Flags) -> Weighed:
+        """Over the shapes that are allowed."""
+        joint = np.where(allowed, self._log_by_shape() + self._log_peak, -np.inf)
+        against_chance = logsumexp(joint, axis=(1, 2)) - np.log(self.prior[:, allowed].sum())
+        alone = logsumexp(self._log_alone[..., allowed], axis=(1, 2))
+        quirk = np.log(QUIRK_CHANCE / self._first_prior[:, allowed].sum()) + alone
+        adding, scaling = logsumexp(joint, axis=2).T
+        shape = logsumexp(joint, axis=1).argmax(axis=1)
+        return Weighed(against_chance, against_chance - np.logaddexp(0, quirk), shape, adding > scaling)
 
-    def learn_prior(self, causal: Floats) -> None:
+    def learn_prior(self, causal: Floats, may_use_first_day: Flags) -> None:
         """One step of empirical Bayes from pairs that are causal with the given probabilities."""
-        evidence = np.tensordot(self._relative, self.prior.astype(np.float32), axes=3)
-        seen = np.tensordot((causal / evidence).astype(np.float32), self._relative, axes=1) * self.prior
+        by_shape = self._log_by_shape()
+        barred = ~may_use_first_day[:, None, None] & self.shapes.uses_first_day
+        posterior = softmax(np.where(barred, -np.inf, by_shape + self._log_peak), axis=(1, 2))
+        seen = np.einsum(
+            "pfs,pfsz->fsz", causal[:, None, None] * posterior / np.exp(by_shape), self._relative
+        )
+        seen *= self.prior
         seen += PRIOR_PAIRS * self._first_prior
         forms = seen.sum(axis=(1, 2))
         mean = (seen * self._standard_sizes).sum(axis=(1, 2)) / forms
         spread = np.sqrt((seen * (self._standard_sizes - mean[:, None, None]) ** 2).sum(axis=(1, 2)) / forms)
         weights = np.outer(forms, seen.sum(axis=(0, 2))) / forms.sum() ** 2
         self.prior = weights[..., None] * self._size_law(mean, spread)
+
+    def _log_by_shape(self) -> Floats:
+        return np.log(np.einsum("pfsz,fsz->pfs", self._relative, self.prior))
 
     def _size_law(self, mean: Floats, spread: Floats) -> Floats:
         density = -0.5 * ((self._standard_sizes - mean[:, None, None]) / spread[:, None, None]) ** 2

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -38,20 +39,22 @@ class Ratios(NamedTuple):
     conflict: Floats
 
 
-def estimate_ratios(sites: Sequence[SiteCounts], window: Flags) -> Ratios:
-    parts = [_estimate(each, window[rows]) for rows, each in batches(sites, len(window))]
+def estimate_ratios(sites: Sequence[SiteCounts], window: Flags, is_adding: Flags) -> Ratios:
+    """Where a drug adds a hazard, the ratio is that on days with no other cause, as flares would swamp it."""
+    parts = [_estimate(each, window[rows], is_adding[rows]) for rows, each in batches(sites, len(window))]
     return Ratios(*(np.concatenate(columns, axis=-1) for columns in zip(*parts, strict=True)))
 
 
-def _estimate(sites: Sequence[SiteCounts], window: Flags) -> Ratios:
+def _estimate(sites: Sequence[SiteCounts], window: Flags, is_adding: Flags) -> Ratios:
     pairs = len(window)
     log_prior = -0.5 * (LOG_RATIOS / PRIOR_SD) ** 2
     joint = np.zeros((len(SPREADS), pairs, len(LOG_RATIOS)), np.float32)
     by_site = np.full((len(_QUANTILES), len(sites), pairs), np.nan)
     support = np.zeros((2, pairs))
+    excess = np.expm1(LOG_RATIOS).astype(np.float32)
     is_raised = np.log1p(LEAST_MEAN_SIZE) < LOG_RATIOS
     for place, site in enumerate(sites):
-        profile = site.log_ratios(window[site.rows, :, None] * np.expm1(LOG_RATIOS).astype(np.float32))
+        profile = site.log_ratios(window[site.rows, :, None] * excess, is_adding[site.rows])
         profile -= profile.max(axis=1, keepdims=True)
         relative = np.exp(np.maximum(profile, _LEAST_LOG))
         for total, spread in zip(joint, SPREADS, strict=True):
@@ -78,6 +81,7 @@ def _estimate(sites: Sequence[SiteCounts], window: Flags) -> Ratios:
     )
 
 
+@cache
 def _kernel(spread: float) -> Floats:
     exponent = -0.5 * ((LOG_RATIOS[:, None] - LOG_RATIOS) / spread) ** 2
     return softmax(np.maximum(exponent, _LEAST_LOG), axis=0).astype(np.float32)

@@ -17,6 +17,8 @@ from dst.adr.synthesis.likelihood import SiteCounts
 PAIR = ["drug_code", "reaction_code"]
 # An excess on a first day that no site could judge makes no signal by itself.
 UNSTATED_TRUST = 0.5
+# A lower weight than this means that a companion could take most of the excess.
+CROWDED_PERCENT = 50
 
 
 class Release(NamedTuple):
@@ -43,11 +45,13 @@ class Network:
         is_counted = rows["status"] == disclosure.COUNTED
         by_pair = [rows[name] for name in PAIR]
 
-        def mean(values: pd.Series) -> pd.Series:
-            return (values * rows["size"]).groupby(by_pair).sum() / (values.notna() * rows["size"]).groupby(
-                by_pair
-            ).sum()
+        sizes = rows["size"]
 
+        def mean(values: pd.Series) -> pd.Series:
+            return (values * sizes).groupby(by_pair).sum() / (values.notna() * sizes).groupby(by_pair).sum()
+
+        own_share = rows["own_percent"] / 100 * np.minimum(rows["weight_percent"] / CROWDED_PERCENT, 1)
+        trust = mean(rows["first_day"].map(disclosure.FIRST_DAY_TRUST))
         listed, _, absent = disclosure.LEAFLETS
         pairs = pd.DataFrame(
             {
@@ -57,10 +61,8 @@ class Network:
                 "control": rows["negative_control"].astype(bool).groupby(by_pair).any(),
                 "remedy": mean(rows["status"] == disclosure.REMEDY) >= 0.5,
                 "inseparable": mean(rows["inseparable"].astype(float).where(is_counted)) >= 0.5,
-                "own_share": mean(rows["own_percent"].where(is_counted) / 100).fillna(1),
-                "first_day_trust": mean(rows["first_day"].map(disclosure.FIRST_DAY_TRUST)).fillna(
-                    UNSTATED_TRUST
-                ),
+                "own_share": mean(own_share.where(is_counted)).fillna(1).clip(0, 1),
+                "trust": trust.fillna(UNSTATED_TRUST),
             }
         )
         return cls(pairs.reset_index(), [_counts(each, pairs.index) for each in releases])

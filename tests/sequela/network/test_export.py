@@ -69,15 +69,14 @@ def test_small_counts_are_hidden_as_ohdsi_does(sites, tmp_path, least):
 def test_hidden_counts_cannot_be_worked_out_from_the_export(sites, exports):
     """Each attack uses the files alone, and is marked against the site's own counts."""
     cells = pd.concat(with_truth(site, folder) for site, folder in zip(sites, exports, strict=True))
-    by_pair = cells.assign(is_hidden=cells["episodes"] < 0, shown=cells["episodes"].clip(lower=0)).groupby(
-        ["database_id", *PAIR]
-    )
+    by_pair = cells.assign(is_hidden=cells["episodes"] < 0).groupby(["database_id", *PAIR])
     cells = cells.assign(
-        hidden=by_pair["is_hidden"].transform("sum"), shown=by_pair["shown"].transform("sum")
+        hidden=by_pair["is_hidden"].transform("sum"), total=by_pair["truth"].transform("sum")
     )
-    # A pair's only hidden cell is the one that any total would give away.
-    lone = cells[(cells["episodes"] < 0) & (cells["hidden"] == 1)]
-    assert len(lone) >= 20
+    # The attacker is even told the pair's other hidden counts, so that any total would give this one away.
+    lone = cells[cells["episodes"] < 0].groupby(["database_id", *PAIR]).sample(1, random_state=0)
+    lone = lone.assign(shown=lone["total"] - lone["truth"])
+    assert len(lone) >= 200
 
     def by_whole_totals(row):
         """If shares were exact fractions of the total, only the right total would make them whole."""
@@ -89,7 +88,7 @@ def test_hidden_counts_cannot_be_worked_out_from_the_export(sites, exports):
             range(1, 5), key=lambda guess: ((shares * (row.shown + guess) + 0.5) % 1 - 0.5).abs().sum()
         )
 
-    totals = cells[cells["hidden"] == 0].groupby(["database_id", "reaction_code"])["shown"].unique()
+    totals = cells[cells["hidden"] == 0].groupby(["database_id", "reaction_code"])["total"].unique()
 
     def by_another_drugs_total(row):
         gaps = totals.get((row.database_id, row.reaction_code), np.array([])) - row.shown
@@ -101,8 +100,10 @@ def test_hidden_counts_cannot_be_worked_out_from_the_export(sites, exports):
         "whole totals": [by_whole_totals(row) for row in lone.itertuples()],
         "another drug's total": [by_another_drugs_total(row) for row in lone.itertuples()],
     }
+    always_one = (lone["truth"] == 1).mean()
     for attack, guess in guesses.items():
-        assert (lone["truth"] == guess).mean() < 0.65, attack
+        print(attack, (lone["truth"] == guess).mean(), always_one)
+        assert (lone["truth"] == guess).mean() < always_one + 0.1, attack
 
 
 def test_other_hidden_counts_give_the_same_export(sites, site_files, exports, tmp_path):

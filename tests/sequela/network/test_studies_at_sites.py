@@ -155,7 +155,7 @@ def test_a_study_runs_steps_and_reactions_on_its_cohort(site_files, exports, tmp
         build = { cohort = "women.json", domains = ["demographic", "visit"] }
         [[steps]]
         run = "tl.ols"
-        parameters = { formula = "`Age (years)` ~ `Inpatient Visit`" }
+        parameters = { formula = "`Age (years)` ~ `Visits: Inpatient Visit, up to day 0`" }
     """
     (tmp_path / "study.toml").write_text(steps + '[reactions]\ncohort = "women.json"\nbaselines = false')
     site = sq.connect(tmp_path / "site.duckdb")

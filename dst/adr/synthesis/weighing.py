@@ -1,0 +1,111 @@
+"""What the pooled records say of each pair, set against the bias that the sites share."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from dst.adr.causes.tallies import TINY, Tallies
+from dst.adr.causes.windows import Flags, Floats
+from dst.adr.inference import LEAST_CONTROLS, learn_null
+from dst.adr.pairs import Estimate
+from dst.adr.synthesis.bands import BANDS, FIRST_DAY, USUAL_WINDOW, band_shapes
+from dst.adr.synthesis.pooling import Pooled, summed_tallies
+from dst.adr.synthesis.sites import Network
+from dst.adr.weighing import SHAPE_ROUNDS, USUAL_PRIOR, Readings, allow_for_bias, explained_share
+
+# Further error where other causes make up the expected rate. It is less than a site allows, because the
+# nulls of the early bands already hold some of it.
+CONFOUNDED_BIAS_SD = 0.2
+# A window holds the bands where the effect is at least this share of its peak.
+WINDOW_LEVEL = 0.4
+# A pair is reported in its own window if the records favour it this much.
+OWN_WINDOW_LOG_FACTOR = 1.0
+
+
+class Bias(NamedTuple):
+    """By band, the mean and standard deviation of the systematic error in log ratios."""
+
+    mean: Floats
+    sd: Floats
+    controls: int
+
+    @classmethod
+    def learn(cls, tallies: Tallies, usable: Flags, control: Flags) -> Bias:
+        """Each band with controls enough has its own null, as bias tends to cluster around the first dose."""
+        usual, controls = learn_null(_against_free_time(tallies, USUAL_WINDOW), usable, control)
+        nulls = np.zeros((len(BANDS), 2))
+        for band in np.flatnonzero(FIRST_DAY >= 0):
+            own, enough = learn_null(
+                _against_free_time(tallies, np.arange(len(BANDS)) == band), usable, control
+            )
+            nulls[band] = own if enough >= LEAST_CONTROLS else usual
+        return cls(nulls[:, 0], nulls[:, 1], controls)
+
+    @property
+    def calibrated(self) -> bool:
+        return self.controls >= LEAST_CONTROLS
+
+    def sd_within(self, tallies: Tallies, window: Flags) -> Floats:
+        weights = (tallies.expected + TINY) * window
+        return weights @ self.sd / weights.sum(axis=1)
+
+
+class Reading(NamedTuple):
+    """By pair, over some of the shapes: the log Bayes factor, and the likeliest effect's window and form."""
+
+    log_factor: Floats
+    window: Flags
+    is_adding: Flags
+
+
+def estimate_in(tallies: Tallies, window: Flags) -> Estimate:
+    """The sites' weights are in the tallies already."""
+    return Estimate.within(tallies, window, np.ones(len(tallies)))
+
+
+def _against_free_time(tallies: Tallies, window: Flags) -> Estimate:
+    """The other bands after a dose are left out, or their own bias would hide the window's."""
+    compared = window | (FIRST_DAY < 0)
+    total = tallies.weighted(0) @ compared
+    scale = total / (tallies.expected @ compared + TINY)
+    return estimate_in(
+        replace(tallies, expected=tallies.expected * scale[:, None], episodes_of_patients=total), window
+    )
+
+
+def read_records(network: Network, bias: Bias, risk_days: int) -> tuple[Readings, Flags, Flags]:
+    """What the records say; and by pair, the window to report and whether the drug adds a hazard there."""
+    size = len(network.pairs)
+    counts = [site.biased(np.exp(np.maximum(bias.mean, 0))) for site in network.counts]
+    pooled, tallies = Pooled(counts, size, band_shapes(risk_days)), summed_tallies(counts, size)
+    trust, share, is_remedy = (network.pairs[name].to_numpy() for name in ("trust", "own_share", "remedy"))
+    chances = np.array([share * trust, share * (1 - trust), 1 - share])
+    first_day_counts, later_shapes = trust >= 0.5, ~pooled.shapes.uses_first_day
+
+    for rounds_left in reversed(range(SHAPE_ROUNDS + 1)):
+        whole = _read(pooled, tallies, bias, np.ones_like(later_shapes))
+        later = _read(pooled, tallies, bias, later_shapes)
+        readings = Readings(chances, np.array([whole.log_factor, later.log_factor, np.zeros(size)]))
+        log_factor = readings.log_bayes_factor()
+        if rounds_left:
+            pooled.learn_prior(expit(log_factor + logit(USUAL_PRIOR)) * ~is_remedy, first_day_counts)
+
+    is_favoured = log_factor > OWN_WINDOW_LOG_FACTOR
+    window = np.where(first_day_counts[:, None], whole.window, later.window)
+    is_adding = np.where(first_day_counts, whole.is_adding, later.is_adding)
+    return readings, np.where(is_favoured[:, None], window, USUAL_WINDOW), is_adding & is_favoured
+
+
+def _read(pooled: Pooled, tallies: Tallies, bias: Bias, allowed: Flags) -> Reading:
+    weighed = pooled.weigh(allowed)
+    is_reached = tallies.weighted(0) + tallies.expected >= 1
+    effect = pooled.shapes.weights[weighed.shape] * np.where(is_reached, 1, TINY)
+    window = effect >= WINDOW_LEVEL * effect.max(axis=1, keepdims=True)
+    estimate = estimate_in(tallies, window)
+    sd = np.hypot(bias.sd_within(tallies, window), CONFOUNDED_BIAS_SD * explained_share(tallies, window))
+    against_bias = allow_for_bias(weighed.against_chance, estimate.log_ratio, estimate.standard_error, sd)
+    return Reading(np.minimum(against_bias, weighed.against_quirk), window, weighed.is_adding)
