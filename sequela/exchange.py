@@ -80,20 +80,20 @@ def pull_into(
     load: Callable[[list[Path]], Summary],
 ) -> PullResult:
     """The cursors move after `load` has committed, so a failure at any point only repeats work."""
-    types, cursors = client.types, Cursors(client.settings, source_name, asked.selection)
+    cursors = Cursors(client.settings, source_name, asked.selection)
     with opening() as db:
-        since = cursors.resume_points(db, types)
+        since = cursors.resume_points(db, client.types)
     with tempfile.TemporaryDirectory(prefix="sequela-pull-") as folder:
         pulled = pull_files(client, Path(folder), asked, since)
         loaded = load(pulled.files) if pulled.files else None
+    with opening() as db:
+        cursors.move(db, () if pulled.errors else pulled.types, pulled.until)
     if pulled.errors:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in sorted(pulled.errors.items()))
         raise FhirServerError(
             f"The server could export only a part (errors: {kinds}). That part was loaded, and the next pull "
             "asks for the same span again. If a type is the cause, list the others as types."
         )
-    with opening() as db:
-        cursors.move(db, types, pulled.until)
     return PullResult(pulled.method, pulled.until, loaded)
 
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import logging
+import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 
 from fhir_adapter.client.errors import FhirServerError, Refused
@@ -18,6 +19,8 @@ from omop_adapter.errors import InputError
 from omop_adapter.progress import step
 
 log = logging.getLogger("sequela.fhir")
+
+LONGEST_EXPORT_HOURS = 72
 
 _DOING = "export"
 _NOT_OFFERED = (400, 404, 405, 422, 501)
@@ -30,9 +33,10 @@ class NoExport(FhirServerError):
 
 @dataclass(frozen=True)
 class Export:
-    """`errors` counts, by issue type, what the server says that it failed to export."""
+    """`files` has each file's type. `errors` counts, by issue type, what the server failed to export."""
 
-    files: list[Path]
+    types: tuple[str, ...]
+    files: dict[Path, str]
     transaction_time: datetime
     errors: Counter[str]
 
@@ -44,21 +48,26 @@ class _Listed:
     url: str
     needs_token: bool
 
+    @property
+    def place(self) -> str:
+        """The URL without its query, where a signature would be."""
+        return self.url.partition("?")[0]
+
 
 def export(
     client: FhirClient,
     folder: Path,
-    since: datetime | None = None,
+    since: Mapping[str, datetime],
     group: str | None = None,
     type_filters: Sequence[str] = (),
 ) -> Export:
     """Export the client's types, of all patients or a Group's. The server's copy is released afterwards."""
     transport = client.transport
-    status_url = _kick_off(client, since, group, type_filters)
+    status_url, types = _kick_off(client, since, group, type_filters)
     try:
         with step("Waiting for the export"):
             transaction_time, listed = _list_files(transport, status_url)
-        files, errors = [], Counter[str]()
+        files, errors = {}, Counter[str]()
         with step("Downloading", total=len(listed)) as advance:
             for number in range(len(listed)):
                 path = folder / f"{listed[number].role}-{number + 1:05}.ndjson"
@@ -72,23 +81,27 @@ def export(
                 if listed[number].role == "outcome":
                     errors += _errors_in(path)
                 elif path.stat().st_size:
-                    files.append(path)
+                    files[path] = listed[number].file.type
                 advance(1)
-        return Export(files, transaction_time, errors)
+        return Export(types, files, transaction_time, errors)
     finally:
         _release(transport, status_url)
 
 
-def _kick_off(client: FhirClient, since: datetime | None, group: str | None, filters: Sequence[str]) -> str:
+def _kick_off(
+    client: FhirClient, since: Mapping[str, datetime], group: str | None, filters: Sequence[str]
+) -> tuple[str, tuple[str, ...]]:
     if group is not None and not is_reference(f"Group/{group}"):
         raise InputError("The group must be the id of a Group on the server, without 'Group/'.")
-    asked = {
-        "_type": [",".join(client.types)],
-        "_since": [instant_text(since)] if since else [],
-        "_typeFilter": list(filters),
-    }
-    # A Patient-level export may leave out Medication, which is in no patient's compartment.
     for path in [f"Group/{group}/$export"] if group else ["$export", "Patient/$export"]:
+        # Medication is in no patient's compartment, so only a system's export need accept it.
+        types = tuple(name for name in client.types if path == "$export" or name != "Medication")
+        starts = [since[name] for name in types if name in since]
+        asked = {
+            "_type": [",".join(types)],
+            "_since": [instant_text(min(starts))] if starts and len(starts) == len(types) else [],
+            "_typeFilter": list(filters),
+        }
         try:
             answer = _start(client.transport, path, asked)
         except Refused as refusal:
@@ -97,7 +110,7 @@ def _kick_off(client: FhirClient, since: datetime | None, group: str | None, fil
             cause = str(refusal)
         else:
             if answer.status == 202 and "content-location" in answer.headers:
-                return answer.link(answer.headers["content-location"])
+                return answer.link(answer.headers["content-location"]), types
             cause = f"Could not {_DOING}: the server named no status URL."
     raise NoExport(cause)
 
@@ -150,7 +163,8 @@ def _manifests(transport: Transport, url: str) -> Iterator[tuple[Answer, Manifes
 
 def _when_complete(transport: Transport, url: str) -> Answer:
     """Being told to slow down is no failure here, however often it happens."""
-    for attempt in count():
+    deadline = time.monotonic() + LONGEST_EXPORT_HOURS * 3600
+    for attempt in takewhile(lambda _: time.monotonic() < deadline, count()):
         try:
             answer = transport.request("GET", url, _DOING, headers={"Accept": "application/json"})
         except Refused as refusal:
@@ -159,14 +173,17 @@ def _when_complete(transport: Transport, url: str) -> Answer:
             transport.pause(attempt, refusal.answer.retry_after)
         else:
             if answer.status != 202:
-                break
+                return answer
             transport.pause(attempt, answer.retry_after)
-    return answer
+    raise FhirServerError(f"Could not {_DOING}: the server was not done after {LONGEST_EXPORT_HOURS} hours.")
 
 
 def _fresh_links(transport: Transport, status_url: str, stale: list[_Listed]) -> list[_Listed]:
     """Files have no ids, so those already fetched can be trusted only if the list has kept its shape."""
     _, fresh = _list_files(transport, status_url)
+    by_place = {each.place: each for each in fresh}
+    if len(by_place) == len(fresh) and sorted(by_place) == sorted(each.place for each in stale):
+        fresh = [by_place[each.place] for each in stale]
     shapes = [[(each.role, each.file.type, each.file.count) for each in files] for files in (stale, fresh)]
     if shapes[0] != shapes[1]:
         raise FhirServerError(f"Could not {_DOING}: its links expired, and the server now lists other files.")

@@ -33,11 +33,16 @@ class Cursors:
         return {name: start for name in types if (start := stored.get(name, self.settings.since))}
 
     def move(self, db: Database, types: Sequence[str], until: datetime) -> None:
-        """Call this only once everything before `until` is committed."""
+        """Call this only once everything before `until` is committed. It also fixes the source name."""
+        db.insert(
+            "results.fhir_server",
+            "exchange/new_server",
+            server=self.settings.base,
+            source_name=self.source_name,
+        )
         key = {"server": self.settings.base, "selection": self.selection}
         db.execute("exchange/forget_cursors", types=types, **key)
-        state = {"source_name": self.source_name, "read_until": until}
-        rows = [key | state | {"resource_type": name} for name in types]
+        rows = [key | {"resource_type": name, "read_until": until} for name in types]
         db.append("results.fhir_cursor", pa.Table.from_pylist(rows, FhirCursor.arrow_schema()))
 
 

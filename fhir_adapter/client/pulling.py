@@ -13,6 +13,7 @@ from typing import Literal, get_args
 import msgspec
 
 from fhir_adapter.client import bulk, changes
+from fhir_adapter.client.medications import read_medications
 from fhir_adapter.client.messages import bundle_of
 from fhir_adapter.client.rest import FhirClient
 from omop_adapter.errors import InputError
@@ -49,13 +50,14 @@ class Pulled:
     """With any `errors`, the files are incomplete and the cursor must stay."""
 
     method: str
+    types: tuple[str, ...]
     files: list[Path]
     until: datetime
     errors: Counter[str] = field(default_factory=Counter)
 
 
 def pull_files(client: FhirClient, folder: Path, asked: PullRequest, since: Mapping[str, datetime]) -> Pulled:
-    """The caller loads `files`, and only then moves the cursors to `until`."""
+    """The caller loads `files`, and only then moves the cursors of `types` to `until`."""
     pulled = _resources(client, folder, asked, {} if asked.everything else since)
     # Many exports list no deletes, and one of everything never does.
     if entries := changes.deletions(client, since):
@@ -66,15 +68,24 @@ def pull_files(client: FhirClient, folder: Path, asked: PullRequest, since: Mapp
 
 def _resources(client: FhirClient, folder: Path, asked: PullRequest, since: Mapping[str, datetime]) -> Pulled:
     if asked.method != "search":
-        earliest = min(since.values()) if since.keys() >= set(client.types) else None
         try:
-            done = bulk.export(client, folder, earliest, asked.group, asked.type_filters)
-            return Pulled("export", done.files, done.transaction_time, done.errors)
+            return _export(client, folder, asked, since)
         except bulk.NoExport as refusal:
             if asked.method == "export" or asked.selection:
                 raise
             log.info("%s Searching instead.", refusal)
     return _search(client, folder, since)
+
+
+def _export(client: FhirClient, folder: Path, asked: PullRequest, since: Mapping[str, datetime]) -> Pulled:
+    done = bulk.export(client, folder, since, asked.group, asked.type_filters)
+    files, extra = list(done.files), folder / "Medication.ndjson"
+    if "Medication" in client.types and "Medication" not in done.files.values():
+        uses = [path for path, name in done.files.items() if name.startswith("Medication")]
+        with step("Reading Medications"):
+            read_medications(client, uses, extra)
+        files += [extra] if extra.stat().st_size else []
+    return Pulled("export", done.types, files, done.transaction_time, done.errors)
 
 
 def _search(client: FhirClient, folder: Path, since: Mapping[str, datetime]) -> Pulled:
@@ -87,4 +98,4 @@ def _search(client: FhirClient, folder: Path, since: Mapping[str, datetime]) -> 
                     file.writelines(msgspec.json.format(each.resource, indent=-1) + b"\n" for each in page)
             files += [path] if path.stat().st_size else []
             advance(1)
-    return Pulled("search", files, until)
+    return Pulled("search", client.types, files, until)

@@ -46,6 +46,7 @@ def withdrawn(resource: Json, now: datetime) -> Json | None:
     It no longer refers to its basis, since servers refuse references to what was deleted.
     """
     kept = {key: resource[key] for key in _KEPT_WHEN_WITHDRAWN if key in resource}
+    body: Json
     match resource["resourceType"]:
         case "DetectedIssue":
             body = {"status": "entered-in-error", "detail": WITHDRAWN, "author": _SOFTWARE}

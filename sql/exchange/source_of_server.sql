@@ -1,2 +1,2 @@
 -- The source name that one server's data were loaded under.
-SELECT min(source_name) FROM results.fhir_cursor WHERE server = :server
+SELECT min(source_name) FROM results.fhir_server WHERE server = :server

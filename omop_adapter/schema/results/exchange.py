@@ -8,13 +8,19 @@ from sqlmodel import Field
 from omop_adapter.schema.base import ResultTable
 
 
+class FhirServer(ResultTable, table=True):
+    """A server that has been read."""
+
+    server: str = Field(primary_key=True, description="Its base URL.")
+    source_name: str = Field(description="The source that its data are loaded under; empty if unnamed.")
+
+
 class FhirCursor(ResultTable, table=True):
     """How far one resource type has been read from a server."""
 
     server: str = Field(primary_key=True, description="The server's base URL.")
     selection: str = Field(primary_key=True, description="An export's group and filters; empty for all.")
     resource_type: str = Field(primary_key=True, description="The type.")
-    source_name: str = Field(description="The source that its data are loaded under; empty if unnamed.")
     read_until: datetime = Field(
         description="All changes before this are stored. UTC, by the server's clock."
     )

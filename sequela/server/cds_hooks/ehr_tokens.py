@@ -20,7 +20,7 @@ PREFIX = "/cds-services"
 LEEWAY_SECONDS = 30
 LONGEST_LIFE_SECONDS = 3600
 
-_ALGORITHMS = {
+_ALGORITHMS: dict[str | None, list[str]] = {
     "RSA": ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512"],
     "EC": ["ES256", "ES384", "ES512"],
 }

@@ -42,13 +42,10 @@ class Subscriber(Duty):
         if is_silent or "active" in changed.values():
             self._inbox.put([POLL])
         self.statuses = statuses
-        for name, status in changed.items():
-            log.log(
-                logging.INFO if status in ("requested", "active") else logging.WARNING,
-                "Subscription to %s: %s",
-                name,
-                status,
-            )
+        for status in dict.fromkeys(changed.values()):
+            level = logging.INFO if status in ("requested", "active") else logging.WARNING
+            names = ", ".join(name for name in changed if changed[name] == status)
+            log.log(level, "Subscriptions to %s: %s", names, status)
         usual = min(CHECK_SECONDS, settings.poll_seconds, settings.heartbeat_seconds)
         if set(statuses.values()) == {"active"}:
             self._pause = FIRST_RETRY_SECONDS

@@ -31,9 +31,11 @@ def export(scripted, tmp_path):
     for name in "abc":
         scripted.on(f"GET /{name}", lines(patient(name)))
 
-    def run(*arguments, **settings):
+    def run(since=None, *arguments, **settings):
         with FhirClient(FhirServerSettings(scripted.url, **settings)) as client:
-            return bulk.export(client, tmp_path, *arguments)
+            return bulk.export(
+                client, tmp_path, dict.fromkeys(client.types, since) if since else {}, *arguments
+            )
 
     return run
 
@@ -45,7 +47,7 @@ def ids_in(done):
 def test_an_independent_server_exports(sekmet, tmp_path):
     sekmet.put(patient("a"), patient("b"), condition("c", "a"))
     with FhirClient(FhirServerSettings(sekmet.url)) as client:
-        assert sorted(ids_in(bulk.export(client, tmp_path))) == ["a", "b", "c"]
+        assert sorted(ids_in(bulk.export(client, tmp_path, {}))) == ["a", "b", "c"]
     assert list((tmp_path / "sekmet" / "bulk").iterdir()) == []
 
 
@@ -135,6 +137,12 @@ def test_expired_links_are_fetched_again(scripted, export):
     scripted.on("GET /status", manifest("/a", "/expired", "/expired?2"), manifest("/a?new", "/b", "/c"))
     assert ids_in(export()) == ["a", "b", "c"]
     assert len(scripted.requests("GET /a")) == 1
+
+
+def test_fresh_links_may_come_in_another_order(scripted, export):
+    scripted.on("GET /b", Reply(status=403), lines(patient("b")))
+    scripted.on("GET /status", manifest("/a?1", "/b?1"), manifest("/b?2", "/a?2"))
+    assert ids_in(export()) == ["a", "b"]
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,10 @@
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+import pandas as pd
 import pytest
 
+import sequela as sq
 from tests.fhir_servers import condition, fhir_token, patient, prescription, scripted, sekmet  # noqa: F401
 
 
@@ -11,7 +13,6 @@ class Harm:
     """A planted reaction, and a day on which the drug is its likely cause."""
 
     drug: str
-    drug_id: int
     reaction: str
     day: int
 
@@ -27,11 +28,18 @@ class Harm:
 
 
 @pytest.fixture(scope="session")
-def harm(simulated):
-    planted = simulated.read_truth("pairs").sort_values("peak_daily_hazard", ascending=False)
-    pair = planted[planted["window_start_day"].between(0, 14)].iloc[0]
-    day = max(1, (2 * pair["window_start_day"] + pair["window_end_day"]) // 3)
-    return Harm(pair["drug_name"], int(pair["drug_concept_id"]), pair["reaction_name"], int(day))
+def harm(simulated, copy_scored):
+    """Of the planted pairs, the one whose cases on some day of the course are the clearest."""
+    planted = simulated.read_truth("pairs")[["drug_concept_id", "reaction_concept_id"]]
+    cases = sq.connect(copy_scored()).table("adr_case").merge(planted)
+    cases["day"] = (
+        pd.to_datetime(cases["event_date"]) - pd.to_datetime(cases["exposure_start_date"])
+    ).dt.days
+    clearest = cases[cases["day"].between(1, 14)].groupby(["drug_name", "reaction_name", "day"])[
+        "probability"
+    ]
+    drug, reaction, day = clearest.median()[clearest.size() >= 3].idxmax()
+    return Harm(drug, reaction, int(day))
 
 
 @pytest.fixture

@@ -190,7 +190,7 @@ def test_a_send_that_was_cut_short_is_finished_or_undone(client, harm, scripted,
     assert writes == ([("PUT", path) for path in paths] if then == "stands" else [("DELETE", paths[0])])
 
 
-def test_the_commands_keep_sources_apart_and_load_nothing_back(scored, harm, sekmet, tmp_path):
+def test_the_commands_keep_sources_apart_and_load_nothing_back(scored, simulated, harm, sekmet, tmp_path):
     def command(*words):
         return CliRunner().invoke(app, [*map(str, words), "--db", scored], catch_exceptions=False).output
 
@@ -201,7 +201,7 @@ def test_the_commands_keep_sources_apart_and_load_nothing_back(scored, harm, sek
         sekmet.url, method="search", types=["Patient", "Condition", "MedicationRequest"], source_name="north"
     )
     connection.load(south, source_name="south")
-    connection.adr()
+    connection.adr(leaflets=simulated.leaflets, controls=simulated.controls)
     command("findings", "--out", out)
     (other,) = out.glob("source-south-*")
     assert [

@@ -7,7 +7,7 @@ import sequela as sq
 from fhir_adapter.client.errors import FhirServerError
 from omop_adapter.errors import InputError
 from sequela.cli import app
-from tests.fhir_servers import Reply, condition, eventually, outcome, page, patient
+from tests.fhir_servers import Reply, condition, eventually, outcome, page, patient, prescription
 from tests.server_process import OWNER_TOKEN, ServerProcess
 
 TYPES = ["Patient", "Condition"]
@@ -73,6 +73,33 @@ def test_the_cursor_stays_after_a_partial_export_or_a_failed_load(file, scripted
         with pytest.raises(sq.SequelaError, match="deleted-00002"):
             file.pull(scripted.url)
     assert file.table("fhir_cursor").empty
+
+
+def test_medications_that_an_export_leaves_out_are_read(file, scripted):
+    def order(name):
+        return prescription(name, "a", None, medicationReference={"reference": f"Medication/{name}"})
+
+    scripted.offer("Patient", "Medication", "MedicationRequest")
+    exports(scripted, "2024-05-01T12:00:00Z", output=[patient("a"), order("mix"), order("hidden")])
+    listed = [{"type": "MedicationRequest", "url": "/output"}]
+    scripted.on("GET /status", {"transactionTime": "2024-05-01T12:00:00Z", "output": listed})
+    scripted.on("GET /fhir/$export", Reply(status=404))
+    scripted.on("GET /fhir/Patient/$export", Reply(status=202, headers={"Content-Location": "/status"}))
+    parts = [{"itemReference": {"reference": f"Medication/{name}"}} for name in ("part", "mix")]
+    scripted.on("GET /fhir/Medication/mix", {"resourceType": "Medication", "id": "mix", "ingredient": parts})
+    scripted.on(
+        "GET /fhir/Medication/part",
+        {"resourceType": "Medication", "id": "part", "code": {"text": "warfarin"}},
+    )
+    scripted.on("GET /fhir/Medication/hidden", Reply(status=403))
+    for _ in range(2):
+        file.pull(scripted.url)
+    assert list(file.table("cdm.drug_exposure")["drug_source_value"]) == ["warfarin"]
+    assert scripted.requests("GET /fhir/Patient/$export")[1].query == {
+        "_type": ["Patient,MedicationRequest"],
+        "_since": ["2024-05-01T11:58:00Z"],
+    }
+    assert "Medication" not in set(file.table("fhir_cursor")["resource_type"])
 
 
 def test_without_an_export_it_searches(file, scripted):

@@ -17,6 +17,7 @@ def test_a_prescription_and_a_symptom_come_back_as_a_detected_issue(scored, sekm
         url = "{sekmet.url}"
         endpoint = "http://127.0.0.1:{port}/fhir"
         send_findings = true
+        types = ["Patient", "MedicationRequest", "Condition", "AdverseEvent"]
         poll_seconds = 3600
         """
     )
