@@ -90,6 +90,7 @@ TABLES: dict[str, tuple[Field, ...]] = {
         Field(
             "own_percent", "int", "The chance that an excess is the drug's, not a rival's.", allowed=_PERCENT
         ),
+        Field("confounding_percent", "int", "The error allowed for flares and stays.", allowed=_PERCENT),
         Field("weight_percent", "int", "How much the site's likelihood counts.", allowed=_PERCENT),
         Field("inseparable", "int", "1 if the site cannot tell the drug from another cause.", allowed=_FLAG),
     ),

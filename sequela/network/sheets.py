@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from pathlib import Path
 
 import pandas as pd
@@ -27,4 +28,4 @@ def _guarded(text: str) -> str:
 
 
 def unguarded(text: str) -> str:
-    return re.sub(f"^'{_FORMULA_START}", "", " ".join(text.split()))
+    return re.sub(f"^'{_FORMULA_START}", "", " ".join(unicodedata.normalize("NFC", text).split()))

@@ -17,6 +17,6 @@ patients AS (
 )
 SELECT
     :run_id AS run_id, j.drug_concept_id, j.reaction_concept_id, p.patients, p.patient_set, j.leaflet,
-    j.negative_control, j.status, j.first_day_log_odds, j.own_share, j.weight, j.inseparable
+    j.negative_control, j.status, j.first_day_log_odds, j.own_share, j.weight, j.confounding_sd, j.inseparable
 FROM work.pair_judgement AS j
 JOIN patients AS p ON p.drug_concept_id = j.drug_concept_id AND p.reaction_concept_id = j.reaction_concept_id

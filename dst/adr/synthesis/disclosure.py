@@ -114,6 +114,7 @@ def _judgements(pairs: pd.DataFrame, shown: Ints, shares: Floats, is_counted: Fl
         "first_day": np.select(list(readings.values()), list(readings), reaction),
         "own_percent": np.where(has_excess, _percent(pairs["own_share"].to_numpy(float), PERCENT_STEP), 100),
         "weight_percent": np.where(has_excess, _percent(pairs["weight"].to_numpy(float), PERCENT_STEP), 100),
+        "confounding_percent": _percent(pairs["confounding_sd"].to_numpy(float), PERCENT_STEP),
         "inseparable": pairs["inseparable"].to_numpy(bool) & has_excess,
     }
 

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from dst.adr import diagnostics
 from dst.adr.calibration import Z_95
+from dst.adr.causes.same_day import CODING_DELAY_DAYS
 from dst.adr.causes.search import LEAST_EPISODES
 from dst.adr.causes.tallies import Tallies
 from dst.adr.causes.windows import BEFORE_EDGES, Flags, Floats
@@ -93,10 +94,14 @@ def _reasons_to_withhold(pairs: pd.DataFrame, tallies: Tallies, window: Flags) -
     outside = tallies.episodes_of_patients - estimate.expected
     spans = (FIRST_DAY[:, None] < 0) & (LAST_DAY[:, None] >= BEFORE_EDGES)
     before = tallies.weighted(0) @ spans, tallies.expected @ spans
+    last_day = (window * LAST_DAY).max(axis=1)
+    # Against no excess after the dose, any clear one before it counts.
+    is_under_way = diagnostics.precedes(*before, estimate._replace(log_ratio=np.zeros(len(pairs))), last_day)
     failures = {
         diagnostics.REMEDY: pairs["remedy"].to_numpy(),
         diagnostics.UNORDERED: pairs["sites"].to_numpy() == 0,
-        diagnostics.PRECEDES: diagnostics.precedes(*before, estimate, (window * LAST_DAY).max(axis=1)),
+        diagnostics.PRECEDES: diagnostics.precedes(*before, estimate, last_day),
+        diagnostics.BEGINS_BEFORE: is_under_way & (last_day <= CODING_DELAY_DAYS),
         diagnostics.TOO_FEW: np.maximum(estimate.observed, estimate.expected) < LEAST_EPISODES,
         diagnostics.NO_COMPARISON: outside < diagnostics.LEAST_EXPECTED_OUTSIDE,
     }

@@ -62,6 +62,7 @@ class Network:
                 "remedy": mean(rows["status"] == disclosure.REMEDY) >= 0.5,
                 "inseparable": mean(rows["inseparable"].astype(float).where(is_counted)) >= 0.5,
                 "own_share": mean(own_share.where(is_counted)).fillna(1).clip(0, 1),
+                "confounding_sd": mean(rows["confounding_percent"] / 100),
                 "trust": trust.fillna(UNSTATED_TRUST),
             }
         )

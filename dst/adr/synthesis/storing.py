@@ -13,6 +13,7 @@ from dst.adr.settings import AdrSettings
 from dst.adr.synthesis import bands, disclosure
 from dst.adr.synthesis.protocol import reaction_protocol
 from dst.adr.synthesis.terms import DRUG, REACTION, shared_terms
+from dst.adr.weighing import confounding_sd
 from omop_adapter.database import Database
 from omop_adapter.schema.results.network import NetworkTerm
 from omop_adapter.terms.concepts import Concept
@@ -65,6 +66,7 @@ def _judgements(pairs: Pairs, knowledge: Knowledge, inference: Inference, insepa
             "first_day_log_odds": pairs.first_day_log_odds.round(3),
             "own_share": np.minimum(pairs.own_share, pairs.ceiling).round(3),
             "weight": np.minimum(inference.weight, 1).round(3),
+            "confounding_sd": confounding_sd(pairs).round(3),
             "inseparable": inseparable,
         }
     )

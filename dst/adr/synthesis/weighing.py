@@ -17,9 +17,8 @@ from dst.adr.synthesis.pooling import Pooled, summed_tallies
 from dst.adr.synthesis.sites import Network
 from dst.adr.weighing import SHAPE_ROUNDS, USUAL_PRIOR, Readings, allow_for_bias, explained_share
 
-# Further error where other causes make up the expected rate. It is less than a site allows, because the
-# nulls of the early bands already hold some of it.
-CONFOUNDED_BIAS_SD = 0.2
+# Of the error that a site allows for confounding, this much is already in the nulls of the early bands.
+CONFOUNDING_IN_NULLS = 0.1
 # A window holds the bands where the effect is at least this share of its peak.
 WINDOW_LEVEL = 0.4
 # A pair is reported in its own window if the records favour it this much.
@@ -84,11 +83,12 @@ def read_records(network: Network, bias: Bias, risk_days: int) -> tuple[Readings
     pooled, tallies = Pooled(counts, size, band_shapes(risk_days)), summed_tallies(counts, size)
     trust, share, is_remedy = (network.pairs[name].to_numpy() for name in ("trust", "own_share", "remedy"))
     chances = np.array([share * trust, share * (1 - trust), 1 - share])
+    confounding_sd = np.maximum(network.pairs["confounding_sd"].to_numpy() - CONFOUNDING_IN_NULLS, 0)
     first_day_counts, later_shapes = trust >= 0.5, ~pooled.shapes.uses_first_day
 
     for rounds_left in reversed(range(SHAPE_ROUNDS + 1)):
-        whole = _read(pooled, tallies, bias, np.ones_like(later_shapes))
-        later = _read(pooled, tallies, bias, later_shapes)
+        whole = _read(pooled, tallies, bias, confounding_sd, np.ones_like(later_shapes))
+        later = _read(pooled, tallies, bias, confounding_sd, later_shapes)
         readings = Readings(chances, np.array([whole.log_factor, later.log_factor, np.zeros(size)]))
         log_factor = readings.log_bayes_factor()
         if rounds_left:
@@ -100,12 +100,12 @@ def read_records(network: Network, bias: Bias, risk_days: int) -> tuple[Readings
     return readings, np.where(is_favoured[:, None], window, USUAL_WINDOW), is_adding & is_favoured
 
 
-def _read(pooled: Pooled, tallies: Tallies, bias: Bias, allowed: Flags) -> Reading:
+def _read(pooled: Pooled, tallies: Tallies, bias: Bias, confounding_sd: Floats, allowed: Flags) -> Reading:
     weighed = pooled.weigh(allowed)
     is_reached = tallies.weighted(0) + tallies.expected >= 1
     effect = pooled.shapes.weights[weighed.shape] * np.where(is_reached, 1, TINY)
     window = effect >= WINDOW_LEVEL * effect.max(axis=1, keepdims=True)
     estimate = estimate_in(tallies, window)
-    sd = np.hypot(bias.sd_within(tallies, window), CONFOUNDED_BIAS_SD * explained_share(tallies, window))
+    sd = np.hypot(bias.sd_within(tallies, window), confounding_sd * explained_share(tallies, window))
     against_bias = allow_for_bias(weighed.against_chance, estimate.log_ratio, estimate.standard_error, sd)
     return Reading(np.minimum(against_bias, weighed.against_quirk), window, weighed.is_adding)

@@ -45,6 +45,7 @@ class NetworkPair(RunTable, table=True):
     first_day_log_odds: float = Field(description="Log odds that a first-day excess is a reaction.")
     own_share: float = Field(description="Chance that an excess is the drug's and not a rival's.")
     weight: float = Field(description="How much its evidence counts, given rivals and repeated episodes.")
+    confounding_sd: float = Field(description="Error in a log ratio where other causes make up the rate.")
     inseparable: bool = Field(description="Whether the records cannot tell the drug from another cause.")
 
 

@@ -38,6 +38,7 @@ def own_rows(episodes, **columns):
         "first_day_log_odds": 2.0,
         "own_share": 1.0,
         "weight": 1.0,
+        "confounding_sd": 0.3,
         "inseparable": False,
     }
     drug, band = np.indices(episodes.shape).reshape(2, -1)
