@@ -38,7 +38,7 @@ def ask(url: str, method: str, path: str, content: Any = None) -> httpx.Response
     try:
         # No proxy from the environment may see the token.
         with httpx.Client(transport=httpx.HTTPTransport(), timeout=30) as client:
-            headers = {"Authorization": f"Bearer {token}".encode()}
+            headers = {b"Authorization": f"Bearer {token}".encode()}
             answer = client.request(method, f"{url.rstrip('/')}{path}", json=content, headers=headers)
     except (httpx.TransportError, httpx.InvalidURL) as error:
         raise InputError(f"No server answers at {url} ({type(error).__name__}).") from None

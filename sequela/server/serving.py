@@ -51,9 +51,9 @@ def _listening(settings: ServerSettings) -> Iterator[socket.socket]:
     try:
         listener = socket.create_server((settings.host, settings.port), family=family)
     except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
         raise InputError(
-            f"Cannot listen on {settings.host}, port {settings.port}: {error.strerror.partition(' (')[0]}. "
-            "Give another --port or --host."
+            f"Cannot listen on {settings.host}, port {settings.port}: {cause}. Give another --port or --host."
         ) from None
     with listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
