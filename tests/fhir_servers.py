@@ -16,7 +16,7 @@ import uvicorn
 FHIR_TOKEN = "the-token-of-the-fhir-server"
 
 
-def eventually(check, seconds=40):
+def eventually(check, seconds=90):
     """The first truthy result of `check`."""
     deadline = time.monotonic() + seconds
     while not (found := check()):

@@ -2,8 +2,9 @@
 SELECT
     scored.episode_id, scored.person_id, scored.event_date, episode.precision,
     scored.drug_concept_id, scored.drug_name, scored.reaction_name,
-    rounded(scored.belief, 2) AS belief,
-    rounded(scored.probability, 2) AS probability,
+    -- Rounding must not claim certainty.
+    least(rounded(scored.belief, 2), 0.99) AS belief,
+    least(rounded(scored.probability, 2), 0.99) AS probability,
     rounded(scored.plausibility, 2) AS plausibility,
     worded.explanation,
     coalesce(drug.concept_code, local_drug.concept_code) AS rxnorm_code,

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterable
 
 from fhir_adapter.client.rest import FhirClient
-from fhir_adapter.findings.sending import Sender
+from fhir_adapter.findings.sending import REFUSAL_STANDS_FOR, Sender
 from sequela.server.exchange.duties import Duty
 from sequela.server.hospital import Hospital
 
@@ -18,7 +18,7 @@ PERSONS_AT_ONCE = 25
 
 
 class Publisher(Duty):
-    """Everyone is compared with the ledger at the start, after a refit or failure, and on the timer.
+    """Everyone is compared with the ledger at the start, after a refit or failure, and every hour.
 
     That backlog is worked off in small shares, so that news of a patient never waits behind it.
     """
@@ -27,7 +27,6 @@ class Publisher(Duty):
 
     def __init__(self, hospital: Hospital, client: FhirClient, source_name: str) -> None:
         super().__init__(client.transport.stop)
-        self._seconds = client.settings.poll_seconds
         self._sender = Sender(client, source_name, hospital.reading, hospital.appending)
         self._lock = threading.Lock()
         self._news: set[int] = set()
@@ -46,7 +45,7 @@ class Publisher(Duty):
         with self._lock:
             news, self._news = self._news, set()
             if must_sweep := bool(self.problem) or time.monotonic() >= self._sweep_at:
-                self._sweep_at = time.monotonic() + self._seconds
+                self._sweep_at = time.monotonic() + REFUSAL_STANDS_FOR.total_seconds()
         if must_sweep:
             self._backlog = list(dict.fromkeys(change.person_id for change in self._sender.changes()))
         persons = sorted(news.union(self._backlog[:PERSONS_AT_ONCE]))

@@ -64,7 +64,9 @@ def test_findings_are_the_cases_written_back_to_the_cdm(client, rows, tmp_path):
     assert written.standing == len(observed) == len(assessments) > 0
     assert {len(read_lines(tmp_path / f"{name}.ndjson")) for name in FINDING_TYPES} == {len(observed)}
     percentages = sorted(each["prediction"][0]["probabilityDecimal"] for each in assessments)
-    assert percentages == pytest.approx(sorted(100 * row["value_as_number"] for row in observed), abs=0.51)
+    assert percentages == pytest.approx(
+        sorted(min(100 * row["value_as_number"], 99) for row in observed), abs=0.51
+    )
     named = Counter(
         each["subject"]["identifier"]["value"] for each in assessments if "identifier" in each["subject"]
     )

@@ -2,7 +2,8 @@
 
 import httpx
 
-from tests.fhir_servers import eventually, free_port
+from fhir_adapter.findings.identity import person_id_in
+from tests.fhir_servers import eventually, free_port, patient
 from tests.server_process import ServerProcess
 
 VERIFICATION = "http://terminology.hl7.org/CodeSystem/condition-ver-status"
@@ -60,3 +61,25 @@ def test_a_prescription_and_a_symptom_come_back_as_a_detected_issue(scored, sekm
         eventually(lambda: {each["status"] for each in sekmet.all("Subscription")} == {"active"})
         assert {each["id"] for each in sekmet.all("Subscription")} == subscriptions
         assert "ada" not in server.log.split() and "Patient/" not in server.log
+
+
+def test_a_topics_id_only_event_is_fetched(sekmet, tmp_path):
+    config, port = tmp_path / "sequela.toml", free_port()
+    config.write_text(
+        f"""
+        [fhir]
+        url = "{sekmet.url}"
+        endpoint = "http://127.0.0.1:{port}/fhir"
+        topics = ["http://sekmet.dev/fhir/SubscriptionTopic/patient-change"]
+        content = "id-only"
+        types = ["Patient"]
+        poll_seconds = 3600
+        """
+    )
+    server = ServerProcess(tmp_path / "new.duckdb", "--config", config)
+    server.port = port
+    with server, server.client() as client:
+        eventually(lambda: "active" in client.get("/api/exchange").json()["subscriptions"].values())
+        eventually(lambda: not client.get("/api/inbox").json())
+        sekmet.put(patient("ada"))
+        eventually(lambda: client.get(f"/patients/{person_id_in('', 'ada')}").is_success)
