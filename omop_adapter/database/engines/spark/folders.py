@@ -33,9 +33,10 @@ class Place:
             path = Path(name.removeprefix("file:").removeprefix("//")).expanduser().resolve().as_posix()
             return cls(fs.LocalFileSystem(), path, f"file:{path}")
         try:
-            return cls(*fs.FileSystem.from_uri(name.replace("s3a://", "s3://")), name.rstrip("/"))
+            system, path = fs.FileSystem.from_uri(name.replace("s3a://", "s3://"))
         except (pa.ArrowException, OSError) as error:
             raise InputError(f"{name} cannot be opened from this process: {error}") from None
+        return cls(system, path.rstrip("/"), name.rstrip("/"))
 
     def __truediv__(self, name: str) -> Place:
         return Place(self.system, f"{self.path}/{name}", f"{self.uri}/{name}")

@@ -122,6 +122,7 @@ def _start(address: Address, host: str) -> Any:
         "spark.log.level": "OFF",
     }
     if host == _LOOPBACK:
+        os.environ.setdefault("SPARK_LOCAL_IP", host)
         settings |= {"spark.driver.host": host, "spark.driver.bindAddress": host}
     if address.server.startswith("local"):
         # Every sort clears a page of memory, which by default is far larger than most need.

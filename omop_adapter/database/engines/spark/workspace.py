@@ -157,7 +157,7 @@ class Workspace:
         return reader.option("basePath", (shelf.folder / name).uri).parquet(*places)
 
 
-def replace_table(table: exp.Table, rows: str | exp.Expression) -> None:
+def replace_table(table: exp.Table, rows: str | exp.Expr) -> None:
     """Read a query, given as a tree or as Spark's SQL, under the table's name."""
     table.replace(
         exp.Subquery(
