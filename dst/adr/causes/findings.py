@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import expit
 
 from dst.adr.causes.likelihood import Fit, Size
-from dst.adr.causes.records import Reaction, Records
-from dst.adr.causes.rivals import INSEPARABLE_OVERLAP, settle, structural_log_odds, tied_to
+from dst.adr.causes.records import INSEPARABLE_OVERLAP, Reaction, Records
+from dst.adr.causes.rivals import settle, structural_log_odds
 from dst.adr.causes.same_day import TREATMENT
 from dst.adr.causes.search import Search
 from dst.adr.causes.series import Term
@@ -170,7 +170,7 @@ def _record(
         )
         findings.harmed[row], findings.recurrence[row] = harmed, max(own / rest, 1.0)
         findings.ceiling[row] = expit(structural_log_odds(search, expectation.fit, cause))
-        findings.rivals.setdefault(cause.number, set()).update(rivals, tied_to(search, cause))
+        findings.rivals.setdefault(cause.number, set()).update(rivals, search.records.tied_to(cause))
 
 
 def _clustering(model: Fit, cause: Cause) -> tuple[float, Floats]:

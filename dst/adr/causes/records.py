@@ -25,6 +25,7 @@ from omop_adapter.errors import TooLittleData
 CALENDAR_BANDS = 8
 LEAST_REASON_SHARE = 0.1
 LEAST_COMPANION_SHARE = 0.2
+INSEPARABLE_OVERLAP = 0.8
 
 
 class Company(NamedTuple):
@@ -107,6 +108,14 @@ class Records:
     def key(self, cause: Cause) -> tuple[int, int]:
         cause_id, partner_id = self.windows[cause.kind].keys[cause.number].tolist()
         return cause_id, partner_id
+
+    def tied_to(self, cause: Cause) -> set[Cause]:
+        """For a drug, the background causes whose records are nearly its own; for one of those, the drugs."""
+        return {
+            other
+            for other, company in self.companions.get(cause, {}).items()
+            if other.kind.is_drug != cause.kind.is_drug and company.overlap >= INSEPARABLE_OVERLAP
+        }
 
     def share_of_stays(self) -> Floats:
         """By drug, the share of hospital stays in which it is started, if that is notable."""

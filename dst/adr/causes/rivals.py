@@ -23,7 +23,7 @@ RIVAL_TERM_COST = 0.5
 # A cause that is no drug is contested only if drugs come with at least this share of its onsets.
 LEAST_ACCOMPANIED = 0.3
 LEAST_DISCOUNT = 0.1
-INSEPARABLE_SHARE, INSEPARABLE_OVERLAP = 0.15, 0.8
+INSEPARABLE_SHARE = 0.15
 TRENDS = (Kind.AGE, Kind.CALENDAR, Kind.SEASON)
 
 
@@ -73,21 +73,13 @@ def settle(search: Search, best: Fit) -> tuple[Fit, dict[Cause, Contest]]:
     return best, {cause: contests[cause] for cause in best.causes}
 
 
-def tied_to(search: Search, drug: Cause) -> set[Cause]:
-    """The background causes whose records are nearly the drug's own."""
-    company = search.records.companions[drug]
-    return {
-        each for each in company if each.kind.is_background and company[each].overlap >= INSEPARABLE_OVERLAP
-    }
-
-
 def structural_log_odds(search: Search, model: Fit, drug: Cause) -> float:
     """The most that a drug can be granted against the causes tied to it.
 
     The few records that differ may be slips of recording, so only the shape of the effect can tell:
     a disease is there by the day of its diagnosis, and a drug's effect comes later and passes.
     """
-    tied = tied_to(search, drug)
+    tied = search.records.tied_to(drug)
     if not tied:
         return np.inf
     shapes, sizes = search.series.pieces[Kind.DRUG].shapes, model.sizes_of(drug)
@@ -96,6 +88,9 @@ def structural_log_odds(search: Search, model: Fit, drug: Cause) -> float:
         return -DISEASE_SHAPE_LOG_ODDS
     if shapes.is_delayed[main.shape] and not tied & set(model.causes):
         return DISEASE_SHAPE_LOG_ODDS
+    # The two may have split one excess between them, and it is the whole that tells.
+    for other in sorted(tied & set(model.causes)):
+        model = search.drop(model, other)
     quiet = _quiet_start(shapes.grid, Expectation(model).without(drug))
     return float(np.clip(quiet - DISEASE_SHAPE_LOG_ODDS, -DISEASE_SHAPE_LOG_ODDS, DISEASE_SHAPE_LOG_ODDS))
 
@@ -103,7 +98,7 @@ def structural_log_odds(search: Search, model: Fit, drug: Cause) -> float:
 def _odds_by_shape(search: Search, model: Fit, causes: list[Cause], others: list[Cause]) -> float:
     """The log odds of a lone drug against rivals that are tied to it; else 0."""
     drug = causes[0]
-    if len(causes) > 1 or drug.kind is not Kind.DRUG or tied_to(search, drug).isdisjoint(others):
+    if len(causes) > 1 or drug.kind is not Kind.DRUG or search.records.tied_to(drug).isdisjoint(others):
         return 0.0
     return structural_log_odds(search, model, drug)
 

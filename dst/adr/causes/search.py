@@ -81,12 +81,26 @@ class Search:
         drugs = self.records.drug_ids[self.reaction.first_day_log_odds < LEAST_REACTION_LOG_ODDS]
         return ~np.asarray(np.isin(self.series.pieces[kind].keys[numbers], drugs).any(axis=1))
 
-    def best_terms(self, kind: Kind, numbers: Ints, tallies: Tallies) -> dict[Term, float]:
-        """Each cause's most promising shape, with the gain that it promises."""
+    def best_terms(
+        self, kind: Kind, numbers: Ints, tallies: Tallies, as_rival: bool = False
+    ) -> dict[Term, float]:
+        """Each cause's most promising shape, with the gain that it promises.
+
+        An excess that begins after a diagnosis and passes is left to any drug that is tied to the disease,
+        so that the two do not split it. The disease may still claim the whole as its rival.
+        """
         shapes = self.series.pieces[kind].shapes
         gains = tallies.gains(shapes)
         gains[np.ix_(~self.may_use_first_day(kind, numbers), shapes.uses_first_day)] = 0
         gains[tallies.observed @ (shapes.weights > 0).T < LEAST_EPISODES] = 0
+        if kind is Kind.DISEASE and not as_rival:
+            tied = np.array([bool(self.records.tied_to(Cause(kind, each))) for each in numbers], bool)
+            gains[
+                np.ix_(
+                    tied & ~self.records.follows_episodes[numbers],
+                    ~shapes.uses_first_day & ~shapes.is_lasting,
+                )
+            ] = 0
         best = np.round(gains + np.log(shapes.prior) / 2, 6).argmax(axis=1)
         return {
             Term(Cause(kind, int(number)), int(shape)): float(gain)
@@ -164,7 +178,7 @@ class Search:
         promises: dict[Term, float] = {}
         for kind, numbers in candidates.items():
             if len(numbers):
-                promises |= self.best_terms(kind, numbers, expectation.tallies(kind, numbers))
+                promises |= self.best_terms(kind, numbers, expectation.tallies(kind, numbers), as_rival=True)
         return {term: gain for term, gain in promises.items() if gain > PROMISE}
 
     def extended(self, model: Fit, proposals: Mapping[Term, float], cost_share: float = 1.0) -> Fit:

@@ -50,6 +50,13 @@ def test_the_ideal_scores_as_the_ideal(hospital, ideal_run):
     assert marks.episodes_spurious == 0
 
 
+def test_the_floor_is_calibrated_and_a_little_worse_than_the_ideal(hospital, ideal_run):
+    episodes, cases = ideal_run
+    marks = mark_cases(hospital, episodes, cases.assign(probability=cases["floor"]))
+    assert marks.ideal_brier < marks.floor_brier == marks.brier < 1.1 * marks.ideal_brier
+    assert marks.calibration_error < 0.02
+
+
 def test_leaving_a_drug_out_counts_as_giving_it_zero(hospital, ideal_run):
     episodes, cases = ideal_run
     marks = mark_cases(hospital, episodes, cases[:0])

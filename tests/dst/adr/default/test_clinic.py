@@ -6,6 +6,12 @@ import pytest
 
 from dst.adr import diagnostics
 from dst.adr.candidates.procedures import role_of
+from dst.adr.causes.likelihood import Size, fit
+from dst.adr.causes.records import Records
+from dst.adr.causes.rivals import settle
+from dst.adr.causes.search import Search
+from dst.adr.causes.series import Term
+from dst.adr.causes.timeline import Cause, Kind
 from omop_adapter.database import Database
 from omop_adapter.installation import install
 from omop_adapter.terms.concepts import Concept
@@ -72,6 +78,10 @@ class Clinic(Hospital):
         self.reaction("Insomnia", BASELINE + 0.008 * self.during(tied, 1, 40))
         self.reaction("Constipation", BASELINE + 0.008 * self.during(tied, -2, 40))
 
+        regimen = self.onsets(0.3)
+        self.course("othertwin", self.course("twin", regimen, 14), 14)
+        self.reaction("Edema", BASELINE + 0.015 * self.during(regimen, 1, 14))
+
     def procedure(self, name, onsets):
         self.procedures += [(PROCEDURES[name], person, day(at)) for person, at in self._dated(onsets)]
         return onsets
@@ -92,12 +102,17 @@ def clinic():
 
 
 @pytest.fixture(scope="module")
-def results(clinic):
+def database(clinic):
     db = Database(":memory:")
     with db.transaction():
         install(db, create_cdm=True)
         clinic.load(db)
-        return score(db)
+        yield db
+
+
+@pytest.fixture(scope="module")
+def results(database):
+    return score(database)
 
 
 def test_the_signals_are_the_planted_pairs(results):
@@ -186,3 +201,15 @@ def test_a_tied_drug_is_preferred_only_if_the_excess_begins_after_it(results):
     assert after["inseparable_from"] == before["inseparable_from"] == "Osteoarthritis"
     assert before["probability"] < 0.25
     assert 0.75 < after["probability"] < 0.85
+
+
+def test_of_two_drugs_that_stand_in_for_each_other_one_leaves_the_fit(database, results):
+    records = Records(database, risk_days=120)
+    search = Search(records, records.reaction(IDS["Edema"]))
+    (term,) = search.select().fit.sizes
+    twins = [Cause(Kind.DRUG, records.drug_ids.tolist().index(IDS[name])) for name in ("twin", "othertwin")]
+    with_both = fit(search.series, {Term(twin, term.shape): Size(added=10) for twin in twins})
+    best, contests = settle(search, with_both)
+    (kept,) = best.causes
+    assert contests[kept].margin > 100
+    assert contests[kept].inseparable_from(0) == set(twins) - {kept}
