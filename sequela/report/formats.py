@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from datetime import date
+from string import ascii_lowercase
 from typing import Any
 
 # A result row, by column.
@@ -82,11 +84,19 @@ def sentences(text: str | None) -> list[str]:
     return re.findall(r"\S.*?(?:\.(?= |$)|$)", text or "")
 
 
-def remarks(pairs: list[Row]) -> tuple[str, list[str]]:
-    """The sentences of `reason` that all the pairs share, and each pair's others."""
+def remarks(pairs: list[Row]) -> tuple[list[str], list[Row]]:
+    """The sentences of `reason` that recur, as footnotes; and each pair's `marks` for them and own `text`."""
     reasons = [sentences(pair["reason"]) for pair in pairs]
-    shared = [each for each in reasons[0] if len(pairs) > 2 and all(each in own for own in reasons)]
-    return " ".join(shared), [" ".join(each for each in own if each not in shared) for own in reasons]
+    uses = Counter(sentence for reason in reasons for sentence in reason)
+    footnotes = [sentence for sentence, times in uses.items() if times > 2][: len(ascii_lowercase)]
+    marks = dict(zip(footnotes, ascii_lowercase, strict=False))
+    return [f"{mark}: {sentence}" for sentence, mark in marks.items()], [
+        {
+            "marks": ",".join(marks[sentence] for sentence in reason if sentence in marks),
+            "text": " ".join(sentence for sentence in reason if sentence not in marks),
+        }
+        for reason in reasons
+    ]
 
 
 _FOR_NUMBERS = count, counted, number, percent, fine_percent, chance, day

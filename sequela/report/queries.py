@@ -14,7 +14,7 @@ MOST_OTHER_PAIRS = 10
 MOST_CASES = 12
 MOST_BARS = 15
 MOST_FINDINGS = 12
-MOST_ARCS = 40
+MOST_ARCS = 20
 MOST_CONTROLS = 500
 CASES_PER_PAIR = 2
 # Below this a case is no lead, however it ranks.

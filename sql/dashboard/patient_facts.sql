@@ -1,4 +1,4 @@
--- One patient's drugs, diagnoses, stays, notes and daily mean lab results that touch a stretch of days.
+-- One patient's drugs, diagnoses, procedures, stays, notes and daily mean lab results that touch a stretch of days.
 WITH results_by_day AS (
     SELECT
         measurement_concept_id AS concept_id,
@@ -39,6 +39,13 @@ facts AS (
         coalesce(condition_start_date, CAST(condition_start_datetime AS DATE)), condition_end_date,
         NULL, NULL, NULL, NULL, NULL
     FROM cdm.condition_occurrence
+    WHERE person_id = :person
+    UNION ALL
+    SELECT
+        'procedure', procedure_occurrence_id, procedure_concept_id, procedure_source_concept_id, procedure_source_value,
+        coalesce(procedure_date, CAST(procedure_datetime AS DATE)), procedure_end_date,
+        NULL, NULL, NULL, NULL, NULL
+    FROM cdm.procedure_occurrence
     WHERE person_id = :person
     UNION ALL
     SELECT

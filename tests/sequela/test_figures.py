@@ -34,6 +34,14 @@ def test_the_onset_chart_counts_the_cases_beyond_its_axis():
     assert "5 came later" in figures.onset(days, {"onset_start_day": None})
 
 
+def test_a_remark_that_recurs_becomes_a_footnote():
+    reasons = ["Common.", "Rests on 2.5 patients. Common.", None, "Common."]
+    footnotes, remarks = formats.remarks([{"reason": reason} for reason in reasons])
+    assert footnotes == ["a: Common."]
+    assert [remark["marks"] for remark in remarks] == ["a", "a", "", "a"]
+    assert [remark["text"] for remark in remarks] == ["", "Rests on 2.5 patients.", "", ""]
+
+
 @given(st.floats(-1e6, 1e6), st.floats(0, 1e6))
 def test_ticks_are_few_and_on_the_axis(low, length):
     ticks = Scale(low, low + length).ticks()

@@ -19,7 +19,7 @@ from sequela.server.dashboard.chart import PatientChart
 
 _WIDTH, _LEFT, _RIGHT, _TOP = 960, 235, 868, 26
 _ROW, _LAB_ROW, _HEADING = 21, 36, 27
-_USUAL_ROWS = {"Drugs": 14, "Reactions": 10, "Diagnoses": 6, "Labs": 6}
+_USUAL_ROWS = {"Drugs": 14, "Reactions": 10, "Diagnoses": 6, "Labs": 6, "Procedures": 4}
 _MOST_ROWS = 150
 _MOST_TICKS = 8
 _PROBABLE, _NOTABLE = 0.8, 0.2
@@ -52,7 +52,8 @@ def timeline(chart: PatientChart, case: Row | None = None, every_row: bool = Fal
         ("Reactions", _lanes(chart.episodes, itemgetter("reaction_concept_id")), drawing.reactions),
         ("Drugs", _lanes(chart.of_kind("drug"), by_name), drawing.drugs),
         ("Labs", _lanes(chart.of_kind("measurement"), itemgetter("name", "unit")), drawing.labs),
-        ("Diagnoses", _lanes(diagnoses, by_name), drawing.diagnoses),
+        ("Diagnoses", _lanes(diagnoses, by_name), drawing.others),
+        ("Procedures", _lanes(chart.of_kind("procedure"), by_name), drawing.others),
     )
     left_out = 0
     for heading, lanes, draw in groups:
@@ -123,7 +124,7 @@ class _Drawing:
             case "measurement":
                 tests = case["source_test_id"], case["lab_concept_id"] if case["temporal"] else None
                 return any(test and test == first["concept_id"] for test in tests)
-            case "condition":
+            case "condition" | "procedure":
                 return first["concept_id"] == case["disease_concept_id"]
             case None:
                 return first["reaction_concept_id"] == case["reaction_concept_id"]
@@ -159,7 +160,7 @@ class _Drawing:
     def drugs(self, lane: Lane) -> None:
         self._bars(lane[0]["name"], lane, RED if self.is_subject(lane) else BLUE)
 
-    def diagnoses(self, lane: Lane) -> None:
+    def others(self, lane: Lane) -> None:
         self._bars(lane[0]["name"], lane, QUIET)
 
     def care(self, lane: Lane) -> None:

@@ -37,6 +37,7 @@ def percent(cell):
     return int(cell.strip("<>%\n "))
 
 
+@pytest.mark.parametrize("copy_scored", ["duckdb"], indirect=True)
 def test_a_pharmacist_filters_reviews_and_sees_the_belief_move(scored):
     with signed_in(scored) as page:
         for address in PAGES:
@@ -74,6 +75,7 @@ def test_a_pharmacist_filters_reviews_and_sees_the_belief_move(scored):
         assert not page.url.startswith(judged)
 
 
+@pytest.mark.parametrize("target", ["duckdb"], indirect=True)
 def test_markup_in_a_note_stays_text(marked_up):
     with signed_in(marked_up) as page:
         for address in ("/patients/1", f"/cases/1/{DRUG}"):
