@@ -61,8 +61,8 @@ def task_seconds(event_log: Path) -> dict[str, list[float]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--patients", type=int, default=1_000)
-    parser.add_argument("--small-mb", type=int, default=1, help="0 spreads even the smallest statements")
+    parser.add_argument("--patients", type=int, default=500)
+    parser.add_argument("--small-mb", type=int, default=0, help="statements that read less run as one task")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
