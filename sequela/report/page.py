@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from omop_adapter.database import Database
 from omop_adapter.progress import step
@@ -38,6 +39,10 @@ def render_report(db: Database, name: str, identifiers: bool) -> str:
     with step("Writing the report"):
         study = published_run(db, "analysis", name)
         content = gather_study(db, study) if study else queries.gather(db, name)
-        template = load_templates().get_template("study.html" if study else "report.html")
+        templates = load_templates()
+        if study and published_run(db, "adr", name) == study:
+            section = templates.get_template("reactions.html")
+            content["reactions"] = Markup(section.render(queries.gather(db, name), identifiers=identifiers))
+        template = templates.get_template("study.html" if study else "report.html")
         versions = json.loads(content["run"]["versions"])
         return template.render(content, versions=versions, identifiers=identifiers)

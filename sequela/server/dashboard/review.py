@@ -5,7 +5,7 @@ from __future__ import annotations
 import secrets
 from dataclasses import asdict
 from threading import Lock
-from typing import Annotated
+from typing import Annotated, Any
 
 from cachetools import LRUCache
 from fastapi import Depends, Form, Query, Request, Response
@@ -69,7 +69,7 @@ def next_case(request: Request, fields: Annotated[QueueFields, Query()]) -> Resp
 def judge_case(request: Request, caller: Reviewer, episode_id: Id, drug: Id, opinion: Opinion) -> Response:
     with hospital_of(request).reading() as db:
         found = reading.case(db, episode_id, drug)
-    audit(request, caller, [found and found["person_id"]], "an opinion on a case")
+    audit(request, caller, [found["person_id"]] if found else [], "an opinion on a case")
     return _record(request, caller, opinion, drug=drug, episode_id=episode_id)
 
 
@@ -84,7 +84,7 @@ def effect_of(request: Request, receipt: str) -> Row | None:
         return _effects.get((request.url.path, receipt))
 
 
-def _record(request: Request, caller: Caller, opinion: OpinionFields, **subject: int) -> Response:
+def _record(request: Request, caller: Caller, opinion: OpinionFields, **subject: Any) -> Response:
     effect = record_opinion(hospital_of(request), author=caller.name, **subject, **opinion.model_dump())
     receipt = secrets.token_hex(8)
     with _effects_lock:
