@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from dst.adr.baselines import fit_baselines
@@ -13,6 +14,7 @@ from dst.adr.settings import AdrSettings
 from omop_adapter.database import Database, subquery
 from omop_adapter.errors import TooLittleData
 from omop_adapter.progress import step
+from omop_adapter.terms.lookup import Reference
 
 if TYPE_CHECKING:
     from dst.adr.paper import Ablation
@@ -50,19 +52,21 @@ def evaluate_paper(db: Database, settings: AdrSettings) -> Ablation:
 
 def prepare_candidates(db: Database, settings: AdrSettings, run_id: int | None = None) -> dict[str, int]:
     """Build episodes, treatments and diagnoses from the dated events, and match outside knowledge to them."""
-    counts = build_candidates(db, candidate_settings(settings))
+    named = reactions_named(settings.leaflets, settings.controls)
+    counts = build_candidates(db, candidate_settings(settings, named))
     load_knowledge(db, settings.leaflets, settings.controls, run_id=run_id)
     return counts
 
 
-def candidate_settings(settings: AdrSettings) -> CandidateSettings:
+def candidate_settings(settings: AdrSettings, named: Collection[Reference]) -> CandidateSettings:
+    """`named` are the reactions that the leaflets and controls give outright."""
     return CandidateSettings(
         reactions=settings.reactions,
         auxiliaries=settings.auxiliaries,
         lab_kinds=settings.lab_kinds,
         lab_thresholds=settings.lab_thresholds,
         screen_everything=settings.screen_everything,
-        extra_reactions=reactions_named(settings.leaflets, settings.controls),
+        extra_reactions=named,
         drugs_from_notes=settings.drugs_from_notes,
     )
 
@@ -92,4 +96,4 @@ def _score_competing_causes(db: Database, run_id: int, settings: AdrSettings) ->
     db.insert("results.all_adr_case", "adr/case_rows", cases=subquery("adr/scored_cases", run_id=run_id))
     # No server runs on a cluster.
     if not db.engine.is_distributed:
-        store_lookups(db, run_id)
+        store_lookups(db, run_id, reactions_named(settings.leaflets, settings.controls))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from itertools import groupby
 from operator import itemgetter
 
@@ -11,6 +12,7 @@ import pyarrow as pa
 from omop_adapter.database import Database
 from omop_adapter.runs import read_rows
 from omop_adapter.schema.results.live import AdrLookup
+from omop_adapter.terms.lookup import Reference
 from omop_adapter.terms.matching import recorded_concepts
 
 # What codes stand for. A code that the run never met adds rows to these, under the columns given.
@@ -21,6 +23,7 @@ CODE_LOOKUPS = {
     "reaction_gap": ["reaction_concept_id"],
     "complaint_concept": ["concept_id"],
     "auxiliary_product": ["concept_id"],
+    "procedure_role": ["concept_id"],
     "lab_kind": ["concept_id"],
     "lab_link": ["lab_concept_id"],
     "unit": ["unit_concept_id", "unit_source_value"],
@@ -43,11 +46,12 @@ RECORDED_DOMAINS = ("Condition", "Drug")
 Lookups = dict[str, pa.Table]
 
 
-def store_lookups(db: Database, run_id: int) -> None:
+def store_lookups(db: Database, run_id: int, named: Iterable[Reference]) -> None:
     """Fill `adr_lookup` from the work tables of a run that has scored its cases."""
     db.materialize("work.code_use", "live/code_uses")
     lookups = {name: db.read(f"work.{name}") for name in LOOKUPS}
     lookups |= {domain: recorded_concepts(db, domain) for domain in RECORDED_DOMAINS}
+    lookups["named_reaction"] = pa.table({"reference": pa.array(map(json.dumps, named), pa.string())})
     lookups["census"] = db.fetch("live/census")
     lookups = {
         name: table.sort_by([(each, "ascending") for each in table.column_names])
@@ -68,10 +72,16 @@ def store_lookups(db: Database, run_id: int) -> None:
     db.append("results.all_adr_lookup", pa.Table.from_pylist(columns, AdrLookup.arrow_schema()))
 
 
+def named_reactions(lookups: Lookups) -> list[Reference]:
+    """The reactions that a run's leaflets and controls named, whether or not those files still exist."""
+    references = map(json.loads, lookups["named_reaction"]["reference"].to_pylist())
+    return [tuple(each) if isinstance(each, list) else each for each in references]
+
+
 def read_lookups(db: Database, run_id: int) -> Lookups:
     """A run's lookups by name. A run of the paper's method, or of an older format, has none."""
     columns = sorted(read_rows(db, "adr_lookup", run_id).to_pylist(), key=itemgetter("lookup", "position"))
-    if not {each["lookup"] for each in columns}.issuperset(LOOKUPS):
+    if not {each["lookup"] for each in columns}.issuperset([*LOOKUPS, "named_reaction"]):
         return {}
     return {
         name: pa.table(

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 
 import pyarrow as pa
 
 from dst.adr.assessment import assess_cases
-from dst.adr.candidates import CandidateSettings, build_histories, choose_terms
+from dst.adr.candidates import build_histories, choose_terms
 from dst.adr.cases import reattribute_episodes
 from dst.adr.credibility import recall_credibility
 from dst.adr.credibility.links import load_lab_links
 from dst.adr.engine import candidate_settings
-from dst.adr.lookups import CODE_LOOKUPS, LOOKUPS, RECORDED_DOMAINS, Lookups
+from dst.adr.lookups import CODE_LOOKUPS, LOOKUPS, RECORDED_DOMAINS, Lookups, named_reactions
 from dst.adr.settings import AdrSettings
 from omop_adapter.database import Database, Name, subquery
 from omop_adapter.events import date_facts, derive_spans, describe_codes
@@ -33,6 +32,7 @@ class Rescorer:
         self, db: Database, extract: Database, run_id: int, settings: AdrSettings, lookups: Lookups
     ) -> None:
         self._extract, self._run_id, self._settings, self._lookups = extract, run_id, settings, lookups
+        self._rules = candidate_settings(settings, named_reactions(lookups))
         # Rows about codes that came after the run, by the table that they belong in.
         self._added: dict[str, pa.Table] = {}
         for name, model in RUN_TABLES.items():
@@ -60,7 +60,7 @@ class Rescorer:
         if extract.count("work.new_code_use"):
             self._learn_codes(db)
         derive_spans(extract)
-        build_histories(extract, self._candidate_rules)
+        build_histories(extract, self._rules)
         reattribute_episodes(extract, run_id)
         extract.materialize("work.candidate", "adr/listed_candidates")
         recall_credibility(extract, run_id, self._settings.risk_days)
@@ -74,15 +74,6 @@ class Rescorer:
         for name in _SCORED_TABLES:
             db.append(f"results.all_{name}", read_rows(extract, name, run_id))
 
-    @property
-    def _candidate_rules(self) -> CandidateSettings:
-        """Histories need no list of reactions, so the run's files are read only for a new code."""
-        return CandidateSettings(drugs_from_notes=self._settings.drugs_from_notes)
-
-    @cached_property
-    def _term_rules(self) -> CandidateSettings:
-        return candidate_settings(self._settings)
-
     def _learn_codes(self, db: Database) -> None:
         """Look new codes up in the hospital's vocabulary. They get the ids that the model knows."""
         extract = self._extract
@@ -90,7 +81,7 @@ class Rescorer:
             db.upload(table, extract.read(table))
         with recorded_as({domain: self._lookups[domain] for domain in RECORDED_DOMAINS}):
             describe_codes(db)
-            choose_terms(db, self._term_rules)
+            choose_terms(db, self._rules)
             load_lab_links(db, self._settings.lab_links)
         found = {"work.code_use": extract.read("work.new_code_use")}
         for name, key in CODE_LOOKUPS.items():

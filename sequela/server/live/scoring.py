@@ -91,7 +91,7 @@ class Scorer:
         self._state, self._lookups = _NOTHING, {}
         self._lookups = read_lookups(db, run_id) if run_id else {}
         if run_id and not self._lookups:
-            log.warning("The published run cannot score single patients. They wait for the next refit.")
+            log.warning("The published run has no model for single patients. They wait for a refit.")
         written = ledger_totals(db, "results.written_row")
         self._written_schemas = {each["schema_name"] for each in written if each["table_name"] == "note"}
         self._written_schemas.add(write_schema(db, self._settings.write_schema))

@@ -130,12 +130,25 @@ def test_bad_messages_are_kept_with_their_reason_and_the_rest_load_without_a_mod
         assert sum(row["records"] for row in tally if row["outcome"] == "kept") == 2
 
 
-def test_a_message_that_the_database_refuses_holds_up_no_other(serving, target):
+def test_a_message_that_fails_its_batch_holds_up_no_other(serving, target, tmp_path):
+    export, terms = tmp_path / "export.json", tmp_path / "terms.csv"
+    export.write_text(json.dumps(patient()))
+    terms.write_text("name\nbrain fog\n")
+    sq.connect(target).load(export)
+    sq.connect(target).notes(terms=terms)
+    terms.unlink()
     with serving(target, services=[live.running]) as client:
-        beyond_any_date = condition("2", onsetDateTime=None, onsetAge={"value": 5.9e6, "code": "a"})
-        send(client.hospital, patient(), beyond_any_date, condition("1"))
-        assert not ask(client.hospital, "SELECT * FROM results.inbox")
-        assert len(ask(client.hospital, "SELECT * FROM cdm.condition_occurrence")) == 1
+        hospital = client.hospital
+        one_a_day = "CREATE UNIQUE INDEX one_a_day ON cdm.condition_occurrence (condition_start_date)"
+        hospital.worker.run(lambda db: db.driver.execute(one_a_day))
+        send(hospital, condition("1"), condition("2"), document("1", attachment("Has brain fog.")))
+
+        assert not ask(hospital, "SELECT * FROM results.inbox")
+        assert len(ask(hospital, "SELECT * FROM cdm.condition_occurrence")) == 1
+        assert len(ask(hospital, "SELECT * FROM cdm.note")) == 1
+        (refused,) = ask(hospital, "SELECT * FROM results.set_aside_message")
+        assert json.loads(refused["body"]) == condition("2")
+        assert ask(hospital, "SELECT * FROM results.message_tally WHERE outcome LIKE 'could not be scored%'")
 
 
 def test_repeats_grow_no_table_and_rebuild_no_other_patient(serving, target):

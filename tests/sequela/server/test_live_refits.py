@@ -98,9 +98,10 @@ def test_the_schedule_refits_only_after_a_change(serving, scored):
         assert ask(client.hospital, "SELECT DISTINCT run_id FROM results.all_adr_model") == [{"run_id": 1}]
 
 
-def test_a_refit_with_too_little_data_says_so_and_publishes_nothing(serving, target):
+def test_a_refit_with_too_little_data_for_a_model_says_so_and_builds_the_store(serving, target):
     with serving(target, services=[live.running]) as client:
         send(client.hospital, patient(), condition())
         job = wait_for_job(client.hospital, client.hospital.worker.submit("refit"))
-        assert (job["status"], job["outcome"]) == ("failed", "There are no drug exposures.")
-        assert not ask(client.hospital, "SELECT * FROM results.publication")
+        assert (job["status"], job["outcome"]) == ("done", "There are no drug exposures.")
+        assert ask(client.hospital, "SELECT * FROM results.condition_era")
+        assert not ask(client.hospital, "SELECT * FROM results.adr_signal")
