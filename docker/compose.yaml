@@ -1,5 +1,4 @@
 # Sequela on PostgreSQL, subscribed to a HAPI FHIR server. docs/server.md says how to start it.
-name: sequela
 
 x-postgres: &postgres
   image: postgres:17
