@@ -44,7 +44,8 @@ PAGES = {
     "models": "/models",
     "strata": "/strata",
     "stratum": "/strata/{stratum}?page={page}",
-    "disparities": "/disparities?drug={drug_concept_id}&measure={measure}",
+    "disparities": "/disparities?measure={measure}",
+    "disparities by drug": "/disparities?drug={drug_concept_id}&measure={measure}",
     "quality": "/quality",
 }
 # No page reads the store's cells or the ledger, and copying them would take most of the time.

@@ -6,6 +6,9 @@ WITH treated AS (
     WHERE :drug IS NULL OR drug_concept_id = :drug
     GROUP BY person_id
 ),
+hit AS (
+    SELECT person_id FROM treated WHERE person_id IN (SELECT person_id FROM :hits AS record)
+),
 patients AS (
     SELECT
         coalesce(min(person.gender_concept_id), 0) AS sex,
@@ -15,7 +18,7 @@ patients AS (
         count(hit.person_id) > 0 AS is_hit
     FROM treated
     JOIN cdm.person AS person ON person.person_id = treated.person_id
-    LEFT JOIN :hits AS hit ON hit.person_id = treated.person_id
+    LEFT JOIN hit ON hit.person_id = treated.person_id
     GROUP BY treated.person_id
 ),
 traits AS (

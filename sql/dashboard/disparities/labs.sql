@@ -1,2 +1,2 @@
--- The patients with a numeric result.
-SELECT DISTINCT person_id FROM cdm.measurement WHERE value_as_number IS NOT NULL
+-- The patient of each numeric result.
+SELECT person_id FROM cdm.measurement WHERE value_as_number IS NOT NULL

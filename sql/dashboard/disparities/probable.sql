@@ -1,5 +1,5 @@
--- The patients with a probable case of a signal: of one drug or, with none given, of any.
-SELECT DISTINCT scored.person_id
+-- The patient of each probable case of a signal: of one drug or, with none given, of any.
+SELECT scored.person_id
 FROM results.adr_case AS scored
 JOIN results.adr_signal AS pair
     ON pair.drug_concept_id = scored.drug_concept_id AND pair.reaction_concept_id = scored.reaction_concept_id

@@ -1,2 +1,2 @@
--- The patients with a reaction episode, at any time and from any cause.
-SELECT DISTINCT person_id FROM results.adr_episode
+-- The patient of each reaction episode, at any time and from any cause.
+SELECT person_id FROM results.adr_episode
