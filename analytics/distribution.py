@@ -32,3 +32,22 @@ def sorted_quantiles(ordered: np.ndarray, shares: ArrayLike) -> np.ndarray:
     places = np.asarray(shares) * (len(ordered) - 1)
     below, above = ordered[np.floor(places).astype(int)], ordered[np.ceil(places).astype(int)]
     return below + (above - below) * (places % 1)
+
+
+def mid_ranks(cells: np.ndarray) -> np.ndarray:
+    """Ranks from 1, with their mean for ties. NaN stays NaN."""
+    is_missing = np.isnan(cells)
+    if is_missing.any():
+        ranks = cells.astype(float)
+        ranks[~is_missing] = mid_ranks(cells[~is_missing])
+        return ranks
+    order, ranks = np.argsort(cells), np.empty(len(cells))
+    ordered = cells[order]
+    is_new = ordered[1:] != ordered[:-1]
+    if is_new.all():
+        ranks[order] = np.arange(1.0, len(cells) + 1)
+    else:
+        ends = np.append(np.flatnonzero(is_new) + 1, len(cells))
+        counts = np.diff(ends, prepend=0)
+        ranks[order] = np.repeat(ends - (counts - 1) / 2, counts)
+    return ranks

@@ -22,6 +22,7 @@ Clip = tuple[float, float] | str | None
 PARAMETRIC = ("auto", "linear", "logistic")
 _TREES = ("gradient_boosting", "random_forest")
 _FOLDS = 5
+_THINNING = 16
 
 
 @dataclass(frozen=True)
@@ -94,16 +95,23 @@ def _fit_linear(features: np.ndarray, target: np.ndarray) -> Predict:
 
 
 def _fit_logistic(features: np.ndarray, target: np.ndarray) -> Predict:
-    columns = np.vstack([np.ones(len(features)), features.T])
+    point = _logistic_coefficients(np.vstack([np.ones(len(features)), features.T]), target)
+    return lambda new: expit(point[0] + new @ point[1:])
 
+
+def _logistic_coefficients(columns: np.ndarray, target: np.ndarray) -> np.ndarray:
     def evaluate(point: np.ndarray) -> Evaluation:
         chance = 1 / (1 + np.exp(-(point @ columns)))
         scaled = columns * np.sqrt(chance * (1 - chance))
         return np.log(np.abs(1 - target - chance)).sum(), columns @ (target - chance), scaled @ scaled.T
 
-    start = np.append(np.log(target.mean() / (1 - target.mean())), np.zeros(features.shape[1]))
-    point = maximize(evaluate, start, tolerance=1e-10).point
-    return lambda new: expit(point[0] + new @ point[1:])
+    start = np.append(np.log(target.mean() / (1 - target.mean())), np.zeros(len(columns) - 1))
+    few = target[::_THINNING]
+    if min(few.sum(), len(few) - few.sum()) > 50 * len(columns):
+        # A fit to some of the rows spares steps on all of them, unless they lack a rare covariate.
+        rough = _logistic_coefficients(columns[:, ::_THINNING].copy(), few.copy())
+        start = rough if np.abs(rough @ columns).max() < 10 else start
+    return maximize(evaluate, start, tolerance=1e-10).point
 
 
 def is_separable(features: np.ndarray, flag: np.ndarray) -> bool:

@@ -155,6 +155,8 @@ def change_columns(
 
 def _merged(changes: Sequence[Any]) -> Formula | None:
     """One formula with an array for each number, if these all share their function."""
+    if changes and isinstance(changes[0], Formula) and all(each is changes[0] for each in changes):
+        return changes[0]
     if changes and all(
         isinstance(each, Formula) and each.function is changes[0].function for each in changes
     ):

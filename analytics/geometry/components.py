@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,8 @@ _MOST_DIRECT_COLUMNS = 600
 _BLOCK_CELLS, _LEAST_BLOCK_ROWS, _SPARSE_BLOCK_ROWS = 250_000, 200, 20_000
 _BAND = 256
 _MOST_SLAB_CELLS = 2**24
+# A tall chunk is unpacked again for each slab, which trades time for memory up to a point.
+_SLAB_BYTES, _MOST_SLABS_PER_CHUNK = 2**22, 5
 
 
 @dataclass(frozen=True)
@@ -49,11 +52,15 @@ def blocks_of(values: Any, positions: np.ndarray | None = None) -> Blocks:
 
 
 def _slabs(values: Any) -> Iterator[Any]:
-    """Whole rows of a file's compressed chunks, each unpacked once and alone, in a buffer that is reused."""
+    """Runs of whole rows from a file's compressed chunks, unpacked one at a time into a reused buffer."""
     height, width = getattr(values, "chunks", None) or (0, 0)
-    if not isinstance(height, int) or not 0 < height * values.shape[1] <= _MOST_SLAB_CELLS:
+    if not isinstance(height, int) or not height:
         yield values
         return
+    parts = math.ceil(height * values.shape[1] * values.dtype.itemsize / _SLAB_BYTES)
+    height = min(
+        math.ceil(height / min(parts, _MOST_SLABS_PER_CHUNK)), _MOST_SLAB_CELLS // values.shape[1] + 1
+    )
     buffer = np.empty((height, values.shape[1]), values.dtype)
     for top in range(0, values.shape[0], height):
         slab = buffer[: values.shape[0] - top]

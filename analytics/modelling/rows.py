@@ -150,7 +150,7 @@ def numbers(values: pd.Series, role: str) -> np.ndarray:
 
 
 def flags(values: pd.Series, role: str) -> np.ndarray:
-    if values.dtype == "category" or not np.array_equal(values, values.to_numpy(bool)):
+    if values.dtype == "category" or not np.array_equal(values.to_numpy(), values.to_numpy(bool)):
         raise InputError(f"The {role} {values.name!r} must hold only 0 and 1, or False and True. Recode it.")
     return values.to_numpy(bool)
 

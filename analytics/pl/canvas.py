@@ -32,6 +32,8 @@ STYLE: dict[Any, Any] = {
     "axes.edgecolor": "#888888",
     "axes.axisbelow": True,
     "axes.titlesize": 10,
+    # Finding a place for each title would measure every tick again.
+    "axes.titley": 1.0,
     "font.size": 9,
     "legend.frameon": False,
     "svg.fonttype": "none",
@@ -127,13 +129,24 @@ def finish(drawn: Drawn, show: bool | None = None, save: Save = None) -> Drawn:
     assert figure is not None
     styling.apply(chosen_look(), drawn)
     if save:
-        Path(save).parent.mkdir(parents=True, exist_ok=True)
-        figure.savefig(save, dpi=150)
+        _write(figure, Path(save))
     if show:
         pyplot.show()
     elif save and not is_interactive():
         pyplot.close(figure)
     return drawn
+
+
+def _write(figure: Figure, path: Path) -> None:
+    """Left to lay the figure out itself, `savefig` would draw it twice."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if layout := figure.get_layout_engine():
+        layout.execute(figure)
+    figure.set_layout_engine(None)
+    try:
+        figure.savefig(path, dpi=150)
+    finally:
+        figure.set_layout_engine(layout)
 
 
 def finish_panels(panels: Sequence[Axes], show: bool | None = None, save: Save = None) -> Any:

@@ -97,7 +97,10 @@ def stratified_table_one(
     """A panel for each column of the table, and a row for each group."""
     statistics = require_result(adata.uns, key, "sq.tl.stratified_table_one")["statistics"]
     table = statistics.assign(step=pd.factorize(statistics["group"])[0])
-    return canvas.finish_panels(_draw_table_one(table, ax), show, save)
+    panels = _draw_table_one(table, ax)
+    for axes in panels:
+        axes.set_ylabel(canvas.wrap(adata.uns[key]["groupby"], 20))
+    return canvas.finish_panels(panels, show, save)
 
 
 def _draw_table_one(table: pd.DataFrame, ax: Axes | None) -> list[Axes]:

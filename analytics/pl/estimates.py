@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -46,3 +47,10 @@ def draw_intervals(
         text = f"{value:{form}}" + ("" if np.isnan(lower) else f" ({lower:{form}} to {upper:{form}})")
         axes.text(1.02, row, text, transform=axes.get_yaxis_transform(), va="center", color=INK)
     return rows
+
+
+def readable_term(term: str) -> str:
+    """The term `C(ward)[T.east]` or `ward[T.east]` as `ward: east`, and a name without its `Q('...')`."""
+    term = re.sub(r"\bC\((\w+)(?:, Treatment\(.*?\))?\)", r"\1", term)
+    term = re.sub(r"\bQ\('(.*?)'\)", r"\1", term)
+    return re.sub(r"\[T\.(.*?)(?:\.0)?\]", r": \1", term)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from analytics.data import require_among, require_result
+from analytics.data import recorded_steps, require_among, require_result
 from analytics.data.columns import Names, as_names
 from analytics.pl import canvas
 from analytics.pl.canvas import Save, styled
@@ -86,5 +86,11 @@ def metrics_by_group(
             axes.plot(table[rate], heights, "o", color=colour, markersize=4, label=name)
         axes.set_xlabel(rate.replace("_", " ").capitalize())
         axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    groupings = {
+        step["settings"]["prediction"]: step["settings"]["groupby"]
+        for step in recorded_steps(adata)
+        if step["step"] == "metrics_by_group"
+    }
+    panels[0].set_ylabel(canvas.wrap(groupings.get(names[0], ""), 20))
     canvas.legend_above(panels[0])
     return canvas.finish_panels(panels, show, save)

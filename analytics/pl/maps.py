@@ -14,6 +14,7 @@ from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 
 from analytics.data import CATEGORICAL, frame, require_among, require_numeric, require_result
+from analytics.data.alterations import altered_among
 from analytics.data.columns import Names, as_floats, as_names
 from analytics.data.features import inferred_type
 from analytics.data.slots import group_codes, named_column, plane, row_groups
@@ -148,7 +149,8 @@ def _coloured_panels(
     if not columns:
         draw_points(panels[0], points, BLUE, size, alpha=alpha)
     for axes, (name, cells) in zip(panels, columns.items(), strict=False):
-        axes.set_title(wrap(readable(name)))
+        is_rescaled = name not in adata.obs and altered_among(adata, "rescaled", [name], layer)
+        axes.set_title(wrap(readable(name) + (", rescaled" if is_rescaled else "")))
         if inferred_type(cells) == CATEGORICAL:
             labels = row_groups(adata, name, layer=layer)
             if groups is not None:

@@ -90,7 +90,8 @@ def missing_values_matrix(
     image = axes.imshow(stripes.T, shades, aspect="auto", interpolation="none", vmin=0, vmax=1, extent=extent)
     axes.figure.colorbar(image, ax=axes, label="Missing", format=PercentFormatter(1), shrink=0.6)
     canvas.label_rows(axes, mask)
-    axes.set(xlabel="Row", title=title)
+    axes.set_xlabel("Row")
+    axes.set_title(title, loc="right")
     return canvas.finish(axes, show, save)
 
 
@@ -111,7 +112,8 @@ def missing_values_barplot(
     bars = axes.barh(canvas.label_rows(axes, shares.index), shares, color=canvas.RED)
     axes.bar_label(bars, [f"{share:.1%}" for share in shares], padding=2, color=canvas.INK, fontsize=8)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.set(xlim=(0, 1.08), xlabel=f"Missing, of {len(mask):,} values", title=title)
+    axes.set(xlim=(0, 1.08), xlabel=f"Missing, of {len(mask):,} values")
+    axes.set_title(title, loc="right")
     return canvas.finish(axes, show, save)
 
 
@@ -152,5 +154,6 @@ def missing_values_dendrogram(
     axes.plot(np.transpose(tree["dcoord"]), (np.transpose(tree["icoord"]) - 5) / 10, color=canvas.BLUE)
     canvas.label_rows(axes, mask.columns[tree["leaves"]])
     axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.set(xlabel="Rows in which only one is missing", title=title)
+    axes.set_xlabel("Rows in which only one is missing")
+    axes.set_title(title, loc="right")
     return canvas.finish(axes, show, save)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +12,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator
 
 from analytics.data import frame, require_numeric, require_result
 from analytics.pl.canvas import BLUE, INK, Save, finish, palette, rows_height, styled, wrap
-from analytics.pl.estimates import draw_intervals, nth, plot_axes
+from analytics.pl.estimates import draw_intervals, nth, plot_axes, readable_term
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -80,7 +79,9 @@ def _draw_fit(axes: Axes, result: Any, x: str, colour: Any) -> None:
     }
     grid = pd.DataFrame({**typical, x: np.linspace(rows[x].min(), rows[x].max(), 100)})
     predicted = result.get_prediction(grid)
-    axes.plot(grid[x], predicted.predicted_mean, color=colour, label=wrap(result.model.formula, 60))
+    axes.plot(
+        grid[x], predicted.predicted_mean, color=colour, label=wrap(readable_term(result.model.formula), 60)
+    )
     axes.fill_between(grid[x], *predicted.conf_int().T, color=colour, alpha=0.2, linewidth=0)
 
 
@@ -107,7 +108,7 @@ def cox_ph_forestplot(
     if is_aft:
         ratios = ratios.filter(regex=r"^(lambda|alpha|mu)_: (?!Intercept$)", axis=0)
         ratios = ratios.rename(lambda name: name.partition(": ")[2])
-    names = [_readable(name) for name in ratios.index] if labels is None else list(labels)
+    names = [readable_term(name) for name in ratios.index] if labels is None else list(labels)
     if len(names) != len(ratios):
         raise InputError(f"labels must have a name for each of the {len(ratios)} terms.")
     xlabel = f"{'Time' if is_aft else 'Hazard'} ratio, with {ratios.columns[1].split()[-1]} interval"
@@ -133,9 +134,3 @@ def _ratio_ticks(low: float, high: float) -> np.ndarray:
         steps = (1, 1.5, 2, 3, 5, 7) if high / low < 15 else (1, 2, 5) if high / low < 500 else (1,)
         ticks = LogLocator(subs=steps, numticks=9).tick_values(low, high)
     return np.array([tick for tick in ticks if low <= tick <= high])
-
-
-def _readable(term: str) -> str:
-    """The term `C(ward)[T.east]` or `ward[T.east]` as `ward: east`."""
-    term = re.sub(r"\bC\((\w+)(?:, Treatment\(.*?\))?\)", r"\1", term)
-    return re.sub(r"\[T\.(.*?)(?:\.0)?\]", r": \1", term)

@@ -65,6 +65,7 @@ def bar_panels(
         colours = np.where(is_grey[title] if is_grey else False, GREY, np.where(values < 0, BLUE, RED))
         rows = label_rows(axes, [shorten(readable(name), 40) for name in values.index])
         axes.barh(rows, values.where(np.isfinite(values)), color=colours)
+        axes.locator_params(axis="x", nbins=4)
         axes.axvline(0, color="#888888", linewidth=0.8)
         axes.set(title=wrap(title), xlabel=xlabel)
     limits = np.array([axes.get_xlim() for axes in drawn])

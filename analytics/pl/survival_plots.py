@@ -13,7 +13,7 @@ from analytics.data import require_result, unknown_name
 from analytics.data.columns import Names, as_names
 from analytics.pl import canvas
 from analytics.pl.canvas import BLUE, INK, Save, finish, shorten, styled
-from analytics.pl.estimates import nth, plot_axes
+from analytics.pl.estimates import nth, plot_axes, readable_term
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -43,7 +43,7 @@ def kaplan_meier(
     `kmfs` is a fitter, a list of them, or a dict of fitters or of their tables. `color` and the `ci_` options
     have an entry per curve.
     """
-    tables = _tables(kmfs)
+    tables, first = _tables(kmfs), _first(kmfs)
     is_hazard = "cumulative_hazard" in next(iter(tables.values()))
     defaults = (
         {"ylabel": "Cumulative hazard"}
@@ -53,7 +53,9 @@ def kaplan_meier(
     end = max(table.index[-1] for table in tables.values())
     blocks = int(bool(np.any(at_risk_counts))) + int(display_survival_statistics)
     height = 4.0 + 0.18 * blocks * (len(tables) + 1)
-    axes = plot_axes(ax, 6.6, height, {"xlabel": "Time", "xlim": (0, end or 1), **defaults})
+    axes = plot_axes(
+        ax, 6.6, height, {"xlabel": getattr(first, "duration_col", "Time"), "xlim": (0, end or 1), **defaults}
+    )
     colours = [nth(color, at, usual) for at, usual in enumerate(canvas.palette(len(tables)))]
     for at, (name, table) in enumerate(tables.items()):
         times, (value, lower, upper) = _steps(table, start=float(not is_hazard))
@@ -66,10 +68,16 @@ def kaplan_meier(
             band = {"color": colours[at], "alpha": nth(ci_alpha, at, 0.15), "linewidth": 0, "label": label}
             axes.fill_between(times, lower, upper, step="post", **band)
     if len(tables) > 1:
-        axes.legend(loc="upper left" if is_hazard else "best")
+        axes.legend(loc="upper left" if is_hazard else "best", title=getattr(first, "grouped_by", None))
     axes.grid(grid)
     _write_below(axes, tables, colours, bool(np.any(at_risk_counts)), display_survival_statistics)
     return finish(axes, show, save)
+
+
+def _first(kmfs: Any) -> Any:
+    if isinstance(kmfs, Mapping):
+        return next(iter(kmfs.values()))
+    return kmfs[0] if isinstance(kmfs, list | tuple) else kmfs
 
 
 def _tables(kmfs: Any) -> dict[str, pd.DataFrame]:
@@ -212,5 +220,5 @@ def cox_ph_assumptions(
             range(len(middles)), means[name], 1.96 * errors[name], fmt="o", color=BLUE, markersize=3
         )
         axes.set_xticks(range(len(middles)), [f"{float(f'{time:.2g}'):g}" for time in middles], fontsize=7)
-        axes.set(title=shorten(name, 36), xlabel=cph.duration_col, ylabel="Log hazard ratio")
+        axes.set(title=shorten(readable_term(name), 36), xlabel=cph.duration_col, ylabel="Log hazard ratio")
     return canvas.finish_panels(panels, show, save)

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from analytics.data import column
 from analytics.data.columns import PATIENT_KEY, Names, coded_matrix, numeric_positions
 from analytics.data.columnwise import read_columns
+from analytics.data.slots import group_name
 from analytics.pl import canvas
 from analytics.pl.canvas import Save
 from analytics.pp.simple_imputation import time_column
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 _MOST_PANELS = 24
 _DEFAULT_PANELS = 6
+_MOST_TIMES, _PERIODS = 100, 24
 
 
 @canvas.styled
@@ -40,7 +42,7 @@ def timeseries(
     """A panel for each feature: the median and quartiles of each group, or a line for each of `obs_names`.
 
     Time is a layer's third axis, or else `time_key`; then `obs_names` are values of `patient_key`.
-    Without `var_names`, the first six numeric features are drawn.
+    Without `var_names`, the first six numeric features are drawn. Over 100 times are pooled into 24 periods.
     """
     if layer is None and "tem_data" in adata.layers:
         layer = "tem_data"
@@ -55,6 +57,8 @@ def timeseries(
         if has_time_axis
         else _times(adata, time_key)
     )
+    if obs_names is None and times.nunique() > _MOST_TIMES:
+        times = times.groupby(pd.cut(times, _PERIODS, labels=False).to_numpy()).transform("mean")
     lines: pd.Categorical = np.repeat(
         _lines(adata, obs_names, groupby, None if has_time_axis else patient_key).array, repeats
     )
@@ -68,7 +72,13 @@ def timeseries(
             axes.fill_between(
                 quartiles.index, quartiles[0.25], quartiles[0.75], color=colours[name], alpha=0.2, linewidth=0
             )
-            axes.plot(quartiles[0.5], ".-", color=colours[name], markersize=3, label=canvas.shorten(name, 30))
+            axes.plot(
+                quartiles[0.5],
+                ".-",
+                color=colours[name],
+                markersize=3,
+                label=canvas.shorten(group_name(name), 30),
+            )
         axes.set(title=canvas.wrap(adata.var_names[at]), xlabel=times.name)
         axes.tick_params(axis="x", rotation=30 if times.dtype.kind == "M" else 0)
     if obs_names is None:

@@ -87,21 +87,21 @@ class Donors:
 
     @cached_property
     def _candidates(self) -> np.ndarray:
-        """One search serves most cells. Row n holds each query's n-th nearest."""
-        return np.ascontiguousarray(_nearest(self._reference, self._queries, 4 * self._count + 12).T)
+        """One search serves most cells."""
+        return _nearest(self._reference, self._queries, 4 * self._count + 12)
 
     def of(self, rows: np.ndarray, has_value: np.ndarray) -> np.ndarray:
         """A row of donors, nearest first, for each of these query rows."""
         count = min(self._count, int(has_value.sum()))
-        donors, found = np.empty((len(rows), count), np.int32), np.zeros(len(rows), np.intp)
-        waiting = np.arange(len(rows))
-        for candidates in self._candidates:
-            offered = candidates[rows[waiting]]
+        donors, waiting = np.empty((len(rows), count), np.int32), np.arange(len(rows))
+        for width in (2 * count, None):
+            offered = self._candidates[rows[waiting], :width]
             is_donor = has_value[offered]
-            served = waiting[is_donor]
-            donors[served, found[served]] = offered[is_donor]
-            found[served] += 1
-            if not len(waiting := waiting[found[waiting] < count]):
+            places = is_donor.cumsum(axis=1, dtype=np.int32)
+            is_served = places[:, -1] >= count
+            is_taken = is_donor & (places <= count) & is_served[:, None]
+            donors[waiting[is_served]] = offered[is_taken].reshape(-1, count)
+            if not len(waiting := waiting[~is_served]):
                 return donors
         lenders = np.flatnonzero(has_value)
         donors[waiting] = lenders[_nearest(self._reference[lenders], self._queries[rows[waiting]], count)]

@@ -192,9 +192,14 @@ def log_norm(
 def offset_negative_values(adata: AnnData, layer: str | None = None, copy: bool = False) -> Transform:
     """Add one number to every numeric feature, just large enough that no value is negative."""
     positions = numeric_positions(adata, None, layer)
-    minima = column_minima(coded_matrix(adata, layer)[0])[positions]
-    refuse_infinite(adata.var_names[positions[minima == -np.inf]])
-    shift = [Formula(scales.lowered, (minima.min(initial=0),))]
+    values = coded_matrix(adata, layer)[0]
+    if isinstance(values, np.ndarray) and len(positions) == adata.n_vars:
+        least = np.fmin.reduce(values, axis=None, initial=0)
+    else:
+        least = column_minima(values)[positions].min(initial=0)
+    if least == -np.inf:
+        refuse_infinite(adata.var_names[positions[column_minima(values)[positions] == least]])
+    shift = [Formula(scales.lowered, (least,))]
     return partial(_normalize, method="offset", layer=layer, changes=dict.fromkeys(positions.tolist(), shift))
 
 

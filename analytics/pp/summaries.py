@@ -17,6 +17,7 @@ from analytics.data.columns import Names, as_names, coded_matrix
 from analytics.data.columnwise import long_form
 from analytics.data.features import TYPE_KEY
 from analytics.data.matrices import in_memory
+from analytics.distribution import mid_ranks
 from analytics.pp.simple_imputation import time_column
 from omop_adapter.errors import InputError
 
@@ -143,7 +144,7 @@ def pearson(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _spearman(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Ranks depend on which rows a pair shares, so pairs with different gaps are ranked again."""
-    ranks = pd.DataFrame(values).rank().to_numpy()
+    ranks = np.array([mid_ranks(cells) for cells in np.ascontiguousarray(values.T)]).T
     correlations, p_values = pearson(ranks)
     is_known, places = ~np.isnan(values.T), np.nan_to_num(ranks.T).astype(int)
 
@@ -151,8 +152,9 @@ def _spearman(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         tied = np.bincount(places)
         return (np.cumsum(tied) - tied / 2)[places]
 
+    patterns = pd.factorize(np.array([np.packbits(each).tobytes() for each in is_known], object))[0].tolist()
     for one, other in combinations(range(values.shape[1]), 2):
-        if not np.array_equal(is_known[one], is_known[other]):
+        if patterns[one] != patterns[other]:
             rows = is_known[one] & is_known[other]
             found = pearson(np.array([shared_ranks(places[at][rows]) for at in (one, other)]).T)
             for table, pair in zip((correlations, p_values), found, strict=True):

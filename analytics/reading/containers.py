@@ -32,6 +32,8 @@ def _backed_zarr(path: Path, mode: Any) -> AnnData:
     def on_disk(element: Any) -> Any:
         return element if isinstance(element, zarr.Array) else anndata.io.sparse_dataset(element)
 
+    # Each of zarr's threads keeps the memory of the chunks that it has unpacked.
+    zarr.config.set({"threading.max_workers": zarr.config.get("threading.max_workers", None) or 1})
     group: Any = zarr.open_group(path, mode=mode)
     return AnnData(
         on_disk(group["X"]) if "X" in group else None,

@@ -92,9 +92,9 @@ def physionet2012(folder: str | Path, *, hourly: bool = False, columns_obs_only:
     for source in files:
         with source.open() as stream:
             stay = source.filename.removesuffix(".txt").encode()
-            lines += [b"%b,%b" % (stay, line) for line in stream.read().splitlines()[1:]]
+            lines.append((b"\n%b," % stay).join([b"", *stream.read().splitlines()[1:]]))
     values = pd.read_csv(
-        io.BytesIO(b"\n".join(lines)),
+        io.BytesIO(b"".join(lines)),
         names=[PATIENT_KEY, "time", "name", "value"],
         dtype={"time": "category", "name": "category"},
     )

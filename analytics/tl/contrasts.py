@@ -16,6 +16,7 @@ from scipy.sparse import csc_array, csr_array, issparse
 
 from analytics.data import dense
 from analytics.data.slots import indicator
+from analytics.distribution import mid_ranks
 
 _FEW_EVENTS = 10
 # The exponent of each statistic in Cressie and Read's family.
@@ -196,21 +197,19 @@ def ranked(values: Any) -> Any:
     if not issparse(values):
         ranks = np.array(values.T, order="C")
         for cells in ranks:
-            measured = ~np.isnan(cells)
-            cells[measured] = _mid_ranks(cells[measured], 0)
+            cells[:] = _ranks_from_zero(cells, 0)
         return ranks.T
     ranks = csc_array(values, copy=True)
     ranks.eliminate_zeros()
     for cells in np.split(ranks.data, ranks.indptr[1:-1]):
-        cells[:] = _mid_ranks(cells, ranks.shape[0] - len(cells))
+        cells[:] = _ranks_from_zero(cells, ranks.shape[0] - len(cells))
     return ranks.tocsr()
 
 
-def _mid_ranks(cells: np.ndarray, unstored_zeros: int) -> np.ndarray:
-    _, levels, counts = np.unique(np.append(cells, 0), return_inverse=True, return_counts=True)
-    counts[levels[-1]] += unstored_zeros - 1
-    ranks = np.cumsum(counts) - (counts - 1) / 2
-    return (ranks - ranks[levels[-1]])[levels[:-1]]
+def _ranks_from_zero(cells: np.ndarray, unstored_zeros: int) -> np.ndarray:
+    rank_of_zero = np.count_nonzero(cells < 0) + (np.count_nonzero(cells == 0) + 1) / 2
+    ranks = mid_ranks(cells) - rank_of_zero
+    return ranks + np.sign(cells) * unstored_zeros / 2 if unstored_zeros else ranks
 
 
 def independence(table: np.ndarray, design_effect: np.ndarray, exponent: float) -> Test:

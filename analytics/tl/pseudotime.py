@@ -41,29 +41,33 @@ def dpt(
     require_between("n_dcs", n_dcs, 2)
     adata = working_copy(adata, copy)
     graph, candidates = neighbor_graph(adata, neighbors_key), _root_candidates(adata, root)
-    _, pieces = connected_components(graph, connection="strong")
+    is_mapped = _has_diffusion_map(adata, graph, n_dcs)
+    # Each further piece of a graph adds an eigenvalue of 1.
+    is_whole = is_mapped and adata.uns["diffmap_evals"][1] < 1 - 1e-5
+    pieces = np.zeros(adata.n_obs, int) if is_whole else connected_components(graph, connection="strong")[1]
     is_joined = pieces == np.bincount(pieces[candidates]).argmax()
     candidates = candidates[is_joined[candidates]]
     if is_joined.sum() < 3:
         raise InputError("The root is joined to almost no other row. Choose another, or raise n_neighbors.")
 
     if is_joined.all():
-        if not _has_diffusion_map(adata, graph, n_dcs):
+        if not is_mapped:
             diffmap(adata, max(n_dcs, 3), neighbors_key=neighbors_key)
         values, vectors = adata.uns["diffmap_evals"][:n_dcs], adata.obsm["X_diffmap"][:, :n_dcs]
     else:
         values, vectors = diffusion_components(graph[is_joined][:, is_joined], n_dcs)
     # Only the steady state is left unweighted. On a long course, the next eigenvalues are also nearly 1.
     weights = np.append(1, values[1:] / (1 - values[1:].astype(float)).clip(1e-9))
-    places = np.full((adata.n_obs, len(weights)), np.nan)
-    places[is_joined] = vectors * weights
-    among = places[candidates]
+    places, rows = vectors * weights, np.flatnonzero(is_joined)
+    among = places[np.searchsorted(rows, candidates)]
     start = int(candidates[np.linalg.norm(among - np.median(among, axis=0), axis=1).argmin()])
 
     adata.uns["iroot"] = start
     if n_branchings:
         _find_branches(adata, n_dcs, n_branchings, min_group_size, allow_kendall_tau_shift, neighbors_key)
-    distances = np.linalg.norm(places - places[start], axis=1)
+    places -= places[np.searchsorted(rows, start)].copy()
+    distances = np.full(adata.n_obs, np.nan)
+    distances[rows] = np.sqrt(np.einsum("ij,ij->i", places, places))
     adata.obs["dpt_pseudotime"] = distances / np.nanmax(distances)
     record_step(
         adata, "dpt", n_dcs=n_dcs, iroot=start, n_branchings=n_branchings, rows_not_joined=(~is_joined).sum()
@@ -91,7 +95,7 @@ def _has_diffusion_map(adata: AnnData, graph: Any, count: int) -> bool:
     """Whether there is a map with enough components that belongs to this graph, and not to an earlier one."""
     if "X_diffmap" not in adata.obsm or len(adata.uns.get("diffmap_evals", ())) < count:
         return False
-    density = np.ravel(graph.sum(axis=1))
+    density = graph @ np.ones(adata.n_obs, graph.dtype)
     steady = np.sqrt(graph @ (1 / density) / density)
     return np.allclose(np.abs(adata.obsm["X_diffmap"][:, 0]), steady / np.linalg.norm(steady), 1e-2, 0)
 

@@ -257,6 +257,7 @@ def _fit_groups(
     fitters = {}
     for name, members in groups.items():
         fitters[name] = fit(lives[members], name)
+        fitters[name].grouped_by, fitters[name].duration_col = groupby, rows.table.columns[0]
         fitters[name].patient_ids = None if ids is None else ids[members]
     if not groupby:
         adata.uns[uns_key] = fitters[label].event_table

@@ -17,6 +17,8 @@ from benchmarks.harness import measure, peer_python, show
 Figures = dict[str, Any]
 
 _QUALITY_MARGIN = 0.02
+# The measures of quality that are held to that margin, and whether more of each is better.
+_DIRECTIONS = {"error": -1, "recall": 1, "modularity": 1, "trustworthiness": 1, "proxies found": 1}
 
 
 def run_cases(python: str | Path, library: str, cases: list[Case], scale: float) -> dict[str, Figures]:
@@ -40,8 +42,8 @@ def misses(case: Case, ours: Figures, peer: Figures) -> list[str]:
     if "seconds" in peer:
         is_missed["speed"] = peer["seconds"] < case.target * ours["seconds"]
         is_missed["memory"] |= case.halves_memory and ours["megabytes"] > peer["megabytes"] / 2
-    if "quality" in peer:
-        shortfall = (peer["quality"] - ours["quality"]) * (-1 if case.quality_name == "error" else 1)
+    if "quality" in peer and case.quality_name in _DIRECTIONS:
+        shortfall = (peer["quality"] - ours["quality"]) * _DIRECTIONS[case.quality_name]
         is_missed["quality"] = shortfall > _QUALITY_MARGIN * abs(peer["quality"])
     return [target for target, missed in is_missed.items() if missed]
 

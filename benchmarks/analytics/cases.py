@@ -44,8 +44,8 @@ class Case:
 
     `make(library, rows)` builds the input and `run(library, data)` is timed. `quality(data, result)` scores
     the outcome. A `fresh` case gets a process of its own, and its time includes the import; the others are
-    first run on a few rows, so that neither library pays for loading or compiling. Plots share what they load,
-    and need no such run. The name starts with that of the function.
+    first run on a few rows, so that neither library pays for loading or compiling. A name starts
+    with that of the function.
     """
 
     name: str

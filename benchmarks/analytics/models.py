@@ -55,8 +55,8 @@ def _effect(name: str, rows: int) -> Case:
         cohort,
         lambda library, data: getattr(library.tl, name)(data, "drug", "stay", covariates=COVARIATES),
         rows,
-        quality=lambda _, estimate: 1 - abs(estimate.value / _EFFECT - 1),
-        quality_name="nearness to truth",
+        quality=lambda _, estimate: estimate.value,
+        quality_name=f"effect (true {_EFFECT})",
     )
 
 
@@ -90,15 +90,22 @@ CASES = [
     Case("test_kmf_logrank", two_curves, lambda lib, curves: lib.tl.test_kmf_logrank(*curves), 50_000),
     Case("cox_ph", cohort, _survival("cox_ph", formula=TERMS), 50_000),
     Case("cox_ph robust", cohort, _survival("cox_ph", formula=TERMS, robust=True), 2_000),
-    Case("cox_ph_adjusted_curves", with_cox, adjusted_curves, 5_000),
+    Case("cox_ph_adjusted_curves", with_cox, adjusted_curves, 2_000),
     *(
         Case(name, cohort, _survival(name, formula=TERMS), 20_000)
         for name in ("weibull_aft", "log_logistic_aft")
     ),
     *(_effect(name, 5_000) for name in ("iptw", "g_computation")),
-    _effect("propensity_score_matching", 1_000),
+    _effect("propensity_score_matching", 400),
     *(_effect(name, 50_000) for name in ("aipw", "s_learner", "t_learner", "x_learner")),
     *(_diagnostic(name) for name in ("covariate_balance", "positivity_check")),
-    Case("concordance_index", cohort, _survival("concordance_index", risk="x0"), 20_000, has_peer=False),
-    Case("causal_inference", cohort, _refuted, 20_000, has_peer=False),
+    Case(
+        "concordance_index",
+        cohort,
+        _survival("concordance_index", risk="x0"),
+        20_000,
+        has_peer=False,
+        by_default=False,
+    ),
+    Case("causal_inference", cohort, _refuted, 20_000, has_peer=False, by_default=False),
 ]

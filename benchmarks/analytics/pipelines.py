@@ -33,7 +33,7 @@ def biobank(lib: Library, rows: int) -> Any:
 
 
 def on_disk(suffix: str) -> Any:
-    """A file of 1,000 features, in its library's own chunks. It is filled piece by piece, to count no memory."""
+    """A file of 1,000 features, in its library's own chunks, filled in pieces to take little memory."""
 
     def make(_: Library, rows: int) -> tuple[TemporaryDirectory[str], Path]:
         import anndata
@@ -43,6 +43,7 @@ def on_disk(suffix: str) -> Any:
         empty = anndata.AnnData(
             **{name: pd.DataFrame(index=np.arange(size).astype(str)) for name, size in frames.items()}
         )
+        import_module("zarr").config.set({"threading.max_workers": 1})
         getattr(empty, f"write_{suffix}")(path)
         if suffix == "zarr":
             group = import_module("zarr").open_group(path, mode="r+", use_consolidated=False)
@@ -138,6 +139,7 @@ CASES = [
             fresh=True,
             has_peer=False,
             most_megabytes=200,
+            by_default=suffix == "zarr",
         )
         for suffix in ("zarr", "h5ad")
     ),

@@ -6,6 +6,7 @@ import io
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 import numpy as np
@@ -15,25 +16,42 @@ from benchmarks.analytics.cases import Case, Library, patients
 
 FEATURES = [f"f{at}" for at in range(8)]
 _ROWS = 2_000
-
-
-def render(library: Library, drawn: Any) -> None:
-    """Sequela's plots lay themselves out, and ehrapy's are cropped on saving, as scanpy and Jupyter do it."""
-    from matplotlib import pyplot
-
-    if type(drawn).__module__.startswith("holoviews"):
-        figure = import_module("holoviews").render(drawn, "matplotlib")
-    else:
-        figure = pyplot.gcf()
-    figure.savefig(io.BytesIO(), dpi=100, bbox_inches=None if library.is_ours else "tight")
-    pyplot.close("all")
+# matplotlib cannot draw these of ehrapy, so they are timed only until they are a web page.
+_BOKEH_ONLY = ("causal_effect", "love_plot")
 
 
 def plot(name: str, make: Callable[[Library, int], Any], *arguments: Any, **options: Any) -> Case:
     def run(library: Library, data: Any) -> None:
-        render(library, getattr(library.pl, name)(data, *arguments, **options))
+        from matplotlib import pyplot
 
-    return Case(f"pl.{name}", make, run, _ROWS, warms_up=False)
+        with NamedTemporaryFile(suffix=".png") as file:
+            saving = {"save": file.name} if library.is_ours else {}
+            drawn = getattr(library.pl, name)(data, *arguments, **options, **saving)
+            if not library.is_ours and name in _BOKEH_ONLY:
+                import_module("holoviews").save(drawn, io.BytesIO(), fmt="html", backend="bokeh")
+            elif not library.is_ours:
+                _save_as_scanpy_does(drawn, file.name)
+        pyplot.close("all")
+
+    # Plots share what they load, so only those that are first to need a library warm up.
+    return Case(
+        f"pl.{name}",
+        make,
+        run,
+        _ROWS,
+        warms_up=name in ("missing_values_matrix", "catplot", "dendrogram", "ols"),
+    )
+
+
+def _save_as_scanpy_does(drawn: Any, path: str) -> None:
+    from matplotlib import pyplot
+
+    if type(drawn).__module__.startswith("holoviews"):
+        figures = [import_module("holoviews").render(drawn, "matplotlib")]
+    else:
+        figures = list(map(pyplot.figure, pyplot.get_fignums()))
+    for figure in figures:
+        figure.savefig(path, dpi=150, bbox_inches="tight")
 
 
 @cache
@@ -48,10 +66,8 @@ def explored(library: Library, rows: int) -> Any:
     data.uns |= {"draw_graph": {"params": {"layout": "fa"}}, "iroot": 0}
     library.tl.dpt(data)
     order = data.obs["dpt_pseudotime"].argsort().to_numpy()
-    data.obs["dpt_groups"], data.obs["dpt_order_indices"], data.obs["f0_"] = (
-        data.obs["group"],
-        order,
-        data.X[:, 0],
+    data.obs = data.obs.assign(
+        dpt_groups=data.obs["group"], dpt_order=order.argsort(), dpt_order_indices=order, f0_=data.X[:, 0]
     )
     data.uns["dpt_changepoints"] = np.array([rows // 2])
     library.tl.paga(data, groups="group")
@@ -72,8 +88,14 @@ def modelled(library: Library, rows: int) -> Any:
 
 @cache
 def factored(library: Library, rows: int) -> Any:
-    data = explore.over_time(library, rows)
-    library.tl.ncp(data, layer="tem_data", n_iter_max=20)
+    data = in_states(library, rows)
+    library.tl.ncp(data, layer="tem_data", rank=2, n_iter_max=20)
+    return data
+
+
+def in_layer(library: Library, rows: int) -> Any:
+    data = prepare.table(12)(library, rows)
+    data.layers["values"] = data.X.astype(float)
     return data
 
 
@@ -89,6 +111,7 @@ def result_of(name: str, *arguments: Any, **options: Any) -> Callable[[Library, 
 
 
 _BY_GROUP = ("dotplot", "heatmap", "matrixplot", "stacked_violin", "tracksplot")
+_RANKING = "rank_features_groups"
 _CAUSES = {"covariates": models.COVARIATES}
 
 CASES = [
@@ -96,7 +119,7 @@ CASES = [
         plot(f"missing_values_{kind}", prepare.table(30))
         for kind in ("matrix", "barplot", "heatmap", "dendrogram")
     ),
-    *(plot(name, prepare.table(12)) for name in ("variable_correlations", "variable_dependencies")),
+    *(plot(name, in_layer, layer="values") for name in ("variable_correlations", "variable_dependencies")),
     *(plot(name, explored, color="group") for name in ("pca", "umap", "tsne", "diffmap", "draw_graph")),
     plot("embedding", explored, "umap", color="f0"),
     plot("embedding_density", explored),
@@ -109,17 +132,17 @@ CASES = [
     plot("clustermap", explored, "group"),
     plot("dendrogram", explored, "group"),
     plot("rank_features_groups", explored, n_features=10),
-    *(plot(f"rank_features_groups_{name}", explored, n_features=2) for name in _BY_GROUP),
-    plot("rank_features_groups_violin", explored, "a", n_features=3),
+    *(plot(f"rank_features_groups_{name}", explored, n_features=2, key=_RANKING) for name in _BY_GROUP),
+    plot("rank_features_groups_violin", explored, "a", n_features=3, key=_RANKING),
     plot("rank_features_supervised", explored),
     *(plot(name, explored) for name in ("paga", "paga_compare", "dpt_timeseries", "dpt_groups_pseudotime")),
     plot("paga_path", explored, ["a", "b", "c"], FEATURES),
     plot("stratified_table_one", explored),
-    plot("sankey_diagram", in_states, columns=["group", "side"]),
-    plot("sankey_diagram_time", in_states, var_name="f0", layer="tem_data"),
+    plot("sankey_diagram", in_states, columns=["group", "side"], cmap="tab10"),
+    plot("sankey_diagram_time", in_states, var_name="f0", layer="tem_data", cmap="tab10"),
     plot("timeseries", explore.over_time, obs_names=["0", "1"], var_names=FEATURES[:3]),
     plot("ncp", factored),
-    plot("ncp_cluster_trajectories", factored, layer="tem_data", cluster_key="group"),
+    plot("ncp_cluster_trajectories", factored, layer="tem_data", cluster_key="side"),
     plot("ols", models.cohort, x="x0", y="stay"),
     plot("kaplan_meier", models.two_curves),
     *(plot(name, modelled) for name in ("cox_ph_forestplot", "cox_ph_adjusted_curves")),

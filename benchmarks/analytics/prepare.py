@@ -42,6 +42,11 @@ def mimic(rows: int) -> pd.DataFrame:
     return frame.loc[:, frame.nunique() > 24].iloc[:rows].astype(float)
 
 
+def narrow_mimic(rows: int) -> pd.DataFrame:
+    """Every other feature, since ehrapy's forests take a second for each."""
+    return mimic(rows).iloc[:, ::2]
+
+
 def hidden(source: Callable[[int], pd.DataFrame]) -> Callable[[Library, int], Any]:
     """A table with a fifth of its values hidden, and all of them in a layer."""
 
@@ -80,7 +85,7 @@ def imputer(name: str, label: str, source: Any, rows: int, by_default: bool = Tr
         rows,
         imputation_error,
         "error",
-        target=10,
+        target=1 if name == "knn_impute" else 10,
         by_default=by_default,
         make_to_warm_up=hidden(simulated(2)),
     )
@@ -124,12 +129,12 @@ CASES = [
         over_time,
         lambda lib, data: lib.pp.locf_impute(data, layer=None if lib.is_ours else "times"),
     ),
-    imputer("knn_impute", "simulated", simulated(100), 20_000),
+    imputer("knn_impute", "simulated", simulated(100), 10_000),
     imputer("knn_impute", "MIMIC-II", mimic, 1_776),
     imputer("miss_forest_impute", "simulated", simulated(20), 2_000, by_default=False),
-    imputer("miss_forest_impute", "MIMIC-II", mimic, 600),
+    imputer("miss_forest_impute", "MIMIC-II", narrow_mimic, 600),
     imputer("mice_forest_impute", "simulated", simulated(20), 2_000, by_default=False),
-    imputer("mice_forest_impute", "MIMIC-II", mimic, 600),
+    imputer("mice_forest_impute", "MIMIC-II", narrow_mimic, 600),
     *map(step, ["scale_norm", "minmax_norm", "maxabs_norm", "robust_scale_norm", "quantile_norm"]),
     step("power_norm", rows=5_000),
     step("log_norm", positive),

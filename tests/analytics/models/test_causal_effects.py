@@ -232,3 +232,14 @@ def test_arms_that_never_overlap_are_not_compared_in_silence(confounded, as_adat
 def test_unusable_columns_are_named(confounded, as_adata, change, covariates, message):
     with pytest.raises(InputError, match=message):
         tl.iptw(as_adata(confounded().assign(**change)), "drug", "stay", covariates=covariates)
+
+
+def test_one_treated_patient_gets_no_interval(as_adata):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(200, 2)), columns=["age", "stay"]).assign(
+        drug=np.arange(200) < 8
+    )
+    adata = as_adata(table.astype(float))
+    adata.obs["person_id"] = np.arange(200) // 8
+    with pytest.raises(InputError, match="Too few patients have 'drug' = 1: 1"):
+        tl.aipw(adata, "drug", "stay", covariates=["age"])
