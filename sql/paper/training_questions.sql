@@ -31,7 +31,9 @@ reaction AS (
 ),
 
 paired AS (
-    SELECT reaction_concept_id AS asked_id, kept.* FROM kept JOIN reaction USING (reaction_concept_id)
+    SELECT reaction.reaction_concept_id AS asked_id, kept.*
+    FROM kept
+    JOIN reaction ON reaction.reaction_concept_id = kept.reaction_concept_id
     UNION ALL
     SELECT reaction.reaction_concept_id, kept.*
     FROM kept

@@ -9,6 +9,7 @@ from sqlglot.generators.spark import SparkGenerator
 from sqlglot.transforms import eliminate_window_clause
 
 from omop_adapter.database.engines.base import PORTABLE_FUNCTIONS
+from omop_adapter.errors import DatabaseError
 from omop_adapter.ids import HEX_DIGITS
 
 DIALECT = "spark"
@@ -75,7 +76,15 @@ def _exact_percentile(quantile: exp.PercentileCont) -> None:
         quantile.replace(exp.Anonymous(this="PERCENTILE", expressions=[quantile.this, quantile.expression]))
 
 
+def _refuse_reordered_columns(union: exp.Union) -> None:
+    """After USING, Spark's `table.*` lists the shared columns first, and a union matches by position."""
+    for rows in (union.this.unnest(), union.expression.unnest()):
+        if rows.is_star and any(join.args.get("using") for join in rows.args.get("joins") or ()):
+            raise DatabaseError("Spark would misalign a UNION of * over a join with USING. Join with ON.")
+
+
 _RULES: dict[type, Any] = {
+    exp.Union: _refuse_reordered_columns,
     # Spark cannot add a frame to a named window.
     exp.Select: eliminate_window_clause,
     exp.CTE: lambda named: named.set("materialized", None),

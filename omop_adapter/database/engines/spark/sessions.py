@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import re
 import socket
 import sys
 from collections.abc import Iterator
@@ -162,7 +163,11 @@ def _explain(error: Any) -> str:
     if isinstance(error, AnalysisException):
         return str(error).strip().splitlines()[0].split(" SQLSTATE")[0]
     if isinstance(error, PythonException):
-        return "Python failed on an executor. Each needs this version of Sequela, at PYSPARK_PYTHON."
+        kinds = re.findall(r"^[\w.]*Error\b", str(error), re.MULTILINE) or ["an error"]
+        return (
+            f"Python stopped on an executor with {kinds[-1]}. Each needs this version of Sequela, in the "
+            "Python that PYSPARK_PYTHON named when Spark started."
+        )
     if isinstance(error, PySparkException):
         condition = error.getCondition()
     else:
