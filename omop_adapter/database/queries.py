@@ -61,7 +61,7 @@ def _identity(value: Any) -> Hashable:
     if isinstance(value, Iterable) and not isinstance(value, str):
         return tuple(map(_identity, value))
     # 1, 1.0 and True are equal, but are different literals.
-    return type(value), value
+    return type(value).__name__, value
 
 
 def subquery(query: Query, /, **parameters: Any) -> exp.Subquery:
