@@ -87,6 +87,7 @@ def require_published(db: Database, step: str, name: str) -> int:
     run_id = published_run(db, step, name)
     if run_id is None:
         command = "sequela run" if name == MAIN else f"sequela {step} --name {name}"
+        command = "sequela evaluate" if step == "evaluation" else command
         raise InputError(f"No {step} results are kept under the name {name}. Run `{command}` first.")
     return run_id
 

@@ -6,7 +6,8 @@ from omop_adapter.schema.results import RESULT_VIEWS, RUN_TABLES
 
 WRITTEN_BACK = ("cdm.observation", "cdm.note", "cdm.fact_relationship")
 # Lookups hold unrounded numbers and the ids of records, and what they yield is compared elsewhere.
-RESULTS = [name for name in RUN_TABLES if name != "adr_lookup"]
+# The ablation is no part of a run.
+RESULTS = [name for name, table in RUN_TABLES.items() if name != "adr_lookup" and table.step != "evaluation"]
 PUBLISHED = (*RESULTS, *RESULT_VIEWS, "mention", "local_concept", "rejected_record", *WRITTEN_BACK)
 # When and by which run a row was made is no part of the answer.
 INCIDENTAL = ["run_id", "nlp_date", "nlp_datetime"]
