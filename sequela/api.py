@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from analytics.pushdown.stored import Stored
     from dst.adr.paper import Ablation
     from dst.adr.settings import AdrSettings
+    from fhir_adapter.findings.files import WrittenFindings
     from sequela.exchange import PullResult
     from sequela.network.exporting import Exported
     from sequela.server.tokens import Token
@@ -273,14 +275,14 @@ class Connection:
 
         return pull(self._db, url, **settings)
 
-    def findings(self, out: StrPath) -> Any:
+    def findings(self, out: StrPath) -> list[WrittenFindings]:
         """Write the probable reactions as FHIR resources, in NDJSON files."""
         from sequela.exchange import export_findings
 
         with self._reading() as db:
             return export_findings(db, out)
 
-    def send_findings(self, url: str | None = None, **settings: Any) -> Any:
+    def send_findings(self, url: str | None = None, **settings: Any) -> Counter[str]:
         """Bring a FHIR server's copy of the probable reactions up to date."""
         from sequela.exchange import send_findings
 

@@ -40,7 +40,7 @@ Seed = Annotated[int, typer.Option(help="The same seed gives the same hospital."
 
 
 @contextmanager
-def _progress() -> Iterator[None]:
+def showing_progress() -> Iterator[None]:
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
     columns = (
@@ -83,7 +83,7 @@ def run(
 ) -> None:
     """The main job: load, notes, store, strata, reactions, write-back and a report."""
     settings = reactions.given() | loading.given() | notes.given() | cohort.given()
-    with _progress():
+    with showing_progress():
         summary = sq.connect(**database.given()).run(inputs, out=out, identifiers=identifiers, **settings)
     console.print(summary)
 
@@ -91,7 +91,7 @@ def run(
 @app.command()
 def demo(out: Out = Path("sequela-demo"), patients: Patients = 3000, seed: Seed = 0) -> None:
     """Run the main job on a small simulated hospital, and see what it finds."""
-    with _progress():
+    with showing_progress():
         result = sq.demo(out, patients, seed)
     console.print(result.summary)
     marks = result.marks
@@ -108,7 +108,7 @@ def load(
     inputs: Annotated[list[Path], typer.Argument(help=INPUTS)],
 ) -> None:
     """Load FHIR or OMOP files into the CDM."""
-    with _progress():
+    with showing_progress():
         summary = sq.connect(**database.given()).load(inputs, **loading.given())
     console.print(summary)
 
@@ -117,7 +117,7 @@ def load(
 @with_groups
 def notes(database: DatabaseOptions, reading: NoteOptions, cohort: CohortOptions) -> None:
     """Find symptom and drug mentions in notes."""
-    with _progress():
+    with showing_progress():
         summary = sq.connect(**database.given()).notes(**reading.given(), **cohort.given())
     console.print(summary)
 
@@ -135,7 +135,7 @@ def store(
 ) -> None:
     """Build the visit-by-feature store, its quality metrics and strata."""
     connection = sq.connect(**database.given())
-    with _progress():
+    with showing_progress():
         summary = connection.build_store(**settings.given(), **cohort.given())
     console.print(summary, f"Kept under the name {summary.name}.")
     if export:
@@ -148,7 +148,7 @@ def store(
 @with_groups
 def adr(database: WritingOptions, reactions: ReactionOptions, cohort: CohortOptions) -> None:
     """Score drug-reaction signals and cases, and write probable reactions back."""
-    with _progress():
+    with showing_progress():
         summary = sq.connect(**database.given()).adr(**reactions.given(), **cohort.given())
     console.print(summary)
 
@@ -173,7 +173,7 @@ def analyze(
     out: Annotated[Path | None, typer.Option(help="The folder to write to; else sequela-out/NAME.")] = None,
 ) -> None:
     """Run a declared study into result tables and a report."""
-    with _progress():
+    with showing_progress():
         summary = sq.connect(**database.given()).analyze(study, out=out)
     console.print(summary)
 
@@ -210,7 +210,7 @@ def evaluate(
     """Repeat the DEP-DST paper's experiments, out of fold."""
     from sequela.summary import as_table
 
-    with _progress():
+    with showing_progress():
         if heart:
             tables = {"heart": sq.heart_experiment(heart, seed=candidates.seed or 0)}
         else:
@@ -239,7 +239,7 @@ def simulate(
 ) -> None:
     """Write a simulated OMOP hospital, with leaflets and the true cause of every symptom."""
     chosen = {name: value for name, value in locals().items() if value is not None}
-    with _progress():
+    with showing_progress():
         hospital = sq.simulate(chosen.pop("out"), **chosen)
     console.print(f"{sum(hospital.rows.values()):,} rows written. Next:")
     files = f"{hospital.cdm} --leaflets {hospital.leaflets} --controls {hospital.controls}"

@@ -8,7 +8,7 @@ import typer
 
 import sequela as sq
 from omop_adapter.errors import InputError, SequelaError
-from sequela.cli.commands import _progress, app, console
+from sequela.cli.commands import app, console, showing_progress
 from sequela.cli.options import DatabaseOptions, Options, with_groups
 
 
@@ -57,7 +57,7 @@ def pull(
             )
         console.print(pull_through(server, asked))
         return
-    with _progress():
+    with showing_progress():
         result = sq.connect(**database.given()).pull(
             url, types=types, file_hosts=file_host, **asked, **fhir.given()
         )
