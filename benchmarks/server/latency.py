@@ -6,6 +6,7 @@ The hospital's whole history comes from FHIR. It is scored on DuckDB, and copied
 from __future__ import annotations
 
 import argparse
+import random
 import shutil
 import tempfile
 import time
@@ -39,22 +40,31 @@ CASE_SECONDS, CARD_SECONDS, PAGE_SECONDS = 2.0, 0.2, 0.5
 POLL_SECONDS = 0.05
 # A day on which no simulated patient has a record.
 AFTER_HISTORY = 3650
-PAGES = (
-    "/signals",
-    "/signals?unlisted=true",
-    "/signals/{drug_concept_id}/{reaction_concept_id}",
-    "/alerts",
-    "/cases",
-    "/cases/{episode_id}/{drug_concept_id}",
-    "/patients/{person_id}",
-    "/review",
-    "/review/signals",
-    "/network",
-    "/models",
-    "/strata",
-    "/disparities",
-    "/quality",
-)
+# Each is filled in from a case drawn at random, so that few requests repeat.
+PAGES = {
+    "overview": "/",
+    "signals": "/signals?every_pair=1&page={page}",
+    "signals by drug": "/signals?every_pair=1&drug={drug_concept_id}",
+    "signals by disease": "/signals?disease={disease}",
+    "alerts": "/alerts",
+    "pair": "/signals/{drug_concept_id}/{reaction_concept_id}",
+    "cases": "/cases?page={page}",
+    "every case": "/cases?every_pair=1&page={page}",
+    "cases by disease": "/cases?disease={disease}",
+    "review queue": "/review?page={page}",
+    "case": "/cases/{episode_id}/{drug_concept_id}",
+    "search": "/patients?number={person_id}",
+    "patient": "/patients/{person_id}",
+    "network": "/network?reaction={reaction_concept_id}",
+    "models": "/models",
+    "strata": "/strata",
+    "stratum": "/strata/{stratum}?page={page}",
+    "disparities": "/disparities?measure={measure}",
+    "disparities by drug": "/disparities?drug={drug_concept_id}&measure={measure}",
+    "quality": "/quality",
+}
+# Nothing that is timed reads the store's cells, and copying them would take most of the time.
+NOT_COPIED = {"installation", "visit_feature", "person_feature"}
 
 Timings = dict[tuple[str, float], list[float]]
 
@@ -73,16 +83,17 @@ def run(options: argparse.Namespace) -> None:
         hospital = options.hospital or folder / "hospital.duckdb"
         if not hospital.exists():
             _build(hospital, folder, options.patients)
+        drawn = _draw_subjects(hospital, options.samples + 1)
         for engine in options.engines:
             with (
                 _copy(hospital, folder, engine, options.postgres_url) as target,
                 ServerProcess(target) as server,
             ):
-                timings = _measure(server, options.samples)
-            for (what, limit), seconds in timings.items():
+                timings = _measure(server, drawn)
+            for (what, limit), (first, *seconds) in timings.items():
                 median, p95 = (float(each) for each in np.quantile(seconds, [0.5, 0.95]))
-                rows.append([engine, what, 1000 * median, 1000 * p95, 1000 * limit, p95 / limit])
-    show("Latency", ["Engine", "Measure", "Median, ms", "p95, ms", "Target, ms", "p95 / target"], rows)
+                rows.append([engine, what, *(round(1000 * each) for each in (first, median, p95, limit))])
+    show("Milliseconds", ["Engine", "Measure", "First", "Later: median", "p95", "Target"], rows)
 
 
 def _build(hospital: Path, folder: Path, patients: int) -> None:
@@ -107,7 +118,7 @@ def _copy(hospital: Path, folder: Path, engine: str, url: str | None) -> Iterato
 def _fill(hospital: Path, url: str) -> str:
     source, target = Database(hospital), Database(url)
     stored = [
-        f"results.{model.stored_name()}" for name, model in RESULT_TABLES.items() if name != "installation"
+        f"results.{model.stored_name()}" for name, model in RESULT_TABLES.items() if name not in NOT_COPIED
     ]
     with source.transaction(read_only=True), target.transaction():
         install(target, create_cdm=True)
@@ -126,11 +137,26 @@ def _fill(hospital: Path, url: str) -> str:
     return url
 
 
-def _measure(server: ServerProcess, samples: int) -> Timings:
+def _draw_subjects(hospital: Path, count: int) -> list[dict[str, Any]]:
+    db, draw = Database(hospital), random.Random(0)
+    with db.transaction(read_only=True):
+        cases = db.fetch(query("SELECT * FROM results.adr_case ORDER BY episode_id LIMIT :most"), most=count)
+        choices = {
+            "disease": db.read("results.adr_indication")["disease_concept_id"].to_pylist(),
+            "stratum": db.read("results.stratum")["stratum_id"].to_pylist(),
+            "page": range(1, 11),
+            "measure": ["probable", "reaction", "labs", "notes"],
+        }
+    return [
+        case | {name: draw.choice(among) for name, among in choices.items()} for case in cases.to_pylist()
+    ]
+
+
+def _measure(server: ServerProcess, drawn: list[dict[str, Any]]) -> Timings:
     with server.client() as client:
         client.timeout = httpx.Timeout(120)
-        cases = _get(client, "/api/cases", limit=samples + 1)["rows"]
-        patients = [str(number) for number in range(1, samples + 2)]
+        cases = _get(client, "/api/cases", limit=1)["rows"]
+        patients = [str(number) for number in range(1, len(drawn) + 1)]
         timings = {
             ("Notification to scored case", CASE_SECONDS): _time_cases(server, client, cases[0], patients)
         }
@@ -140,8 +166,10 @@ def _measure(server: ServerProcess, samples: int) -> Timings:
                 for each in patients
             ]
             timings[f"Card: {hook}", CARD_SECONDS] = _time(calls)
-        for page in PAGES:
-            timings[page, PAGE_SECONDS] = _time([partial(client.get, page.format(**case)) for case in cases])
+        for name, page in PAGES.items():
+            timings[f"Page: {name}", PAGE_SECONDS] = _time(
+                [partial(client.get, page.format(**each)) for each in drawn]
+            )
     return timings
 
 
@@ -185,13 +213,12 @@ def _sequel(patient: str, case: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _time(calls: list[Callable[[], httpx.Response]]) -> list[float]:
-    """The first call pays for imports, and is left out."""
     seconds = []
     for call in calls:
         started = time.perf_counter()
         call().raise_for_status()
         seconds.append(time.perf_counter() - started)
-    return seconds[1:]
+    return seconds
 
 
 def _get(client: httpx.Client, path: str, **asked: Any) -> Any:
