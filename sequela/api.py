@@ -419,6 +419,9 @@ def _reaction_settings(
     files: dict[str, Any] = {
         key: tuple(map(Path.absolute, existing_paths(given.get(key)))) for key in ("leaflets", "controls")
     }
+    # A server's refit reads these again, from whichever folder it was started in.
+    lists = ("reactions", "auxiliaries", "lab_kinds", "lab_thresholds", "lab_links")
+    files |= {key: Path(given[key]).expanduser().absolute() for key in lists if given.get(key)}
     settings = AdrSettings(**given | files)
     apart = [cohort and cohort.name, settings.method != "default" and settings.method]
     return settings, _name_for(name, "-".join(filter(None, apart)) or MAIN)
