@@ -6,6 +6,7 @@ import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -22,6 +23,7 @@ from sequela.network.sheets import write_sheet
 from sequela.outputs import make_folder
 
 MIN_CELL_COUNT = 5
+_CELL_COUNTS = range(1, 1001)
 # A digest of this many persons together cannot be traced to any of them.
 _PERSONS_PER_MARK, _LEAST_DIFFERENT_PERSONS = 30, 20
 _SITE_NAME = re.compile(r"[^\W\d_][\w .()-]{0,49}")
@@ -53,10 +55,7 @@ def export(
     """Write the results kept under `name` to the folder `out`, in OHDSI's results format."""
     _check(site, min_cell_count)
     adr_run, study_run = (published_run(db, step, name) for step in ("adr", "analysis"))
-    fit, study = (
-        next(iter(read_rows(db, table, run_id).to_pylist()), {})
-        for table, run_id in (("network_protocol", adr_run), ("study_protocol", study_run))
-    )
+    fit, study = _only_row(db, "network_protocol", adr_run), _only_row(db, "study_protocol", study_run)
     if not fit and not study:
         raise InputError(_why_nothing(name, adr_run or study_run))
 
@@ -107,8 +106,8 @@ def _check(site: str | None, min_cell_count: int) -> None:
         raise InputError(
             "A site's name starts with a letter, and has up to 50 letters, digits, spaces and . _ - ( )."
         )
-    if min_cell_count not in layout.CELL_COUNTS:
-        raise InputError(f"min_cell_count must be a whole number from 1 to {layout.CELL_COUNTS[-1]:,}.")
+    if min_cell_count not in _CELL_COUNTS:
+        raise InputError(f"min_cell_count must be a whole number from 1 to {_CELL_COUNTS[-1]:,}.")
 
 
 def _why_nothing(name: str, run_id: int | None) -> str:
@@ -121,6 +120,11 @@ def _why_nothing(name: str, run_id: int | None) -> str:
         f"The results under the name {name} hold nothing to share. They need the default method, data enough "
         "to score reactions, and a run by this version of Sequela."
     )
+
+
+def _only_row(db: Database, table: str, run_id: int | None) -> dict[str, Any]:
+    rows = read_rows(db, table, run_id).to_pylist()
+    return rows[0] if rows else {}
 
 
 def _frame(db: Database, table: str, run_id: int | None) -> pd.DataFrame:
@@ -165,5 +169,5 @@ def _write(out: StrPath, tables: dict[str, pd.DataFrame], site: str) -> Path:
         write_sheet(
             folder / f"{table}.csv", rows.sort_values([field.name for field in fields if field.is_key])
         )
-    write_sheet(folder / layout.SPECIFICATION, layout.specification())
+    write_sheet(folder / layout.SPECIFICATION_FILE, layout.SPECIFICATION)
     return folder

@@ -129,7 +129,7 @@ def _read(place: str, files: dict[str, Source]) -> Export:
 
 
 def _require_known_format(source: Source) -> None:
-    column = Column(layout.VERSION.name, Kind.INTEGER, required=True)
+    column = Column("format_version", Kind.INTEGER, required=True)
     for version in set(read_table(source, [column])[column.name].to_pylist()) - {layout.FORMAT_VERSION}:
         advice = "Update Sequela." if version > layout.FORMAT_VERSION else "Ask the site to export again."
         raise InputError(
@@ -145,15 +145,18 @@ def _read_table(source: Source, fields: Sequence[layout.Field]) -> pd.DataFrame:
         if field.data_type == "varchar":
             rows[field.name] = rows[field.name].map(unguarded, na_action="ignore")
         if field.allowed:
-            allowed, values = field.allowed, rows[field.name]
-            if isinstance(allowed, range):
-                fits, words = values.between(allowed[0], allowed[-1]), f"from {allowed[0]} to {allowed[-1]}"
-            else:
-                fits, words = values.isin(allowed), " or ".join(allowed)
-            _refuse(source, rows, values.notna() & ~fits, f"{field.name} must be {words}")
+            fits, words = _are_allowed(rows[field.name], field.allowed)
+            _refuse(source, rows, rows[field.name].notna() & ~fits, f"{field.name} must be {words}")
     keys = [field.name for field in fields if field.is_key]
     _refuse(source, rows, rows.duplicated(keys), "repeats an earlier row")
     return rows.sort_values(keys, ignore_index=True)
+
+
+def _are_allowed(values: pd.Series, allowed: str) -> tuple[pd.Series, str]:
+    least, _, most = allowed.partition("..")
+    if most:
+        return values.between(int(least), int(most)), f"from {least} to {most}"
+    return values.isin(allowed.split("|")), allowed.replace("|", " or ")
 
 
 def _flaws(export: Export) -> Iterator[tuple[str, pd.Series, str]]:

@@ -192,7 +192,9 @@ def _check_limits(top: _Top) -> None:
     if top.data is None:
         if top.reactions is None or top.steps or top.outputs or top.save_data:
             raise InputError("data is missing. Only a study of [reactions] alone needs none.")
-    elif not 1 <= len(top.steps) <= MOST_STEPS or len(top.outputs) > MOST_OUTPUTS:
+    elif not top.steps:
+        raise InputError("steps is missing.")
+    elif len(top.steps) > MOST_STEPS or len(top.outputs) > MOST_OUTPUTS:
         raise InputError(f"A study has 1 to {MOST_STEPS} steps, and {MOST_OUTPUTS} outputs at most.")
 
 

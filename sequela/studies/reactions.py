@@ -30,7 +30,7 @@ class Reactions:
         for key in given:
             if key not in known:
                 raise unknown_name("setting", key, known)
-        settings = {
+        settings: dict[str, Any] = {
             key: [value] if key in _SEVERAL_FILES and isinstance(value, str) else value
             for key, value in given.items()
         }
@@ -42,4 +42,5 @@ class Reactions:
             settings[key] = tuple(found_file(folder, each) for each in settings[key])
         for key in settings.keys() & _ONE_FILE:
             settings[key] = found_file(folder, settings[key])
-        return cls(AdrSettings(**{"seed": seed} | settings), Cohort.of(cohort and found_file(folder, cohort)))
+        settings.setdefault("seed", seed)
+        return cls(AdrSettings(**settings), Cohort.of(cohort and found_file(folder, cohort)))

@@ -90,7 +90,9 @@ def band_shapes(risk_days: int) -> BandShapes:
     for _ in range(SHAPES):
         chosen.append(int((prior @ np.minimum(nearest[:, None], distances)).round(9).argmin()))
         nearest = np.minimum(nearest, distances[chosen[-1]])
-    gathered = np.bincount(distances[chosen].round(9).argmin(axis=0), prior / prior.sum(), SHAPES)
+    gathered = np.bincount(distances[chosen].round(9).argmin(axis=0), prior / prior.sum(), SHAPES).astype(
+        float
+    )
     weights = means[chosen][gathered > 0]
     lengths = (np.minimum(LAST_DAY, YEAR) + 1 - FIRST_DAY) * (FIRST_DAY >= 0) * (FIRST_DAY_OFF == 0)
     return BandShapes(weights, gathered[gathered > 0], np.clip(weights @ lengths, 1, YEAR / 2))

@@ -16,10 +16,9 @@ from dst.adr.synthesis.bands import BANDS, FIRST_DAY
 
 MILLION = 1_000_000
 LEAFLETS = ("listed", "unlisted", "absent")
-STATUSES = COUNTED, REMEDY, UNORDERED = "counted", "remedy", "unordered"
+COUNTED, REMEDY, UNORDERED = "counted", "remedy", "unordered"
 # A site's reading of the first day, and the chance that it gives to a reaction there.
 FIRST_DAY_TRUST = {"reaction": 0.95, "doubtful": 0.6, "treatment": 0.0, "unstated": np.nan}
-FIRST_DAYS = tuple(FIRST_DAY_TRUST)
 CLEAR_FIRST_DAY = 0.8
 SHARE_DIGITS, EFFECT_DIGITS, TOTAL_DIGITS = 3, 5, 2
 PERCENT_STEP = 10
@@ -66,15 +65,13 @@ def release_pairs(
         **_judgements(pairs, shown, shares, is_counted)
     )
     rows = is_counted & ~is_revealed
+    per_million = _significant(np.maximum(shares * MILLION, 1), SHARE_DIGITS).round().astype(int)
     baseline_share = np.clip((baseline + 1e-9) / (expected + 1e-9), 0.01, 1)
     calm_share = np.where(shown > 0, _percent(calm / np.maximum(episodes, 1), PERCENT_STEP // 2), np.nan)
     cells = pairs.loc[pairs.index[rows].repeat(len(BANDS)), _CODES].assign(
         band_id=np.tile(np.arange(len(BANDS)), rows.sum()),
         episodes=shown[rows].ravel(),
-        expected_per_million=_significant(np.maximum(shares[rows] * MILLION, 1), SHARE_DIGITS)
-        .round()
-        .astype(int)
-        .ravel(),
+        expected_per_million=per_million[rows].ravel(),
         baseline_percent=_percent(baseline_share[rows], 1).ravel(),
         observed_baseline_percent=pd.array(calm_share[rows].ravel(), "Int64"),
     )
@@ -100,11 +97,10 @@ def _revealed_by_twin(pairs: pd.DataFrame, episodes: Floats, shown: Ints, is_cou
 def _judgements(pairs: pd.DataFrame, shown: Ints, shares: Floats, is_counted: Flags) -> dict[str, np.ndarray]:
     """The fit contests only a drug with an excess, so its findings leave only if shown counts have one."""
     known = np.maximum(shown, 0)
-    has_excess = (known > known.sum(axis=1, keepdims=True) * shares)[:, FIRST_DAY >= 0].any(
-        axis=1
-    ) & is_counted
+    is_raised = known > known.sum(axis=1, keepdims=True) * shares
+    has_excess = is_raised[:, FIRST_DAY >= 0].any(axis=1) & is_counted
     log_odds = pairs["first_day_log_odds"].to_numpy(float)
-    reaction, doubtful, treatment, unstated = FIRST_DAYS
+    reaction, doubtful, treatment, unstated = FIRST_DAY_TRUST
     readings = {
         unstated: (shown[:, FIRST_DAY == 0] <= 0).any(axis=1) | ~is_counted,
         treatment: log_odds < LEAST_REACTION_LOG_ODDS,

@@ -35,7 +35,8 @@ class SiteCounts:
         """The pairs in a range of places, which are counted from its start."""
         part = slice(*np.searchsorted(self.rows, [start, stop]))
         arrays = {field.name: getattr(self, field.name)[part] for field in fields(self)[1:]}
-        return replace(self, **arrays | {"rows": self.rows[part] - start})
+        arrays["rows"] = self.rows[part] - start
+        return replace(self, **arrays)
 
     def biased(self, ratios: Floats) -> SiteCounts:
         """As they would be expected with these rate ratios by band."""

@@ -73,9 +73,9 @@ def _judgements(pairs: Pairs, knowledge: Knowledge, inference: Inference, insepa
 
 
 def _tally_rows(pairs: Pairs, run_id: int) -> pa.Table:
-    tallies, membership = pairs.tallies, bands.membership(pairs.shapes.grid).astype(float)
+    tallies, membership = pairs.tallies, bands.membership(pairs.shapes.grid)
     by_cell = tallies.observed, tallies.weighted(1), tallies.expected, tallies.expected_at_baseline
-    observed, observed_baseline, expected, baseline = (each @ membership for each in by_cell)
+    observed, observed_baseline, expected, baseline = ((each @ membership).astype(float) for each in by_cell)
     other = bands.BANDS.index(bands.OTHER_TIME)
     for counts, at_baseline in ((observed, observed_baseline), (expected, baseline)):
         counts[:, other] = at_baseline[:, other] = np.maximum(

@@ -102,7 +102,6 @@ def test_hidden_counts_cannot_be_worked_out_from_the_export(sites, exports):
     }
     always_one = (lone["truth"] == 1).mean()
     for attack, guess in guesses.items():
-        print(attack, (lone["truth"] == guess).mean(), always_one)
         assert (lone["truth"] == guess).mean() < always_one + 0.1, attack
 
 
@@ -127,7 +126,8 @@ def test_postgresql_exports_the_same_bytes(postgres_server, hospital, site_files
     )
 
 
-def test_a_study_leaves_the_main_results_alone(sites):
+def test_a_study_reports_its_reactions_and_leaves_the_main_results_alone(hospital, sites):
+    assert 'id="signals"' in (hospital.folder / "report" / "report.html").read_text()
     assert len(sites[0].table("adr_signal", "network")) > 50
     with pytest.raises(sq.InputError, match="No adr results are kept under the name main"):
         sites[0].table("adr_signal")
