@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 _WEAK_INSTRUMENT = 10
 _FEW_EFFECTIVE_ROWS = 10
+# With fewer patients, an arm's own spread is unknown, and robust errors come out far too small.
+_LEAST_IN_ARM = 5
 
 
 @dataclass(frozen=True)
@@ -85,9 +87,11 @@ def estimate(
             "is left to compare. Check the overlap with sq.tl.positivity_check, or use fewer covariates."
         )
     error = _standard_error(sample, estimator, effect, n_bootstrap, np.random.default_rng(seed))
+    cautions = _cautions(question, effect.details)
+    if (fewest := _patients_in_smaller_arm(sample)) < _LEAST_IN_ARM:
+        error, cautions = None, (f"One arm has too few patients ({fewest}) for an interval.", *cautions)
     value, reach = float(effect.value), normal_quantile(0.05)
     lower, upper = (None, None) if error is None else (value - reach * error, value + reach * error)
-    cautions = _cautions(question, effect.details)
     for caution in cautions:
         warn(caution)
     params = {
@@ -111,6 +115,14 @@ def estimate(
     return CausalEstimate(
         method, question.treatment, outcome, value, error, lower, upper, len(sample), params, cautions
     )
+
+
+def _patients_in_smaller_arm(sample: Sample) -> float:
+    """A dose has no arms."""
+    if not np.array_equal(sample.treatment, sample.is_treated):
+        return np.inf
+    arms = sample.is_treated, ~sample.is_treated
+    return min(arm.sum() if sample.patients is None else len(np.unique(sample.patients[arm])) for arm in arms)
 
 
 def _is_separated(sample: Sample) -> bool:

@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 MOST_CORRELATION = 0.9
-# With fewer, an arm's own spread is unknown, and robust errors come out far too small.
-_LEAST_IN_ARM = 5
 
 
 class CovariateMirrorsTreatment(InputError):
@@ -111,8 +109,6 @@ def pose(
     table = rows.table
     require_covariates(table)
     given = (flags if is_binary else numbers)(table[treatment], "treatment").astype(float)
-    if outcome and np.isin(given, (0, 1)).all():
-        _require_arms(treatment, given, rows.patients)
     design = design_matrix(table, formula)
     standard = _standardised(design)
     if not instruments:
@@ -121,17 +117,6 @@ def pose(
     levers = _standardised(design_matrix(table, Formula.of(instruments)))
     sample = Sample(given, observed, standard, levers, rows.patients)
     return Question(treatment, outcome, formula, rows, sample, list(design.columns), excluded)
-
-
-def _require_arms(treatment: str, given: np.ndarray, patients: np.ndarray | None) -> None:
-    for arm in (0, 1):
-        is_member = given == arm
-        count = is_member.sum() if patients is None else len(np.unique(patients[is_member]))
-        if count < _LEAST_IN_ARM:
-            raise InputError(
-                f"Too few patients have {treatment!r} = {arm}: {count}, and an effect with an interval needs "
-                f"{_LEAST_IN_ARM}. Widen the cohort or the treatment."
-            )
 
 
 def _same_concept(adata: AnnData, treatment: str) -> list[str]:

@@ -241,5 +241,6 @@ def test_one_treated_patient_gets_no_interval(as_adata):
     )
     adata = as_adata(table.astype(float))
     adata.obs["person_id"] = np.arange(200) // 8
-    with pytest.raises(InputError, match="Too few patients have 'drug' = 1: 1"):
-        tl.aipw(adata, "drug", "stay", covariates=["age"])
+    with pytest.warns(ModelWarning, match=r"too few patients \(1\)"):
+        effect = tl.aipw(adata, "drug", "stay", covariates=["age"])
+    assert (effect.se, effect.ci_lower, effect.ci_upper) == (None, None, None)
