@@ -25,6 +25,7 @@ FEW_PATIENTS = "The excess rests on a handful of patients."
 
 def reasons_to_withhold(pairs: Pairs, estimate: Estimate, window: Window, unordered: Floats) -> np.ndarray:
     """By pair, the first diagnostic that fails, or the empty string."""
+    in_excess = np.where(estimate.observed > estimate.expected, estimate.observed, np.inf)
     failures = {
         REMEDY: pairs.is_remedy,
         UNORDERED: unordered > np.maximum(estimate.observed, estimate.expected),
@@ -32,7 +33,7 @@ def reasons_to_withhold(pairs: Pairs, estimate: Estimate, window: Window, unorde
         BEGINS_BEFORE: _straddles_start(pairs, window),
         TOO_FEW: np.maximum(estimate.observed, estimate.expected) < LEAST_EPISODES,
         NO_COMPARISON: pairs.tallies.episodes_of_patients - estimate.expected < LEAST_EXPECTED_OUTSIDE,
-        FEW_PATIENTS: pairs.harmed < LEAST_PATIENTS,
+        FEW_PATIENTS: np.minimum(pairs.harmed, in_excess) < LEAST_PATIENTS,
     }
     return np.select(list(failures.values()), list(failures), "")
 

@@ -8,7 +8,7 @@ from dst.adr.causes.tallies import INVERSE_RATES, Tallies
 from dst.adr.causes.windows import Flags, Floats, Grid
 
 # The prior spreads of log factors: on the whole effect, and on one band of days.
-SIZE_SPREAD, BAND_SPREAD = 0.2, 0.5
+SIZE_SPREAD, BAND_SPREAD = 0.2, 0.35
 # No effect ends as sharply as a shape, so each cell starts with at least this much of its neighbours'.
 LEAK = 0.08
 STANDARD_STEPS = np.linspace(-4, 4, 17)

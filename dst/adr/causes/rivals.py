@@ -58,7 +58,7 @@ def settle(search: Search, best: Fit) -> tuple[Fit, dict[Cause, Contest]]:
 
     Of two drugs that stand in for each other one must go, or each would seem to add nothing.
     """
-    swaps, contests = 0, {}
+    best, swaps, contests = _united(search, best), 0, {}
     while open_causes := [cause for cause in best.causes if cause not in contests]:
         cause = open_causes[0]
         contest = contests[cause] = _contest(search, best, cause)
@@ -93,6 +93,17 @@ def structural_log_odds(search: Search, model: Fit, drug: Cause) -> float:
         model = search.drop(model, other)
     quiet = _quiet_start(shapes.grid, Expectation(model).without(drug))
     return float(np.clip(quiet - DISEASE_SHAPE_LOG_ODDS, -DISEASE_SHAPE_LOG_ODDS, DISEASE_SHAPE_LOG_ODDS))
+
+
+def _united(search: Search, model: Fit) -> Fit:
+    """A drug that the shape favours takes all passing excess from its disease, which may contest it."""
+    lasting = search.series.pieces[Kind.DISEASE].shapes.is_lasting
+    for drug in [each for each in model.causes if each.kind is Kind.DRUG]:
+        diseases = {each for each in search.records.tied_to(drug) if each.kind is Kind.DISEASE}
+        passing = [term for term in model.sizes if term.cause in diseases and not lasting[term.shape]]
+        if passing and structural_log_odds(search, model, drug) > 0:
+            model = search.refit({term: size for term, size in model.sizes.items() if term not in passing})
+    return model
 
 
 def _odds_by_shape(search: Search, model: Fit, causes: list[Cause], others: list[Cause]) -> float:

@@ -58,7 +58,7 @@ class Search:
 
     def select(self) -> Expectation:
         """The best fit, grown from the hospital setting outwards; pairs of drugs come last."""
-        setting = self._grow(Expectation(self._fit({})), (Kind.STAY, Kind.SURGERY, Kind.TEST))
+        setting = self._grow(Expectation(self.refit({})), (Kind.STAY, Kind.SURGERY, Kind.TEST))
         self._setting = dict.fromkeys(setting.fit.sizes, Size())
         best = self._compounded(self._grow(setting, MAIN_KINDS))
         joint = self._grow(best, [Kind.INTERACTION])
@@ -67,7 +67,7 @@ class Search:
     def drop(self, model: Fit, cause: Cause) -> Fit:
         """The fit without a cause. A drug may have crowded out the hospital setting, which then returns."""
         sizes = self._setting | model.sizes if cause.kind.is_drug else model.sizes
-        return self._fit({term: size for term, size in sizes.items() if term.cause != cause})
+        return self.refit({term: size for term, size in sizes.items() if term.cause != cause})
 
     def score(self, model: Fit) -> float:
         return model.log_likelihood - sum(map(self._cost, model.sizes))
@@ -107,7 +107,7 @@ class Search:
             for number, shape, gain in zip(numbers, best, gains[np.arange(len(best)), best], strict=True)
         }
 
-    def _fit(self, start: Mapping[Term, Size]) -> Fit:
+    def refit(self, start: Mapping[Term, Size]) -> Fit:
         return fit(self.series, start, self._compound)
 
     def _compounded(self, best: Expectation) -> Expectation:
@@ -184,7 +184,7 @@ class Search:
     def extended(self, model: Fit, proposals: Mapping[Term, float], cost_share: float = 1.0) -> Fit:
         """Refit with the best proposals, then drop the terms that do not earn their cost."""
         chosen = sorted(proposals, key=lambda term: (-round(proposals[term], 6), term))[:MAX_PROPOSALS]
-        grown = self._fit(dict.fromkeys(chosen, Size()) | model.sizes)
+        grown = self.refit(dict.fromkeys(chosen, Size()) | model.sizes)
         return self._pruned(grown, lambda term: cost_share * self._cost(term))
 
     def _pruned(self, model: Fit, cost: Callable[[Term], float]) -> Fit:
@@ -192,7 +192,7 @@ class Search:
         needed: set[Term] = set()
         while weak := model.weak_terms(lambda term: -np.inf if term in needed else cost(term)):
             while True:
-                smaller = self._fit({term: size for term, size in model.sizes.items() if term not in weak})
+                smaller = self.refit({term: size for term, size in model.sizes.items() if term not in weak})
                 used = [term for term in weak if any(model.sizes[term])]
                 if not used or model.log_likelihood - smaller.log_likelihood <= sum(map(cost, used)):
                     model = smaller
