@@ -122,7 +122,8 @@ def _described(window: Flags) -> list[str]:
         first, last = FIRST_DAY[bands].min(), LAST_DAY[bands].max()
         late = FIRST_DAY_OFF[bands & (LAST_DAY.max() == LAST_DAY)]
         if late.size:
-            ending = " while taken" if late.max() == 0 else " once stopped" if late.min() > 0 else ""
+            is_off = FIRST_DAY_OFF[bands].min() > 0
+            ending = " while taken" if late.max() == 0 else " once stopped" if is_off else ""
             words.append(f"from day {first}{ending}")
         else:
             words.append(f"day {first}" if first == last else f"days {first} to {last}")
