@@ -16,6 +16,7 @@ from omop_adapter.errors import InputError, TooLittleData
 from omop_adapter.files.sources import StrPath
 from omop_adapter.installation import FORMAT_VERSION, install, recognise
 from omop_adapter.runs import MAIN, RunLog, require_published
+from sequela.arguments import Paths, existing_paths, name_for, reaction_settings, recorded_cohort
 from sequela.outputs import DEFAULT_OUT, make_folder
 from sequela.pipeline import Pipeline
 from sequela.summary import Readiness, Summary
@@ -27,13 +28,10 @@ if TYPE_CHECKING:
 
     from analytics.pushdown.stored import Stored
     from dst.adr.paper import Ablation
-    from dst.adr.settings import AdrSettings
     from fhir_adapter.findings.files import WrittenFindings
     from sequela.exchange import PullResult
     from sequela.network.exporting import Exported
     from sequela.server.tokens import Token
-
-Paths = StrPath | Iterable[StrPath] | None
 
 # Where a store with other than the default settings is kept, unless it is given a name.
 CUSTOM = "custom"
@@ -85,11 +83,13 @@ class Connection:
         files, term_files = existing_paths(*inputs), [path.absolute() for path in existing_paths(terms)]
         store = StoreSettings(cohort=cohort, cohort_table=cohort_table)
         limit = store.chosen_cohort
-        settings, name = _reaction_settings(adr_settings, name, limit)
+        settings, name = reaction_settings(adr_settings, name, limit)
         if out is not None:
             make_folder(out)
         recorded = (
-            asdict(settings) | {"terms": term_files, "medcat": medcat, "inputs": len(files)} | _noted(limit)
+            asdict(settings)
+            | {"terms": term_files, "medcat": medcat, "inputs": len(files)}
+            | recorded_cohort(limit)
         )
         # Loading and notes are slow and stand on their own, so each is committed as it ends.
         with self._running("run", name, recorded, create_cdm=bool(files)) as pipeline:
@@ -139,7 +139,7 @@ class Connection:
             Cohort.of(cohort, cohort_table),
         )
         with self._running(
-            "notes", MAIN, {"terms": term_files, "medcat": medcat} | _noted(limit)
+            "notes", MAIN, {"terms": term_files, "medcat": medcat} | recorded_cohort(limit)
         ) as pipeline:
             pipeline.read_notes(term_files, medcat, pipeline.select_cohort(limit))
         return pipeline.summary
@@ -155,7 +155,7 @@ class Connection:
 
         chosen = StoreSettings(**settings)
         limit = chosen.chosen_cohort
-        name = _name_for(name, limit.name if limit else MAIN if chosen.is_default else CUSTOM)
+        name = name_for(name, limit.name if limit else MAIN if chosen.is_default else CUSTOM)
         with self._running("store", name, {"store": chosen.to_json(), "seed": seed}) as pipeline:
             pipeline.date_events(pipeline.select_cohort(limit) or chosen.persons)
             pipeline.build_store(chosen, name, analyses, seed)
@@ -215,8 +215,8 @@ class Connection:
         a `cohort` or with `method="paper"` is, stays beside the main one and writes nothing back.
         """
         limit = Cohort.of(cohort, cohort_table)
-        chosen, name = _reaction_settings(settings, name, limit)
-        with self._running("adr", name, asdict(chosen) | _noted(limit)) as pipeline:
+        chosen, name = reaction_settings(settings, name, limit)
+        with self._running("adr", name, asdict(chosen) | recorded_cohort(limit)) as pipeline:
             if name == MAIN:
                 self._check_write_schema()
             pipeline.date_events(pipeline.select_cohort(limit))
@@ -345,9 +345,9 @@ class Connection:
         from dst.adr.engine import evaluate_paper
 
         limit = Cohort.of(cohort, cohort_table)
-        chosen, _ = _reaction_settings(settings | {"method": "paper"}, None, limit)
+        chosen, _ = reaction_settings(settings | {"method": "paper"}, None, limit)
         name = limit.name if limit else MAIN
-        with self._running("evaluate", name, asdict(chosen) | _noted(limit)) as pipeline:
+        with self._running("evaluate", name, asdict(chosen) | recorded_cohort(limit)) as pipeline:
             pipeline.date_events(pipeline.select_cohort(limit))
             ablation = evaluate_paper(pipeline.db, chosen)
             ablation.store(pipeline.db, pipeline.run_id)
@@ -400,40 +400,3 @@ class Connection:
             log = RunLog(db, command, name, settings)
             yield Pipeline(db, log)
             log.save(finished=True)
-
-
-def existing_paths(*given: Paths) -> list[Path]:
-    """One path, several, or none, each checked now so that a slip costs no waiting."""
-    groups = ([each] if isinstance(each, str | os.PathLike) else each or [] for each in given)
-    paths = [Path(path).expanduser() for group in groups for path in group]
-    if missing := [path for path in paths if not path.exists()]:
-        raise InputError(f"{missing[0]}: there is no such file or folder.")
-    return paths
-
-
-def _reaction_settings(
-    given: dict[str, Any], name: str | None, cohort: Cohort | None
-) -> tuple[AdrSettings, str]:
-    from dst.adr.settings import AdrSettings
-
-    files: dict[str, Any] = {
-        key: tuple(map(Path.absolute, existing_paths(given.get(key)))) for key in ("leaflets", "controls")
-    }
-    # A server's refit reads these again, from whichever folder it was started in.
-    lists = ("reactions", "auxiliaries", "lab_kinds", "lab_thresholds", "lab_links")
-    files |= {key: Path(given[key]).expanduser().absolute() for key in lists if given.get(key)}
-    settings = AdrSettings(**given | files)
-    apart = [cohort and cohort.name, settings.method != "default" and settings.method]
-    return settings, _name_for(name, "-".join(filter(None, apart)) or MAIN)
-
-
-def _noted(cohort: Cohort | None) -> dict[str, Any]:
-    return {"cohort": asdict(cohort)} if cohort else {}
-
-
-def _name_for(name: str | None, default: str) -> str:
-    if name == MAIN != default:
-        raise InputError(
-            f"Results with these settings never replace the main ones. Give a name other than {MAIN}."
-        )
-    return name or default

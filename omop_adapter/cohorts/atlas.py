@@ -29,7 +29,7 @@ def generate(db: Database, path: Path) -> None:
     """Make `work.cohort` from the definition in a file."""
     statements = [tree for tree in compile_definition(path) if not isinstance(tree, _CLEAN_UP)]
     read = {table.name for tree in statements for table in tree.find_all(exp.Table) if table.db == "cdm"}
-    made = {TARGET, *(tree.find(exp.Table).name for tree in statements if isinstance(tree, exp.Create))}
+    made = {TARGET, *(_written(tree).name for tree in statements if isinstance(tree, exp.Create))}
     for tree in statements:
         _require_plain(tree, made, path)
     empty = sorted(table for table in read if not db.scalar("load/has_rows", target=Name(f"cdm.{table}")))
@@ -55,7 +55,7 @@ def _require_plain(tree: Any, made: set[str], path: Path) -> None:
         table.name in CDM_TABLES if table.db == "cdm" else not table.db and table.name in named
         for table in tree.find_all(exp.Table)
     )
-    is_own_write = isinstance(tree, exp.Create | exp.Insert) and not tree.this.find(exp.Table).db
+    is_own_write = isinstance(tree, exp.Create | exp.Insert) and not _written(tree).db
     if not (tables_are_known and is_own_write) or tree.find(exp.Anonymous):
         raise InputError(f"{path} asks for something other than reading the tables of CDM 5.4.")
 
@@ -78,7 +78,7 @@ def _stand_ins(db: Database, empty: list[str], path: Path) -> dict[str, exp.Subq
 
 
 def _run(db: Database, tree: Any, made: set[str], stand_ins: dict[str, exp.Subquery]) -> None:
-    target, rows = _work(tree.this.find(exp.Table).name), tree.expression
+    target, rows = _work(_written(tree).name), tree.expression
     if rows is None:
         columns = {column.name: pa.int64() for column in tree.find_all(exp.ColumnDef)}
         db.upload(target, pa.schema(columns).empty_table())
@@ -102,6 +102,10 @@ def _run(db: Database, tree: Any, made: set[str], stand_ins: dict[str, exp.Subqu
             exp.TableAlias(this=exp.to_identifier("inserted"), columns=tree.this.expressions)
         )
         db.insert(target, exp.select(*(column.name for column in tree.this.expressions)).from_(named))
+
+
+def _written(tree: Any) -> exp.Table:
+    return tree.this.find(exp.Table)
 
 
 def _work(name: str) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 
 from omop_adapter.cohorts import Cohort
 from omop_adapter.errors import InputError
+from omop_adapter.files.sources import StrPath
 
 EVENT_DOMAINS = (
     "condition", "drug", "procedure", "device", "measurement", "observation", "mention", "drug_mention",
@@ -37,7 +38,7 @@ class StoreSettings:
     """The defaults give the main store. `docs/store.md` describes each setting."""
 
     per: str = "auto"
-    cohort: int | str | Path | None = None
+    cohort: int | StrPath | None = None
     cohort_table: str | None = None
     persons: Sequence[int] | None = None
     index_dates: Sequence[date] | None = None

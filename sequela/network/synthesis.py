@@ -17,7 +17,7 @@ from dst.adr.synthesis.sites import PAIR, Network, Release
 from dst.adr.synthesis.terms import DRUG, REACTION, Glossary, SharedTerm, named_pairs
 from omop_adapter.errors import InputError
 from omop_adapter.files.sources import StrPath
-from sequela.api import Paths, existing_paths
+from sequela.arguments import Paths, existing_paths
 from sequela.network import layout
 from sequela.network.reading import Export, read_exports
 from sequela.network.sheets import write_sheet

@@ -107,7 +107,9 @@ def test_the_report_in_a_browser(demo, published):
         page.on("request", lambda request: requested.append(request.url))
         page.goto(demo.summary.report.resolve().as_uri())
         headings = page.locator("h2").all_inner_texts()
-        widths = page.eval_on_selector_all("svg.chart", "charts => charts.map(chart => chart.getBBox().width)")
+        widths = page.eval_on_selector_all(
+            "svg.chart", "charts => charts.map(chart => chart.getBBox().width)"
+        )
         text = page.inner_text("body")
     assert headings == ["Signals", "Top cases", "Models", "Strata", "Data quality", "Steps"]
     assert len(widths) == 8

@@ -45,7 +45,9 @@ class Design:
         self.numbers = {term: number for number, term in enumerate(self.terms)}
         self.columns = [series.column(term) for term in self.terms]
         self.backgrounds, count = len(background), len(self.terms)
-        self.values = np.array([each.at_episodes for each in self.columns]).reshape(count, series.size)
+        self.values: Floats = np.array([each.at_episodes for each in self.columns], float).reshape(
+            count, series.size
+        )
         self.totals = np.array([each.totals for each in self.columns]).reshape(count, len(series.counts))
         self.term_of_parameter = np.r_[np.arange(count), np.arange(self.backgrounds, count)]
 
