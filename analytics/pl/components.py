@@ -93,7 +93,7 @@ def pca_overview(
 ) -> Any:
     """The rows on the first two of `components`, the shares of variance, and each component's loadings."""
     require_result(adata.uns, "pca", "sq.pp.pca")
-    numbers, colours = components.split(","), as_names(color) or [None]
+    numbers, colours = components.split(","), [[name] for name in as_names(color)] or [[]]
     panels = new_panels(len(colours) + 1 + len(numbers), 2, 5.2, 3.6)
     free = iter(panels)
     for name in colours:

@@ -30,7 +30,7 @@ def run_cases(python: str | Path, library: str, cases: list[Case], scale: float)
         for line in cost.output.splitlines():
             if line.startswith('{"name"'):
                 figures = json.loads(line)
-                results[figures["name"]] = figures | {"megabytes": cost.peak_megabytes}
+                results[figures["name"]] = figures
     return results
 
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
-from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from benchmarks.analytics.cases import SHARED_DATA, Case, Library, patients
@@ -33,35 +32,20 @@ def biobank(lib: Library, rows: int) -> Any:
 
 
 def on_disk(suffix: str) -> Any:
-    """A file of 1,000 features, in its library's own chunks, filled in pieces to take little memory."""
+    """A file of 1,000 features. Another process writes it, so that its memory does not count."""
 
     def make(_: Library, rows: int) -> tuple[TemporaryDirectory[str], Path]:
-        import anndata
-
-        folder, random = TemporaryDirectory(), np.random.default_rng(0)
-        path, frames = Path(folder.name) / f"visits.{suffix}", {"obs": rows, "var": 1_000}
-        empty = anndata.AnnData(
-            **{name: pd.DataFrame(index=np.arange(size).astype(str)) for name, size in frames.items()}
-        )
-        import_module("zarr").config.set({"threading.max_workers": 1})
-        getattr(empty, f"write_{suffix}")(path)
-        if suffix == "zarr":
-            group = import_module("zarr").open_group(path, mode="r+", use_consolidated=False)
-            values = group.create_array("X", shape=empty.shape, dtype=float)
-        else:
-            values = import_module("h5py").File(path, "r+").create_dataset("X", empty.shape, float)
-        values.attrs.update({"encoding-type": "array", "encoding-version": "0.2.0"})
-        height, width = values.chunks or (100, 1_000)
-        for top, left in product(range(0, rows, height), range(0, 1_000, width)):
-            size = min(height, rows - top), min(width, 1_000 - left)
-            values[top : top + height, left : left + width] = random.normal(size=size) + random.normal(
-                size=(size[0], 1)
-            )
-        if suffix == "zarr":
-            import_module("zarr").consolidate_metadata(path)
+        folder = TemporaryDirectory()
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(_write, path := Path(folder.name) / f"visits.{suffix}", rows).result()
         return folder, path
 
     return make
+
+
+def _write(path: Path, rows: int) -> None:
+    data = import_module("anndata").AnnData(patients(rows, 1_000).drop(columns="group").to_numpy())
+    getattr(data, f"write_{path.suffix[1:]}")(path)
 
 
 def out_of_core(lib: Library, file: tuple[Any, Path]) -> None:

@@ -17,7 +17,7 @@ from benchmarks.analytics.cases import Case, Library, patients
 FEATURES = [f"f{at}" for at in range(8)]
 _ROWS = 2_000
 # matplotlib cannot draw these of ehrapy, so they are timed only until they are a web page.
-_BOKEH_ONLY = ("causal_effect", "love_plot")
+_BOKEH_ONLY = ("causal_effect", "love_plot", "sankey_diagram", "sankey_diagram_time", "variable_correlations")
 
 
 def plot(name: str, make: Callable[[Library, int], Any], *arguments: Any, **options: Any) -> Case:
@@ -138,8 +138,8 @@ CASES = [
     *(plot(name, explored) for name in ("paga", "paga_compare", "dpt_timeseries", "dpt_groups_pseudotime")),
     plot("paga_path", explored, ["a", "b", "c"], FEATURES),
     plot("stratified_table_one", explored),
-    plot("sankey_diagram", in_states, columns=["group", "side"], cmap="tab10"),
-    plot("sankey_diagram_time", in_states, var_name="f0", layer="tem_data", cmap="tab10"),
+    plot("sankey_diagram", in_states, columns=["group", "side"]),
+    plot("sankey_diagram_time", in_states, var_name="f0", layer="tem_data"),
     plot("timeseries", explore.over_time, obs_names=["0", "1"], var_names=FEATURES[:3]),
     plot("ncp", factored),
     plot("ncp_cluster_trajectories", factored, layer="tem_data", cluster_key="side"),

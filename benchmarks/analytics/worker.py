@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import json
+import resource
 import sys
 import time
 import warnings
@@ -43,6 +44,7 @@ def time_case(case: Case, library: Library, scale: float) -> dict[str, float]:
         runs.append(_clocks() - started)
         gc.unfreeze()
     figures = dict(zip(("seconds", "cpu_seconds"), np.min(runs, axis=0), strict=True))
+    figures["megabytes"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     if case.quality:
         figures["quality"] = float(case.quality(data, result))
     return figures
