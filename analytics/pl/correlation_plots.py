@@ -106,6 +106,7 @@ def draw_correlations(
                 ha="center",
                 va="center",
                 size=7,
+                in_layout=False,
                 color="white" if abs(value) > 0.6 else "black",
             )
     return axes

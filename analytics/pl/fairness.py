@@ -46,7 +46,9 @@ def detect_bias(
     for (row, group), value in np.ndenumerate(values):
         if not np.isnan(value):
             ink = "white" if abs(value) > 0.6 * reach else "black"
-            axes.text(group, row, f"{value:.2f}", ha="center", va="center", color=ink, fontsize=8)
+            axes.text(
+                group, row, f"{value:.2f}", ha="center", va="center", color=ink, fontsize=8, in_layout=False
+            )
     axes.set_yticks(range(len(table)), map(canvas.shorten, table.index))
     groups = [canvas.shorten(name, 32) for name in table]
     axes.set_xticks(range(len(groups)), groups, rotation=40, ha="right", rotation_mode="anchor")

@@ -39,7 +39,7 @@ def plot(name: str, make: Callable[[Library, int], Any], *arguments: Any, **opti
         make,
         run,
         _ROWS,
-        warms_up=name in ("missing_values_matrix", "catplot", "dendrogram", "ols"),
+        warms_up=name in ("missing_values_matrix", "variable_correlations", "catplot", "dendrogram", "ols"),
     )
 
 
