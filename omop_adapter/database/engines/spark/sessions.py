@@ -82,7 +82,7 @@ class Session:
 
 def require_pyspark() -> None:
     if find_spec("pyspark") is None:
-        raise InputError("Spark needs an extra package: pip install 'sequela[spark]'.")
+        raise InputError("Spark needs an extra. In Sequela's source folder: pip install '.[spark]'.")
 
 
 def _reachable_host(address: Address) -> str:
