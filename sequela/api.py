@@ -81,8 +81,7 @@ class Connection:
         from omop_adapter.store import StoreSettings
 
         files, term_files = existing_paths(*inputs), [path.absolute() for path in existing_paths(terms)]
-        store = StoreSettings(cohort=cohort, cohort_table=cohort_table)
-        limit = store.chosen_cohort
+        limit = Cohort.of(cohort, cohort_table)
         settings, name = reaction_settings(adr_settings, name, limit)
         if out is not None:
             make_folder(out)
@@ -102,7 +101,9 @@ class Connection:
             pipeline.read_notes(term_files, medcat, persons)
             pipeline.commit()
             pipeline.date_events(persons)
-            pipeline.build_store(store, name if limit else MAIN, analyses=True, seed=settings.seed)
+            pipeline.build_store(
+                StoreSettings(persons=persons), name if limit else MAIN, analyses=True, seed=settings.seed
+            )
             pipeline.score_reactions(settings, name, self._write_schema)
         if out is not None:
             pipeline.summary.report = self.report(out, name=name, identifiers=identifiers)

@@ -7,7 +7,7 @@ from sqlglot import exp
 from omop_adapter.database import Database
 from omop_adapter.errors import DatabaseError, InputError
 from omop_adapter.standard_concepts import FIELD_CONCEPTS, WRITTEN_CONCEPTS
-from omop_adapter.write_back.targets import open_targets
+from omop_adapter.write_back.targets import WRITTEN_TABLES, open_targets
 
 
 def require_writable(db: Database, schema: str) -> None:
@@ -22,7 +22,8 @@ def require_writable(db: Database, schema: str) -> None:
         raise DatabaseError(
             f"Schema {schema} cannot be written to. Give another --write-schema, or leave it out. {error}"
         ) from None
-    if schema == db.cdm_schema and not db.owns_cdm:
+    may_have_keys = not db.engine.is_distributed
+    if may_have_keys and db.scalar("catalog/has_foreign_keys", schema=schema, tables=WRITTEN_TABLES):
         _require_concepts(db, schema)
 
 

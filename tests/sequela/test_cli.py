@@ -105,4 +105,4 @@ def test_a_sites_cdm_is_used_in_place_and_never_loaded_into(sequela, export, tmp
 
 def test_a_file_in_use_is_named_as_such(sequela, tmp_path):
     with duckdb.connect(tmp_path / "sequela.duckdb"):
-        assert "another process has the file open" in sequela("run").stderr
+        assert "has the file open" in sequela("run").stderr

@@ -233,7 +233,7 @@ def test_the_example_runs_on_a_simulated_hospital(tmp_path):
 
     cohort = hospital.table("study_cohort").iloc[0]
     members = hospital.store(
-        cohort_id=int(cohort["cohort_definition_id"]), cohort_table="results.cohort", per="person"
+        cohort=int(cohort["cohort_definition_id"]), cohort_table="results.cohort", per="person"
     )
     assert members.n_obs == cohort["entries"]
 

@@ -44,6 +44,15 @@ def test_a_closed_schema_is_refused_before_any_work(
     assert not any("CREATE TEMPORARY TABLE" in statement for statement in caplog.messages)
 
 
+def test_foreign_keys_that_the_rows_would_break_are_found_first(postgres_server):
+    url = postgres_server.new_database()
+    keys = """CREATE TABLE cdm.concept (concept_id integer PRIMARY KEY); INSERT INTO cdm.concept VALUES (0);
+        ALTER TABLE cdm.observation ADD observation_concept_id integer REFERENCES cdm.concept"""
+    prepare(url, SITE + keys)
+    with pytest.raises(sq.InputError, match=r"CONCEPT lacks 13, .*441207"):
+        sq.connect(url, write_schema="cdm").adr()
+
+
 def test_trying_an_open_schema_changes_no_row(target):
     prepare(target, SITE)
     db = Database(target)
