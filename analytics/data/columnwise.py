@@ -70,7 +70,7 @@ def read_columns(values: Any, positions: Sequence[int] | np.ndarray) -> Iterator
         by_column = _canonical(values[:, positions])
         yield from (_sparse_column(by_column, at)[0] for at in range(len(positions)))
         return
-    width = max((3 if is_on_disk(values) else 1) * _BLOCK_CELLS // max(values.shape[0], 1), 8)
+    width = max((2 if is_on_disk(values) else 1) * _BLOCK_CELLS // max(values.shape[0], 1), 8)
     for left in range(0, len(positions), width):
         yield from _gathered(values, np.asarray(positions[left : left + width]))
 

@@ -154,7 +154,7 @@ def _draw_subjects(hospital: Path, count: int) -> list[dict[str, Any]]:
 
 def _measure(server: ServerProcess, drawn: list[dict[str, Any]]) -> Timings:
     with server.client() as client:
-        client.timeout = httpx.Timeout(120)
+        client.timeout, client.follow_redirects = httpx.Timeout(120), True
         cases = _get(client, "/api/cases", limit=1)["rows"]
         patients = [str(number) for number in range(1, len(drawn) + 1)]
         timings = {
