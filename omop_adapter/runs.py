@@ -7,12 +7,12 @@ import platform
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
 import pyarrow as pa
 
+from omop_adapter.clock import now
 from omop_adapter.database import Database, Name
 from omop_adapter.errors import InputError, TooLittleData
 from omop_adapter.ledger import record_totals
@@ -43,7 +43,7 @@ class RunLog:
             "settings": json.dumps(settings, default=str),
             "seed": settings.get("seed"),
             "versions": json.dumps(versions),
-            "started_at": _now(),
+            "started_at": now(),
         }
 
     @contextmanager
@@ -73,7 +73,7 @@ class RunLog:
     def save(self, finished: bool) -> None:
         totals = record_totals(self.db, since_run=self.run_id)
         counts = {f"records_{kind}": sum(totals[kind].to_pylist()) for kind in ("read", "kept", "set_aside")}
-        row = self._row | counts | {"finished_at": _now() if finished else None}
+        row = self._row | counts | {"finished_at": now() if finished else None}
         self.db.execute("runs/forget_progress", run_id=self.run_id)
         self.db.append("results.run", pa.Table.from_pylist([row], Run.arrow_schema()))
         self.db.append("results.run_step", pa.Table.from_pylist(self.steps, RunStep.arrow_schema()))
@@ -99,7 +99,3 @@ def read_rows(db: Database, table: str, run_id: int | None) -> pa.Table:
 
 def count_rows(db: Database, table: str, run_id: int) -> int:
     return db.scalar("runs/count_rows", stored=Name(f"results.all_{table}"), run_id=run_id)
-
-
-def _now() -> datetime:
-    return datetime.now(UTC).replace(tzinfo=None)

@@ -16,7 +16,14 @@ from omop_adapter.errors import InputError, TooLittleData
 from omop_adapter.files.sources import StrPath
 from omop_adapter.installation import FORMAT_VERSION, install, recognise
 from omop_adapter.runs import MAIN, RunLog, require_published
-from sequela.arguments import Paths, existing_paths, name_for, reaction_settings, recorded_cohort
+from sequela.arguments import (
+    Paths,
+    existing_paths,
+    lasting_paths,
+    name_for,
+    reaction_settings,
+    recorded_cohort,
+)
 from sequela.outputs import DEFAULT_OUT, make_folder
 from sequela.pipeline import Pipeline
 from sequela.summary import Readiness, Summary
@@ -80,7 +87,7 @@ class Connection:
         """
         from omop_adapter.store import StoreSettings
 
-        files, term_files = existing_paths(*inputs), [path.absolute() for path in existing_paths(terms)]
+        files, term_files = existing_paths(*inputs), lasting_paths(terms)
         limit = Cohort.of(cohort, cohort_table)
         settings, name = reaction_settings(adr_settings, name, limit)
         if out is not None:
@@ -135,10 +142,7 @@ class Connection:
         cohort_table: str | None = None,
     ) -> Summary:
         """Find symptom and drug mentions in the notes that have not been read yet."""
-        term_files, limit = (
-            [path.absolute() for path in existing_paths(terms)],
-            Cohort.of(cohort, cohort_table),
-        )
+        term_files, limit = lasting_paths(terms), Cohort.of(cohort, cohort_table)
         with self._running(
             "notes", MAIN, {"terms": term_files, "medcat": medcat} | recorded_cohort(limit)
         ) as pipeline:

@@ -28,15 +28,18 @@ def existing_paths(*given: Paths) -> list[Path]:
     return paths
 
 
+def lasting_paths(given: Paths) -> list[Path]:
+    """Paths that a server's refit can read again, from whichever folder it was started in."""
+    return [path.absolute() for path in existing_paths(given)]
+
+
 def reaction_settings(
     given: dict[str, Any], name: str | None, cohort: Cohort | None
 ) -> tuple[AdrSettings, str]:
     """The settings, and the name that their results are kept under."""
     from dst.adr.settings import AdrSettings
 
-    files: dict[str, Any] = {
-        key: tuple(map(Path.absolute, existing_paths(given.get(key)))) for key in ("leaflets", "controls")
-    }
+    files: dict[str, Any] = {key: tuple(lasting_paths(given.get(key))) for key in ("leaflets", "controls")}
     # A server's refit reads these again, from whichever folder it was started in.
     lists = ("reactions", "auxiliaries", "lab_kinds", "lab_thresholds", "lab_links")
     files |= {key: Path(given[key]).expanduser().absolute() for key in lists if given.get(key)}

@@ -20,6 +20,7 @@ from fhir_adapter.findings.reading import Finding, read_findings
 from fhir_adapter.findings.resources import Json, resources_of, withdrawn
 from fhir_adapter.mapping.traits import Traits
 from fhir_adapter.reading.resources import Patient
+from omop_adapter.clock import now
 from omop_adapter.database import Database
 from omop_adapter.schema.results.exchange import SentFinding
 
@@ -47,7 +48,7 @@ class Sender:
     def __init__(self, client: FhirClient, source_name: str, reading: Opening, appending: Opening) -> None:
         self._client, self._reading, self._appending = client, reading, appending
         self._server, self._source_name = client.settings.base, source_name
-        self._started_at = _now()
+        self._started_at = now()
 
     def changes(self, persons: Sequence[int] | None = None, withdraw_all: bool = False) -> list[Change]:
         """What the server lacks, withdrawals first. A refusal stands for an hour, or until a restart."""
@@ -86,7 +87,7 @@ class Sender:
     def _is_settled(self, change: Change, row: dict[str, Any] | None) -> bool:
         if row is None or row["digest"] != change.digest:
             return False
-        is_recent = row["changed_at"] > max(self._started_at, _now() - REFUSAL_STANDS_FOR)
+        is_recent = row["changed_at"] > max(self._started_at, now() - REFUSAL_STANDS_FOR)
         return row["state"] == "sent" or (row["state"] == "refused" and is_recent)
 
     def _try(self, change: Change) -> str | None:
@@ -146,7 +147,7 @@ class Sender:
 
     def _row(self, change: Change, state: str, reason: str | None = None) -> dict[str, Any]:
         key = {"server": self._server, "finding_id": change.finding_id, "person_id": change.person_id}
-        return key | {"digest": change.digest, "state": state, "reason": reason, "changed_at": _now()}
+        return key | {"digest": change.digest, "state": state, "reason": reason, "changed_at": now()}
 
     def _record(self, changes: Sequence[Change], rows: list[dict[str, Any]]) -> None:
         if not changes:
@@ -157,7 +158,3 @@ class Sender:
                 "exchange/forget_findings", server=self._server, persons=sorted(persons), findings=findings
             )
             db.append("results.sent_finding", pa.Table.from_pylist(rows, SentFinding.arrow_schema()))
-
-
-def _now() -> datetime:
-    return datetime.now(UTC).replace(tzinfo=None)

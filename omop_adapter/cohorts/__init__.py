@@ -1,5 +1,5 @@
 """Limits a step to a cohort: one in a COHORT table, or an ATLAS definition."""
 
-from omop_adapter.cohorts.selection import DEFAULT_TABLE, Cohort, select_cohort
+from omop_adapter.cohorts.selection import Cohort, select_cohort
 
-__all__ = ["DEFAULT_TABLE", "Cohort", "select_cohort"]
+__all__ = ["Cohort", "select_cohort"]

@@ -12,10 +12,10 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Any
 
+from omop_adapter.clock import now
 from omop_adapter.database import Database, Name
 from omop_adapter.errors import DatabaseError
 from omop_adapter.schema.base import ResultTable
-from sequela.server.clock import now
 from sequela.server.pool import drop_if_lost
 
 Row = Sequence[Any]

@@ -11,10 +11,10 @@ from datetime import datetime, timedelta
 
 import pyarrow as pa
 
+from omop_adapter.clock import now
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError
 from omop_adapter.schema.results.server import AccessToken
-from sequela.server.clock import now
 
 RIGHTS = ("send", "read", "review")
 # The owner's alone: tokens and the audit trail.

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import pyarrow as pa
 from fastapi import APIRouter, BackgroundTasks, Depends, Request, Response
 
+from omop_adapter.clock import now
 from omop_adapter.schema.results.exchange import CdsCard, CdsFeedback
 from sequela.server.access import Caller, audit, need
 from sequela.server.cds_hooks.advice import Adviser
@@ -19,7 +20,6 @@ from sequela.server.cds_hooks.protocol import (
     Service,
     Services,
 )
-from sequela.server.clock import now
 from sequela.server.hospital import Hospital, hospital_of
 
 router = APIRouter(prefix=PREFIX, tags=["CDS Hooks"], dependencies=[Depends(need("read"))])

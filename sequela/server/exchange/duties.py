@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from datetime import datetime
 
 from fhir_adapter.client.errors import Stopped
+from omop_adapter.clock import now
 from omop_adapter.errors import SequelaError
-from sequela.server.clock import now
 from sequela.server.outcomes import fault_of
 
 log = logging.getLogger("sequela.server")

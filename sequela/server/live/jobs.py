@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from dst.adr.lookups import read_lookups
+from omop_adapter.clock import now
 from omop_adapter.errors import DatabaseError, InputError
 from omop_adapter.runs import published_run
 from omop_adapter.schema.results.live import Job
-from sequela.server.clock import now
 from sequela.server.live.applying import describe
 from sequela.server.live.refits import Refit, discard_run
 

@@ -8,6 +8,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, TypeVar
 
 from dst.adr.settings import AdrSettings
+from omop_adapter.clock import now
 from omop_adapter.database import Database, Name
 from omop_adapter.errors import SequelaError, WriterBusy
 from omop_adapter.runs import MAIN, RunLog, published_run
@@ -15,7 +16,6 @@ from omop_adapter.schema.results import RUN_TABLES
 from omop_adapter.store import StoreSettings
 from omop_adapter.write_back import retract_orphans
 from sequela.pipeline import Pipeline
-from sequela.server.clock import now
 from sequela.server.live.published import State, note_settings, reaction_settings
 
 if TYPE_CHECKING:

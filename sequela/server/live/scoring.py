@@ -11,13 +11,13 @@ from dst.adr.looks import review_alerts
 from dst.adr.lookups import Lookups, read_lookups
 from dst.adr.rescoring import Rescorer, forget_scores
 from dst.adr.revision import revise_pairs
+from omop_adapter.clock import now
 from omop_adapter.database import Database
 from omop_adapter.extract import NOTE_TABLES, copy_patients, empty_extract, holding, remove_patients
 from omop_adapter.notes.reader import Reader
 from omop_adapter.notes.reading import open_reader, update_mentions
 from omop_adapter.write_back.findings import retract_patients, write_patients
 from omop_adapter.write_back.targets import ledger_totals, write_schema
-from sequela.server.clock import now
 from sequela.server.live.published import State, note_settings, reaction_settings
 from sequela.server.settings import ServerSettings
 
