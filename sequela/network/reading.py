@@ -19,7 +19,7 @@ from omop_adapter.errors import InputError
 from omop_adapter.files.sources import Source, walk
 from omop_adapter.files.tabular import Column, Kind, TableFile, read_table
 from sequela.network import layout
-from sequela.network.sheets import unguarded
+from sequela.network.sheets import read_text
 
 MOST_EXPORTS = 200
 _KINDS = {"varchar": Kind.VERBATIM, "int": Kind.INTEGER, "bigint": Kind.INTEGER, "float": Kind.NUMBER}
@@ -143,7 +143,7 @@ def _read_table(source: Source, fields: Sequence[layout.Field]) -> pd.DataFrame:
     rows = read_table(TableFile(source, columns), columns, line_column="line").to_pandas()
     for field in fields:
         if field.data_type == "varchar":
-            rows[field.name] = rows[field.name].map(unguarded, na_action="ignore")
+            rows[field.name] = rows[field.name].map(read_text, na_action="ignore")
         if field.allowed:
             fits, words = _are_allowed(rows[field.name], field.allowed)
             _refuse(source, rows, rows[field.name].notna() & ~fits, f"{field.name} must be {words}")

@@ -1,21 +1,19 @@
-"""CSV that a spreadsheet can open without running or altering any cell."""
+"""The CSV of exports and syntheses, which a spreadsheet can open without running or altering any cell."""
 
 from __future__ import annotations
 
-import re
 import unicodedata
 from pathlib import Path
 
 import pandas as pd
 
-# Apostrophes are included so that guarding can be undone.
-_FORMULA_START = r"(?='*\s*[=+\-@])"
+from sequela.spreadsheets import guarded, unguarded
 
 
 def write_sheet(path: Path, rows: pd.DataFrame) -> None:
-    """Text that could be read as a formula gets an apostrophe before it. Flags are 0 or 1."""
+    """Text is put on one line. Flags are 0 or 1."""
     cells = {
-        name: values.map(_guarded, na_action="ignore")
+        name: values.map(lambda text: guarded(_on_one_line(text)), na_action="ignore")
         for name, values in rows.items()
         if pd.api.types.is_string_dtype(values.dtype)
     }
@@ -23,9 +21,10 @@ def write_sheet(path: Path, rows: pd.DataFrame) -> None:
     rows.assign(**cells).to_csv(path, index=False, lineterminator="\n", float_format="%.6g")
 
 
-def _guarded(text: str) -> str:
-    return re.sub(f"^{_FORMULA_START}", "'", " ".join(text.split()))
+def read_text(cell: str) -> str:
+    """The text that `write_sheet` was given."""
+    return unguarded(_on_one_line(unicodedata.normalize("NFC", cell)))
 
 
-def unguarded(text: str) -> str:
-    return re.sub(f"^'{_FORMULA_START}", "", " ".join(unicodedata.normalize("NFC", text).split()))
+def _on_one_line(text: str) -> str:
+    return " ".join(text.split())

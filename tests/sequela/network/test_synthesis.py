@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import sequela as sq
 from sequela.cli import app
-from sequela.network.sheets import unguarded, write_sheet
+from sequela.network.sheets import read_text, write_sheet
 from sequela.simulator.scoring import average_precision, mark_signals
 from sequela.simulator.truth import PAIR
 
@@ -131,7 +131,7 @@ def test_names_stay_text_in_sheets_and_on_the_page(south, tmp_path):
     write_sheet(tmp_path / "names.csv", pd.DataFrame({"name": names}))
     written = pd.read_csv(tmp_path / "names.csv")["name"]
     assert not written.str.match(r"\s*[=+\-@]").any()
-    assert list(map(unguarded, written)) == [name.strip() for name in names]
+    assert list(map(read_text, written)) == [name.strip() for name in names]
 
     edit(south / "sq_term.csv", lambda rows: rows.assign(name="=<script>" + rows["name"]))
     result = sq.synthesize(south, out=tmp_path)
