@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import argparse
 import json
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,8 +23,9 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from benchmarks.harness import Cost, measure, show
+from benchmarks.memory import MemoryWatch
 
-PAPER = {"drugs": 300, "symptoms": 200, "causal_share": 0.01, "notes": 0.32, "note_bytes": 1500}
+PAPER = {"drugs": 300, "symptoms": 200, "causal_share": 0.01, "notes": 0.34, "note_bytes": 1500}
 PRESCRIPTIONS_PER_PATIENT = 40
 PEER_SAMPLE = 1_000
 # Clear of the simulator's concept ids.
@@ -104,16 +104,14 @@ def work(folder: Path, part: str, commands: str) -> None:
     from omop_adapter.runs import RunLog
 
     figures: dict[str, dict[str, float]] = {}
-    plain_step = RunLog.step
+    plain_step, memory = RunLog.step, MemoryWatch()
 
     @contextmanager
     def watched_step(log: RunLog, name: str) -> Iterator[Callable[[str], None]]:
-        # This resets the process's high-water mark.
-        Path("/proc/self/clear_refs").write_text("5")
+        memory.reset()
         with plain_step(log, name) as outcome:
             yield outcome
-        peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-        figures[name] = {"seconds": log.steps[-1]["seconds"], "megabytes": int(peak[1]) / 1024}
+        figures[name] = {"seconds": log.steps[-1]["seconds"], "megabytes": memory.peak_megabytes()}
 
     RunLog.step = watched_step
     site = sq.connect(folder / "scale.duckdb")

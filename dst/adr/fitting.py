@@ -9,6 +9,7 @@ from dst.adr.causes.records import Records
 from dst.adr.inference import Inference, infer
 from dst.adr.interactions import weigh_interactions
 from dst.adr.pairs import Pairs
+from dst.adr.sampling import IDLE_DATABASE_MEGABYTES
 from dst.adr.settings import AdrSettings
 from dst.adr.signals import read_knowledge, stage_signals
 from dst.adr.synthesis.storing import store_evidence
@@ -24,7 +25,11 @@ from omop_adapter.workers import map_on_cores
 def fit_model(db: Database, run_id: int, settings: AdrSettings) -> None:
     """Fill adr_model, adr_indication and adr_fit, and stage the signals in work.pair and its kin."""
     learn_onsets(db, settings.fit_patients)
-    records = Records(db, settings.risk_days)
+    with db.memory_limited(IDLE_DATABASE_MEGABYTES):
+        _fit_records(db, run_id, settings, Records(db, settings.risk_days))
+
+
+def _fit_records(db: Database, run_id: int, settings: AdrSettings, records: Records) -> None:
     with step("Fitting competing causes", total=len(records.reaction_ids)) as advance:
         reaction_ids = records.reaction_ids.tolist()
         findings = map_on_cores(lambda each: examine(records, records.reaction(each)), reaction_ids, advance)

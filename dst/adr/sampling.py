@@ -7,6 +7,8 @@ from omop_adapter.database import Database, Name
 log = logging.getLogger(__name__)
 
 FIT_PATIENTS = 500_000
+# While a fit holds the records in this process, an embedded database has little to do.
+IDLE_DATABASE_MEGABYTES = 600
 
 
 def sample_cases(db: Database, episodes: str, most_patients: int) -> bool:

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from dst.adr.baselines.case_series import DIAGNOSIS_WINDOWS, CaseSeries
 from dst.adr.baselines.ratios import equal_time_rate_ratio, odds_ratio
-from dst.adr.sampling import FIT_PATIENTS, sample_cases
+from dst.adr.sampling import FIT_PATIENTS, IDLE_DATABASE_MEGABYTES, sample_cases
 from omop_adapter.database import Database, Name
 from omop_adapter.progress import step
 from omop_adapter.schema.results.baselines import AdrBaseline
@@ -41,7 +41,8 @@ def fit_baselines(
     frames = [_reporting_odds_ratios(db, risk_days), _self_controlled_cohort(db, risk_days)]
     if sample_cases(db, "work.reaction_episode", most_patients):
         _lay_on_line(db, "work.sampled_episode")
-    frames += _case_series(db, run_id, risk_days, matched_windows)
+    with db.memory_limited(IDLE_DATABASE_MEGABYTES):
+        frames += _case_series(db, run_id, risk_days, matched_windows)
     tables = [pa.Table.from_pandas(frame, _COLUMNS, nthreads=1) for frame in frames if len(frame)]
     estimates = pa.concat_tables([_COLUMNS.empty_table(), *tables])
     db.upload("work.baseline_estimate", estimates)

@@ -43,6 +43,7 @@ class Pieces:
         cause, self._person = windows.cause[onsets], series.local_person[windows.person[onsets]]
         self._first_edge, self._end_edge = windows.bounds[onsets], windows.bounds[onsets + 1]
         self._onset_bounds = np.searchsorted(cause, np.arange(len(self.keys) + 1))
+        self.edge_counts = np.bincount(cause, self._end_edge - self._first_edge, len(self.keys))
 
         counts = series.counts[self._person]
         onset, episode = (

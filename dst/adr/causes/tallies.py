@@ -8,13 +8,15 @@ import numpy as np
 from scipy.special import xlogy
 
 from dst.adr.causes.likelihood import Fit
-from dst.adr.causes.series import Hits
+from dst.adr.causes.series import Hits, Pieces
 from dst.adr.causes.timeline import Cause, Kind
 from dst.adr.causes.windows import Flags, Floats, Ints, Shapes
 
 # Episodes are sorted by the rate that the other causes give them, each shared between the two nearest levels.
 INVERSE_RATES = np.array([0, 1 / 81, 1 / 27, 1 / 9, 1 / 3, 1], np.float32)
 TINY = 1e-9
+# Causes are tallied a few at a time, since each edge of their windows takes about 70 bytes meanwhile.
+EDGES_PER_BATCH = 400_000
 
 
 @dataclass(frozen=True)
@@ -123,6 +125,11 @@ class Expectation:
     def tallies(self, kind: Kind, numbers: Ints) -> Tallies:
         """Tallies of causes under the whole fit."""
         pieces = self.series.pieces[kind]
+        batch = np.cumsum(pieces.edge_counts[numbers]) // EDGES_PER_BATCH
+        batches = np.split(numbers, np.flatnonzero(np.diff(batch)) + 1)
+        return Tallies.joined([self._tallies(pieces, each) for each in batches])
+
+    def _tallies(self, pieces: Pieces, numbers: Ints) -> Tallies:
         runs, cells = pieces.runs(numbers), pieces.shapes.grid.size
         slots = (runs.place * (cells + 1) + runs.cells)[:-1]
 
@@ -162,7 +169,7 @@ class Expectation:
 
 def _by_rate(hits: Hits, rates: Floats, causes: int, cells: int) -> Floats:
     levels = len(INVERSE_RATES)
-    level = np.interp(1 / rates, INVERSE_RATES, np.arange(levels))[hits.episode]
+    level = np.interp(1 / rates[hits.episode], INVERSE_RATES, np.arange(levels))
     lower = np.minimum(level.astype(int), levels - 2)
     slots, size = (hits.place * cells + hits.cells) * levels + lower, causes * cells * levels
     counts = np.bincount(slots, 1 + lower - level, size) + np.bincount(slots + 1, level - lower, size)

@@ -68,6 +68,8 @@ class Axis:
         self._period_counts = np.bincount(person)
         self.starts = self._period_starts[self._first_periods]
         self.ends = ends[np.searchsorted(person, everyone, side="right") - 1]
+        # The windows' edges are most of a fit's memory.
+        self.dtype = np.int32 if ends[-1] <= np.iinfo(np.int32).max else np.int64
 
     def persons(self, person_ids: Ints) -> Ints:
         return np.searchsorted(self.person_ids, person_ids)
@@ -149,7 +151,7 @@ def _cut(onsets: Ints, axis: Axis, grid: Grid) -> tuple[Ints, Ints, Ints]:
         np.int16
     )
     cells[np.cumsum(counts) - 1] = grid.size
-    return counts, positions[kept], cells
+    return counts, positions[kept].astype(axis.dtype), cells
 
 
 class Steps(NamedTuple):
