@@ -8,8 +8,7 @@ import traceback
 from pathlib import Path
 
 from omop_adapter.errors import SequelaError
-from sequela.cli import exchange, network, server, site  # noqa: F401 (adds its commands)
-from sequela.cli.commands import app
+from sequela.cli.menu import app
 
 
 def main() -> None:

@@ -1,147 +1,175 @@
-"""Groups of options that several commands share.
+"""The options that several commands share."""
 
-An option left at None is not passed on, so each default is stated once, in the Python API.
-"""
-
-import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, is_dataclass
-from functools import wraps
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from sequela.cli.groups import OptionGroup
 
-def _options_under(panel: str) -> Callable[..., Any]:
-    def option(text: str, *flags: str, **more: Any) -> Any:
-        return typer.Option(*flags, help=text, rich_help_panel=panel, **more)
-
-    return option
+# What `--help` shows as the value of an option that takes none.
+FLAG = ""
 
 
-_database, _cohort, _loading, _notes, _reactions, _store = map(
-    _options_under, ("Database", "Cohort", "Loading", "Notes", "Reactions", "Store")
+def option(value: str, text: str, *names: str, **more: Any) -> Any:
+    """An option whose value `--help` calls `value`. A flag names itself, or typer adds a `--no-` twin."""
+    return typer.Option(*names, metavar=value, help=text, **more)
+
+
+_database, _cohort, _loading, _notes, _reactions, _lists, _paper, _store = (
+    partial(option, rich_help_panel=panel)
+    for panel in (
+        "Database",
+        "Cohort",
+        "Loading",
+        "Notes",
+        "Reactions",
+        "What counts as a reaction or a treatment",
+        "The paper's method",
+        "Store",
+    )
 )
+_SEEDS = {"min": 0, "max": 2**32 - 1, "show_default": "0"}
+
 Files = list[Path] | None
-
-
-class Options:
-    def given(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value is not None}
+Out = Annotated[Path, option("DIR", "The folder to write to.")]
 
 
 @dataclass
-class DatabaseOptions(Options):
-    db: Annotated[str, _database("A DuckDB file or a postgresql:// URL.", envvar="SEQUELA_DB")] = (
-        "sequela.duckdb"
-    )
-    cdm_schema: Annotated[str, _database("The schema of the CDM.")] = "cdm"
-    results_schema: Annotated[str, _database("The schema for results.")] = "results"
-    vocabulary_schema: Annotated[str | None, _database("The vocabulary's schema, if not the CDM's.")] = None
+class DatabaseOptions(OptionGroup):
+    db: Annotated[
+        str, _database("DB", "A DuckDB file, a postgresql:// URL or a Spark address.", envvar="SEQUELA_DB")
+    ] = "sequela.duckdb"
+    cdm_schema: Annotated[str, _database("SCHEMA", "The schema of the CDM.")] = "cdm"
+    results_schema: Annotated[str, _database("SCHEMA", "The schema for Sequela's own tables.")] = "results"
+    vocabulary_schema: Annotated[
+        str | None, _database("SCHEMA", "The schema of the vocabulary, if it is not the CDM's.")
+    ] = None
 
 
 @dataclass
 class WritingOptions(DatabaseOptions):
-    write_schema: Annotated[str | None, _database("Where to write probable reactions back.")] = None
+    write_schema: Annotated[
+        str | None,
+        _database(
+            "SCHEMA",
+            "Where to write findings back. By default the CDM if Sequela made it, else the results schema.",
+        ),
+    ] = None
 
 
 @dataclass
-class CohortOptions(Options):
-    cohort: Annotated[str | None, _cohort("Only this cohort: its id in COHORT, or an ATLAS JSON file.")] = (
-        None
-    )
-    cohort_table: Annotated[str | None, _cohort("The table of cohorts, as schema.table.")] = None
+class CohortOptions(OptionGroup):
+    cohort: Annotated[
+        str | None, _cohort("ID|FILE", "Only this cohort: a cohort_definition_id, or an ATLAS JSON file.")
+    ] = None
+    cohort_table: Annotated[
+        str | None, _cohort("SCHEMA.TABLE", "The table of cohorts, if it is not the CDM's COHORT.")
+    ] = None
 
 
 @dataclass
-class LoadOptions(Options):
-    replace: Annotated[bool, _loading("Empty the supplied OMOP tables first.", "--replace")] = False
-    source_name: Annotated[str | None, _loading("The system that these FHIR files come from.")] = None
-    validate: Annotated[bool, _loading("Set aside FHIR resources that fail validation.", "--validate")] = (
-        False
-    )
+class LoadOptions(OptionGroup):
+    replace: Annotated[bool, _loading(FLAG, "Empty the supplied OMOP tables first.", "--replace")] = False
+    source_name: Annotated[str | None, _loading("NAME", "The system that these FHIR files come from.")] = None
+    validate: Annotated[
+        bool, _loading(FLAG, "Set aside FHIR resources that fail full validation. Slow.", "--validate")
+    ] = False
 
 
 @dataclass
-class NoteOptions(Options):
-    terms: Annotated[Files, _notes("An OBO or CSV file of more terms to find. Repeatable.")] = None
-    medcat: Annotated[str | None, _notes("A MedCAT pack, or 'vocabulary' to build one from the CDM.")] = None
+class NoteOptions(OptionGroup):
+    terms: Annotated[Files, _notes("FILE", "More terms to find, as OBO or CSV. Repeatable.")] = None
+    medcat: Annotated[
+        str | None, _notes("PACK", "Find terms with a MedCAT pack. 'vocabulary' builds one from the CDM.")
+    ] = None
 
 
 @dataclass
-class CandidateOptions(Options):
-    reactions: Annotated[Path | None, _reactions("A list of reactions, in place of the shipped one.")] = None
+class CandidateOptions(OptionGroup):
+    risk_days: Annotated[
+        int | None, _reactions("DAYS", "How long a drug's risk may outlast its course.", show_default="120")
+    ] = None
+    seed: Annotated[int | None, _reactions("N", "The seed of everything random.", **_SEEDS)] = None
+    reactions: Annotated[Path | None, _lists("FILE", "Your own list of reactions.")] = None
     screen_everything: Annotated[
-        bool | None, _reactions("Treat every condition as a reaction.", "--screen-everything")
+        bool | None, _lists(FLAG, "Treat every condition as a reaction.", "--screen-everything")
     ] = None
     drugs_from_notes: Annotated[
-        bool | None, _reactions("Count drugs that only notes mention.", "--drugs-from-notes")
+        bool | None, _lists(FLAG, "Count drugs that only notes mention.", "--drugs-from-notes")
     ] = None
-    auxiliaries: Annotated[Path | None, _reactions("A list of solvents and auxiliary drugs.")] = None
-    lab_kinds: Annotated[Path | None, _reactions("A list of which tests are which lab.")] = None
-    lab_thresholds: Annotated[Path | None, _reactions("A list of lab values that are reactions.")] = None
-    lab_links: Annotated[Path | None, _reactions("A list of lab trends that fit reactions.")] = None
-    risk_days: Annotated[int | None, _reactions("How long a risk may outlast a course.")] = None
-    seed: Annotated[int | None, _reactions("Seed of everything random.", min=0, max=2**32 - 1)] = None
-
-
-@dataclass
-class ReactionOptions(CandidateOptions):
-    fit_patients: Annotated[int | None, _reactions("The most patients to fit on.", min=1)] = None
-    leaflets: Annotated[Files, _reactions("Known drug-reaction pairs. Repeatable.")] = None
-    controls: Annotated[Files, _reactions("Pairs known to be unrelated, to calibrate on. Repeatable.")] = None
-    method: Annotated[str | None, _reactions("default, or paper for DEP-DST as published.")] = None
-    false_discovery_rate: Annotated[float | None, _reactions("The share of signals that may be false.")] = (
+    auxiliaries: Annotated[Path | None, _lists("FILE", "Your own list of solvents to set aside.")] = None
+    lab_kinds: Annotated[Path | None, _lists("FILE", "Your own list of which test measures what.")] = None
+    lab_thresholds: Annotated[
+        Path | None, _lists("FILE", "Your own list of lab values that are reactions.")
+    ] = None
+    lab_links: Annotated[Path | None, _lists("FILE", "Your own list of lab trends that fit reactions.")] = (
         None
     )
-    forest_reliability: Annotated[float | None, _reactions("The paper method's trust in its forest.")] = None
-    leaflet_reliability: Annotated[float | None, _reactions("The paper method's trust in a leaflet.")] = None
-    name: Annotated[str | None, _reactions("Keep the results beside the main ones, under this name.")] = None
 
 
 @dataclass
-class StoreOptions(Options):
-    per: Annotated[str | None, _store("One row per visit or per person.")] = None
-    lookback_days: Annotated[list[int] | None, _store("A window before the index date. Repeatable.")] = None
-    gap_days: Annotated[int | None, _store("End look-backs this many days before the index date.")] = None
-    bin_days: Annotated[int | None, _store("Split time into bins of this many days.")] = None
-    bins: Annotated[int | None, _store("How many bins follow the index date.")] = None
-    domains: Annotated[list[str] | None, _store("Only this family of features. Repeatable.")] = None
-    statistics: Annotated[list[str] | None, _store("Only this lab statistic. Repeatable.")] = None
-    flags: Annotated[bool | None, _store("Store 0 or 1 in place of counts.", "--flags")] = None
-    limits_as_values: Annotated[bool | None, _store("Read '<5' as 5.", "--limits-as-values")] = None
-    ancestors: Annotated[list[int] | None, _store("Roll up to this concept. Repeatable.")] = None
-    ancestor_levels: Annotated[int | None, _store("Roll up this many levels.")] = None
-    drug_class: Annotated[str | None, _store("Roll drugs up to atc1, atc2, atc3 or atc4.")] = None
-    phecodes: Annotated[Path | None, _store("Roll conditions up by this ICD-to-phecode map.")] = None
-    ontology: Annotated[Path | None, _store("Roll conditions up by this OBO file.")] = None
-    ontology_terms: Annotated[list[str] | None, _store("Roll up to this term of it. Repeatable.")] = None
-    name: Annotated[str | None, _store("Keep the store beside the main one, under this name.")] = None
-    analyses: Annotated[bool, _store("Also derive eras, quality metrics and strata.")] = True
-    seed: Annotated[int | None, _store("Seed for the strata.", min=0, max=2**32 - 1)] = None
+class ReactionOptions(OptionGroup):
+    leaflets: Annotated[
+        Files, _reactions("FILE", "Known reactions, such as a CSV of drug,reaction. Repeatable.")
+    ] = None
+    controls: Annotated[
+        Files, _reactions("FILE", "Pairs known to be unrelated, to calibrate the estimates on. Repeatable.")
+    ] = None
+    false_discovery_rate: Annotated[
+        float | None, _reactions("SHARE", "The share of signals that may be false.", show_default="0.05")
+    ] = None
+    fit_patients: Annotated[
+        int | None,
+        _reactions("N", "The most patients to fit on. All are scored.", min=1, show_default="500000"),
+    ] = None
+    name: Annotated[
+        str | None, _reactions("NAME", "Keep the results beside the main ones, and write nothing back.")
+    ] = None
+    method: Annotated[
+        str | None, _paper("METHOD", "'paper' runs DEP-DST as published.", show_default="default")
+    ] = None
+    forest_reliability: Annotated[
+        float | None, _paper("SHARE", "How far it trusts its random forest.", show_default="0.9")
+    ] = None
+    leaflet_reliability: Annotated[
+        float | None, _paper("SHARE", "How far it trusts a leaflet.", show_default="0.5")
+    ] = None
 
 
-def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Show typer each field of a parameter that is a group of options, and hand the command the group."""
-    parameters = inspect.signature(command).parameters
-    groups: dict[str, Any] = {
-        name: each.annotation for name, each in parameters.items() if is_dataclass(each.annotation)
-    }
-    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
-
-    @wraps(command)
-    def flattened(**values: Any) -> None:
-        built = {
-            name: groups[name](**{field: values.pop(field) for field in fields[name]}) for name in groups
-        }
-        command(**values, **built)
-
-    own = [each for name, each in parameters.items() if name not in groups]
-    shown = [
-        each.replace(kind=each.KEYWORD_ONLY)
-        for each in own + [f for g in fields.values() for f in g.values()]
-    ]
-    flattened.__signature__ = inspect.Signature(shown)  # type: ignore[attr-defined]
-    flattened.__annotations__ = {each.name: each.annotation for each in shown}
-    return flattened
+@dataclass
+class StoreOptions(OptionGroup):
+    per: Annotated[str | None, _store("ROW", "One row per 'visit' or per 'person'.", show_default="auto")] = (
+        None
+    )
+    lookback_days: Annotated[
+        list[int] | None, _store("DAYS", "A window before the index date. Repeatable.")
+    ] = None
+    gap_days: Annotated[
+        int | None, _store("DAYS", "End look-backs this long before the index date.", show_default="0")
+    ] = None
+    bin_days: Annotated[int | None, _store("DAYS", "Split time into bins of this length.")] = None
+    bins: Annotated[int | None, _store("N", "How many bins follow the index date.", show_default="30")] = None
+    domains: Annotated[
+        list[str] | None, _store("DOMAIN", "Only these features, such as 'drug'. Repeatable.")
+    ] = None
+    statistics: Annotated[
+        list[str] | None, _store("STATISTIC", "Only this statistic of labs, such as 'mean'. Repeatable.")
+    ] = None
+    flags: Annotated[bool | None, _store(FLAG, "Store 0 or 1 in place of counts.", "--flags")] = None
+    limits_as_values: Annotated[
+        bool | None, _store(FLAG, "Read a result of 'under 5' as 5.", "--limits-as-values")
+    ] = None
+    ancestors: Annotated[list[int] | None, _store("ID", "Roll up to this concept. Repeatable.")] = None
+    ancestor_levels: Annotated[int | None, _store("N", "Roll up this many levels.")] = None
+    drug_class: Annotated[str | None, _store("LEVEL", "Roll drugs up to atc1, atc2, atc3 or atc4.")] = None
+    phecodes: Annotated[Path | None, _store("FILE", "Roll conditions up by this ICD-to-phecode map.")] = None
+    ontology: Annotated[Path | None, _store("FILE", "Roll conditions up by this OBO ontology.")] = None
+    ontology_terms: Annotated[
+        list[str] | None, _store("TERM", "Roll up only to this term of the ontology. Repeatable.")
+    ] = None
+    name: Annotated[str | None, _store("NAME", "Keep the store beside the main one, under this name.")] = None
+    analyses: Annotated[bool, _store(FLAG, "Also derive eras, quality metrics and strata.")] = True
+    seed: Annotated[int | None, _store("N", "The seed of the strata.", **_SEEDS)] = None

@@ -7,30 +7,29 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import sequela as sq
-from sequela.cli.commands import app, console
-from sequela.cli.options import DatabaseOptions, WritingOptions, with_groups
+from sequela.cli.options import DatabaseOptions, WritingOptions, option
+from sequela.cli.terminal import console
 
 if TYPE_CHECKING:
     from sequela.api import Connection
     from sequela.server.remote import RemoteTokens
 
-token_app = typer.Typer(help="Named tokens for the server, each with its own rights.", no_args_is_help=True)
-app.add_typer(token_app, name="token")
-
 Name = Annotated[str, typer.Argument(help="Who or what holds the token, as the audit trail names them.")]
 Server = Annotated[
     str | None,
-    typer.Option(help="Ask the running server at this URL, with SEQUELA_TOKEN, in place of opening --db."),
+    option("URL", "Ask the Sequela that is serving there, in place of --db. Needs SEQUELA_TOKEN."),
 ]
 
 
-@app.command()
-@with_groups
 def serve(
     database: WritingOptions,
-    port: Annotated[int | None, typer.Option(help="8000 unless told. 0 takes a free one.")] = None,
-    host: Annotated[str | None, typer.Option(help="The address to listen on; loopback unless told.")] = None,
-    config: Annotated[Path | None, typer.Option(help="A TOML file of settings.")] = None,
+    port: Annotated[
+        int | None, option("PORT", "The port to listen on. 0 takes a free one.", show_default="8000")
+    ] = None,
+    host: Annotated[str | None, option("HOST", "The address to listen on.", show_default="127.0.0.1")] = None,
+    config: Annotated[
+        Path | None, option("FILE", "A TOML file of settings. --port and --host override it.")
+    ] = None,
 ) -> None:
     """Receive FHIR notifications, and serve the dashboard, CDS Hooks and the API."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", force=True)
@@ -38,15 +37,13 @@ def serve(
     sq.connect(**database.given()).serve(host=host, port=port, config=config)
 
 
-@token_app.command("add")
-@with_groups
 def add_token(
     database: DatabaseOptions,
     name: Name,
     rights: Annotated[
-        list[str], typer.Option("--rights", "--scope", help="Some of send, read and review, with commas.")
+        list[str], option("RIGHTS", "Some of send, read and review, with commas.", "--rights", "--scope")
     ] = ["read"],  # noqa: B006 (typer never changes it)
-    days: Annotated[float | None, typer.Option(help="Let it expire after this many days.")] = None,
+    days: Annotated[float | None, option("DAYS", "Let it expire after this many days.")] = None,
     server: Server = None,
 ) -> None:
     """Make a token and print it. Only its hash is kept."""
@@ -54,8 +51,6 @@ def add_token(
     print(_keeper(database, server).add_token(name, listed, days=days))
 
 
-@token_app.command("list")
-@with_groups
 def list_tokens(database: DatabaseOptions, server: Server = None) -> None:
     """Show each token's name, rights and state."""
     from sequela.summary import as_table
@@ -73,8 +68,6 @@ def list_tokens(database: DatabaseOptions, server: Server = None) -> None:
     console.print(as_table(rows, **{name: name for name in rows[0]}) if rows else "There are no tokens.")
 
 
-@token_app.command("revoke")
-@with_groups
 def revoke_token(database: DatabaseOptions, name: Name, server: Server = None) -> None:
     """Stop a token, and the sessions that were begun with it."""
     _keeper(database, server).revoke_token(name)

@@ -6,8 +6,14 @@ import sys
 
 import duckdb
 import pytest
+import typer
 
 import sequela as sq
+from dst.adr.settings import AdrSettings
+from omop_adapter.store import StoreSettings
+from sequela.cli import app
+from sequela.server.settings import ServerSettings
+from sequela.simulator.settings import HospitalSettings
 
 PERSONS = "person_id,gender_concept_id,year_of_birth\n1,8507,1970\n2,8532,1980\n"
 CONDITIONS = (
@@ -39,6 +45,37 @@ def test_help_imports_no_heavy_library():
     assert not re.findall(r"\| +(numpy|pyarrow|sqlalchemy|duckdb)$", result.stderr, re.MULTILINE)
 
 
+@pytest.mark.parametrize(
+    ("command", "settings"),
+    [
+        ("run", AdrSettings),
+        ("store", StoreSettings),
+        ("simulate", HospitalSettings),
+        ("serve", ServerSettings),
+    ],
+)
+def test_the_defaults_that_help_shows_are_those_in_force(command, settings):
+    options = typer.main.get_command(app).commands[command].params
+    shown = {each.name: each.show_default for each in options if isinstance(each.show_default, str)}
+    in_force = {"seed": 0} | vars(settings())
+    assert shown
+    assert shown == {name: str(in_force[name]) for name in shown}
+
+
+@pytest.mark.slow
+def test_an_unusable_export_name_is_refused_before_any_work(sequela):
+    assert ".h5ad" in sequela("store", "--export", "visits.csv").stderr
+
+
+@pytest.mark.slow
+def test_a_mistyped_name_is_answered_with_those_that_exist(export, tmp_path):
+    hospital = sq.connect(tmp_path / "x.duckdb")
+    hospital.run(export, out=None)
+    with pytest.raises(sq.InputError, match="Choose from main"):
+        hospital.report(tmp_path, name="mian")
+
+
+@pytest.mark.slow
 def test_thin_data_still_give_a_report_that_says_so(sequela, export, tmp_path):
     (export / "condition_occurrence.csv").write_text(
         CONDITIONS + "1,1,0,2020-01-01,rash\n2,1,0,someday,rash\n"
@@ -50,6 +87,7 @@ def test_thin_data_still_give_a_report_that_says_so(sequela, export, tmp_path):
     assert page.count("The data are too thin for this step.") == 2
 
 
+@pytest.mark.slow
 def test_users_text_stays_text_in_the_report(export, tmp_path):
     (export / "condition_occurrence.csv").write_text(CONDITIONS + "1,1,0,2020-01-01,<script>$x^$</script>\n")
     page = sq.connect(tmp_path / "x.duckdb").run(export, out=tmp_path).report.read_text()
@@ -58,6 +96,7 @@ def test_users_text_stays_text_in_the_report(export, tmp_path):
     assert "<script" not in page
 
 
+@pytest.mark.slow
 def test_an_unreadable_file_changes_nothing(sequela, export, tmp_path):
     assert sequela("load", export).returncode == 0
     (export / "person.csv").write_text(PERSONS + "3,8507,1990\n")
@@ -82,6 +121,7 @@ def test_an_unreadable_file_changes_nothing(sequela, export, tmp_path):
         (["retract", "--db", "mysql://localhost/x"], "mysql is not supported"),
     ],
 )
+@pytest.mark.slow
 def test_a_slip_gets_one_message_and_leaves_no_database(sequela, export, tmp_path, arguments, message):
     (tmp_path / "letter.txt").write_text("Dear colleague")
     result = sequela(*arguments)
@@ -91,6 +131,7 @@ def test_a_slip_gets_one_message_and_leaves_no_database(sequela, export, tmp_pat
     assert not list(tmp_path.glob("*.duckdb"))
 
 
+@pytest.mark.slow
 def test_a_sites_cdm_is_used_in_place_and_never_loaded_into(sequela, export, tmp_path):
     with duckdb.connect(tmp_path / "site.duckdb") as site:
         site.execute(f"CREATE TABLE PERSON AS FROM '{export}/person.csv'")
@@ -103,6 +144,7 @@ def test_a_sites_cdm_is_used_in_place_and_never_loaded_into(sequela, export, tmp
         assert site.sql("SELECT count(*) FROM results.observation").fetchall() == [(0,)]
 
 
+@pytest.mark.slow
 def test_a_file_in_use_is_named_as_such(sequela, tmp_path):
     with duckdb.connect(tmp_path / "sequela.duckdb"):
         assert "has the file open" in sequela("run").stderr
