@@ -27,7 +27,10 @@ def gather(db: Database, name: str) -> Row:
     """The results published under `name`; a step that has none there is taken from the main run."""
     own = {step: published_run(db, step, name) for step in ("store", "adr")}
     if not any(own.values()):
-        raise InputError(f"No results are kept under the name {name}. Run `sequela run` first.")
+        publications = db.read("results.publication").to_pylist()
+        names = sorted({row["name"] for row in publications if row["step"] in own})
+        advice = f"Choose from {', '.join(names)}." if names else "Run `sequela run` first."
+        raise InputError(f"No results are kept under the name {name}. {advice}")
     store, adr = (own[step] or published_run(db, step) for step in own)
     shown = [run_id for run_id in (store, adr) if run_id]
     return {
@@ -47,10 +50,14 @@ def provenance(db: Database, run_ids: list[int]) -> Row:
     newest, oldest = max(run_ids, default=None), min(run_ids, default=None)
     steps = db.fetch("report/steps", run_ids=run_ids, newest=newest).to_pylist()
     return {
-        "run": next((run for run in db.read("results.run").to_pylist() if run["run_id"] == newest), None),
+        "run": run_row(db, newest),
         "steps": {step["step"]: step for step in steps},
         "later_loads": db.scalar("report/later_loads", run_id=oldest),
     }
+
+
+def run_row(db: Database, run_id: int | None) -> Row | None:
+    return next((run for run in db.read("results.run").to_pylist() if run["run_id"] == run_id), None)
 
 
 def leading_pairs(db: Database, run_id: int | None, signals: bool, most: int) -> list[Row]:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from omop_adapter.database import Database
 from omop_adapter.runs import read_rows
 from sequela.report.formats import Row
+from sequela.report.queries import run_row
 
 MOST_ROWS = 24
 MOST_COLUMNS = 20
@@ -28,7 +29,7 @@ def gather_study(db: Database, run_id: int) -> Row:
     outcomes = db.fetch("report/steps", run_ids=[run_id], newest=0).to_pylist()
     return {
         "study": read_rows(db, "study", run_id).to_pylist()[0],
-        "run": next(run for run in db.read("results.run").to_pylist() if run["run_id"] == run_id),
+        "run": run_row(db, run_id),
         "steps": steps,
         "outputs": [each["outcome"] for each in outcomes if each["step"].startswith("output")],
         "cohorts": sorted(cohorts, key=lambda each: (each["output_name"], -each["entries"], each["label"])),

@@ -53,3 +53,11 @@ def test_ticks_are_few_and_on_the_axis(low, length):
 @pytest.mark.parametrize(("probability", "shown"), [(0, "<1%"), (0.004, "<1%"), (0.5, "50%"), (1, ">99%")])
 def test_no_estimate_reads_as_certain(probability, shown):
     assert formats.chance(probability) == shown
+
+
+def test_a_ratio_beyond_the_axis_is_not_drawn_as_the_edges_value():
+    pair = {"drug_name": "A", "reaction_name": "B", "is_signal": True}
+    chart = figures.rate_ratios(
+        [pair | {"rate_ratio": 2e5, "rate_ratio_lower": 1e5, "rate_ratio_upper": 4e5}]
+    )
+    assert (len(marks(chart, "circle")), len(marks(chart, "path"))) == (0, 1)

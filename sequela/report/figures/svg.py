@@ -172,7 +172,7 @@ class RowChart(Chart):
         self.top = _LEGEND_HEIGHT if legend else 4
         self.bottom = self.top + row_height * len(labels)
         super().__init__(description, width, self.bottom + _AXIS_HEIGHT)
-        room = min(max(map(text_width, labels), default=0) + 6, 0.42 * width)
+        room = min(max(map(text_width, labels), default=0) + 14, 0.42 * width)
         self.x = scale.across(room + 16, width - 24)
         self.rows = [self.top + row_height * (place + 0.5) for place in range(len(labels))]
         self.x_axis(self.x, self.top, self.bottom, title, form)
@@ -191,7 +191,13 @@ class RowChart(Chart):
 
     def interval(self, y: float, estimate: float, lower: float, upper: float, colour: str, tip: str) -> None:
         self.line(self.x(lower), y, self.x(upper), y, colour, stroke_width=2)
-        self.dot(self.x(estimate), y, colour, 4.5, tip=tip)
+        x = self.x(estimate)
+        if self.x.low <= estimate <= self.x.high:
+            self.dot(x, y, colour, 4.5, tip=tip)
+        else:
+            # A dot at the edge would be read as the edge's value.
+            point = 12 if estimate > self.x.high else -12
+            self.add("path", d=f"M{x:.1f},{y - 5:.1f} v10 l{point},-5 z", fill=colour, tip=tip)
 
     def rule(self, value: float) -> None:
         self.line(self.x(value), self.top, self.x(value), self.bottom, QUIET)

@@ -18,11 +18,11 @@ from sequela.server.dashboard.forms import CaseFields, DisparityFields, SignalFi
 from sequela.server.dashboard.pages import Reader, page_router
 from sequela.server.dashboard.summaries import kept
 from sequela.server.hospital import hospital_of
+from sequela.spreadsheets import guarded
 
 router = page_router()
 
 MOST_ROWS = 100_000
-_FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
 @router.get("/signals.csv")
@@ -68,10 +68,7 @@ def _download(name: str, rows: list[Row]) -> Response:
 def as_csv(lines: Iterable[Iterable[Any]]) -> bytes:
     """With a byte order mark, without which Excel garbles accents."""
     text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_inert, line) for line in lines)
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(
+        [guarded(cell) if isinstance(cell, str) else cell for cell in line] for line in lines
+    )
     return text.getvalue().encode("utf-8-sig")
-
-
-def _inert(cell: Any) -> Any:
-    """An apostrophe makes a spreadsheet show text that it would otherwise run as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS) else cell
