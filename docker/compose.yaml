@@ -1,4 +1,4 @@
-# Sequela on PostgreSQL, subscribed to a HAPI FHIR server. docs/server.md says how to start it.
+# Sequela on PostgreSQL, subscribed to a HAPI FHIR server. docs/reference/server.md says how to start it.
 
 x-postgres: &postgres
   image: postgres:17

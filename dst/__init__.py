@@ -1,4 +1,4 @@
-"""Belief functions on any finite frame, one at a time or in batches. See docs/belief-functions.md."""
+"""Belief functions on any finite frame, singly or in batches. See docs/reference/belief-functions.md."""
 
 from typing import TYPE_CHECKING, Any
 

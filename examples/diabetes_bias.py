@@ -2,7 +2,7 @@
 
     python examples/diabetes_bias.py DATA_FOLDER [OUT_FOLDER]
 
-`docs/analytics-bias.md` sets the results beside the paper's.
+`docs/reference/models.md` sets the results beside the paper's.
 """
 
 import sys

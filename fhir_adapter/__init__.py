@@ -1,4 +1,4 @@
-"""FHIR R4 into the OMOP CDM. `docs/fhir.md` has the rules."""
+"""FHIR R4 into the OMOP CDM. `docs/reference/fhir.md` has the rules."""
 
 from fhir_adapter.loading import load_fhir, remap
 from fhir_adapter.reading.documents import is_fhir

@@ -57,7 +57,7 @@ def connect(
 
 
 class Connection:
-    """A hospital's CDM and its results. `docs/commands.md` describes every setting."""
+    """A hospital's CDM and its results. `docs/reference/commands.md` describes every setting."""
 
     def __init__(self, db: Database, write_schema: str | None = None) -> None:
         self._db = db
@@ -241,7 +241,7 @@ class Connection:
     def analyze(self, study: StrPath, *, out: StrPath | None = None) -> Summary:
         """Run a study file into the `study` tables and `out`/report.html. All of it, or nothing.
 
-        `out` is by default a folder named after the study, in "sequela-out". See `docs/studies.md`.
+        `out` is by default a folder named after the study, in "sequela-out". See `docs/reference/studies.md`.
         """
         from sequela.studies.definition import read_study
         from sequela.studies.running import run_study
@@ -259,7 +259,7 @@ class Connection:
     def export(
         self, out: StrPath, *, name: str = MAIN, site: str | None = None, min_cell_count: int = 5
     ) -> Exported:
-        """Write a run's aggregates in OHDSI's results format, for `sq.synthesize`. See `docs/network.md`."""
+        """Write a run's aggregates for `sq.synthesize`. See `docs/reference/network.md`."""
         from sequela.network.exporting import export
 
         with self._reading() as db:
@@ -268,14 +268,14 @@ class Connection:
     def serve(
         self, *, host: str | None = None, port: int | None = None, config: StrPath | None = None
     ) -> None:
-        """Receive notifications and serve the dashboard and API, until stopped. See `docs/server.md`."""
+        """Serve notifications, the dashboard and the API, until stopped. See `docs/reference/server.md`."""
         from sequela.server.serving import serve
         from sequela.server.settings import read_settings
 
         serve(self._db, read_settings(config, host=host, port=port, write_schema=self._write_schema))
 
     def pull(self, url: str | None = None, **settings: Any) -> PullResult:
-        """Load what has changed on a FHIR server, by export or search. See `docs/fhir-exchange.md`."""
+        """Load what has changed on a FHIR server. See `docs/reference/fhir-exchange.md`."""
         from sequela.exchange import pull
 
         return pull(self._db, url, **settings)

@@ -1,1 +1,1 @@
-"""Talks to a FHIR server. `docs/fhir-exchange.md` has the rules."""
+"""Talks to a FHIR server. `docs/reference/fhir-exchange.md` has the rules."""

@@ -1,1 +1,1 @@
-"""Probable reactions as FHIR resources. `docs/fhir-exchange.md` has the rules."""
+"""Probable reactions as FHIR resources. `docs/reference/fhir-exchange.md` has the rules."""

@@ -35,7 +35,7 @@ class Window:
 
 @dataclass(frozen=True)
 class StoreSettings:
-    """The defaults give the main store. `docs/store.md` describes each setting."""
+    """The defaults give the main store. `docs/reference/store.md` describes each setting."""
 
     per: str = "auto"
     cohort: int | StrPath | None = None

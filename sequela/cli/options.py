@@ -26,8 +26,8 @@ _database, _cohort, _loading, _notes, _reactions, _lists, _paper, _store = (
         "Loading",
         "Notes",
         "Reactions",
-        "What counts as a reaction or a treatment",
-        "The paper's method",
+        "Screening",
+        "Method",
         "Store",
     )
 )
@@ -132,10 +132,10 @@ class ReactionOptions(OptionGroup):
         str | None, _paper("METHOD", "'paper' runs DEP-DST as published.", show_default="default")
     ] = None
     forest_reliability: Annotated[
-        float | None, _paper("SHARE", "How far it trusts its random forest.", show_default="0.9")
+        float | None, _paper("SHARE", "How far the paper's method trusts its forest.", show_default="0.9")
     ] = None
     leaflet_reliability: Annotated[
-        float | None, _paper("SHARE", "How far it trusts a leaflet.", show_default="0.5")
+        float | None, _paper("SHARE", "How far the paper's method trusts a leaflet.", show_default="0.5")
     ] = None
 
 

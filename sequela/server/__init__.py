@@ -1,1 +1,1 @@
-"""The server: HTTP, and the order in which things happen. `docs/server.md` has its rules."""
+"""The server: HTTP, and the order in which things happen. `docs/reference/server.md` has its rules."""

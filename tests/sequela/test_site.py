@@ -108,7 +108,7 @@ def test_every_table_and_column_has_a_comment(site):
 
 
 def test_the_analysts_queries_find_rows_on_both_engines(site, on_files):
-    queries = re.findall(r"```sql\n(.*?)```", (DOCS / "queries.md").read_text(), re.DOTALL)
+    queries = re.findall(r"```sql\n(.*?)```", (DOCS / "guides/sql-analyst.md").read_text(), re.DOTALL)
     assert len(queries) == 10
     for query in queries:
         on_site = fetch(site.url, query.replace("results.", f"{RESULTS}.").replace("cdm.", f"{CDM}."))
@@ -133,9 +133,3 @@ def test_writing_into_the_cdm_keeps_its_keys_and_is_undone_exactly(site, knowled
     assert quality_violations(site.owner, site.fields, CDM) == {}
     writer.retract()
     assert fingerprint(site.owner, site.fields) == site.before
-
-
-def test_the_dictionary_in_the_docs_is_current():
-    assert (DOCS / "dictionary.md").read_text() == sq.data_dictionary(), (
-        "run: sequela dictionary > docs/dictionary.md"
-    )

@@ -12,7 +12,7 @@ from omop_adapter.terms.lookup import Reference
 
 @dataclass(frozen=True)
 class CandidateSettings:
-    """Each file replaces the shipped one of the same format; see docs/reactions.md."""
+    """Each file replaces the shipped one of the same format; see docs/methods/episodes.md."""
 
     reactions: StrPath | None = None
     auxiliaries: StrPath | None = None

@@ -1,4 +1,4 @@
-"""DEP-DST as published, without its leak, and the paper's experiments. See docs/paper-method.md."""
+"""DEP-DST as published, without its leak, and the paper's experiments. See docs/methods/paper-method.md."""
 
 from dst.adr.paper.ablation import Ablation, run_ablation
 from dst.adr.paper.fusion import Reliabilities

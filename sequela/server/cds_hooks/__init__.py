@@ -1,1 +1,1 @@
-"""CDS Hooks services. `docs/fhir-exchange.md` describes the cards."""
+"""CDS Hooks services. `docs/reference/fhir-exchange.md` describes the cards."""

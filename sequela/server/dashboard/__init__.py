@@ -1,4 +1,4 @@
-"""The pages that a drug-safety pharmacist works in. See docs/dashboard.md."""
+"""The pages that a drug-safety pharmacist works in. See docs/reference/dashboard.md."""
 
 from fastapi import APIRouter
 

@@ -1,4 +1,4 @@
-"""Turns the inbox into CDM rows and scored cases, and refits the model. `docs/live.md` has the rules."""
+"""Turns the inbox into CDM rows and scored cases, and refits the model. See `docs/reference/live.md`."""
 
 import lazy_loader
 

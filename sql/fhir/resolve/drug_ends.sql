@@ -1,4 +1,4 @@
--- The last day of each drug exposure, and whether it is inferred. docs/fhir.md lists the rules in order.
+-- The last day of each drug exposure, and whether it is inferred. docs/reference/fhir.md lists the rules in order.
 WITH stay AS (
     SELECT visit_occurrence_id, visit_concept_id IN (9201, 262) AS is_inpatient, visit_end_date
     FROM work.fhir_stay

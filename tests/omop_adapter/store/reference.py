@@ -1,4 +1,4 @@
-"""The store's cells worked out slowly, one row and one window at a time, from the rules in docs/store.md."""
+"""The store's cells worked out slowly, a row and a window at a time, from docs/reference/store.md."""
 
 from collections import Counter, defaultdict
 from datetime import timedelta

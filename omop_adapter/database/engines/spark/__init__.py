@@ -1,1 +1,1 @@
-"""Spark, for more than one machine can hold. `docs/spark.md` describes how its tables are kept."""
+"""Spark, for more than one machine can hold. `docs/reference/spark.md` describes how its tables are kept."""
