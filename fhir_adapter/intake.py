@@ -25,13 +25,12 @@ from fhir_adapter.reading.decoding import (
     validate_r4b,
 )
 from fhir_adapter.reading.documents import JsonFile, open_json
+from fhir_adapter.reading.limits import MAX_BUNDLE_DEPTH
 from fhir_adapter.reading.releases import R5_NOTIFICATION, release_message
 from fhir_adapter.reading.resources import BrokenEntry, Bundle, DomainResource, Entry, Resource, Response
 from omop_adapter.errors import InputError
 from omop_adapter.files.sources import Source
 from omop_adapter.ids import stable_id
-
-MAX_BUNDLE_DEPTH = 8
 
 NOT_MAPPED = "is of a type that is not mapped"
 _REFERRED_TO = ("Patient", "Encounter", "Medication")
@@ -137,6 +136,7 @@ class Intake:
         placed: list[_Placed] = []
         deletions: list[tuple[int, Entry]] = []
         links: dict[str, int] = {}
+        shared_ids: set[str] = set()
         for number, entry in enumerate(bundle.entry, entries_before + 1):
             try:
                 if entry.request and entry.request.method == "DELETE":
@@ -144,13 +144,21 @@ class Intake:
                     continue
                 resource = self._entry_resource(entry, bundle)
                 if isinstance(resource, DomainResource):
-                    placed.append(self._place(number, entry, resource, links))
+                    placed.append(self._place(number, entry, resource, links, shared_ids))
                 elif isinstance(resource, Bundle):
                     self._read_bundle(resource, source, f"{place} {number}, entry", 0, depth + 1)
                 else:
                     self._batches.set_aside(part, number, type(resource).__name__, NOT_MAPPED)
             except Unreadable as error:
                 self._reject(part, number, UNKNOWN_TYPE, error)
+        if shared_ids:
+            # Of entries with one id, the URL decides which keeps it, and not their order.
+            links.clear()
+            placed.sort(key=lambda each: each.entry.full_url or "")
+            placed = [
+                self._place(each.number, each.entry, each.resource, links, shared_ids) for each in placed
+            ]
+            placed.sort(key=lambda each: each.number)
         self._stage_entries(placed, links, bundle, part)
         spaces = {each.space for each in placed}
         for number, entry in deletions:
@@ -166,15 +174,20 @@ class Intake:
             raise Unreadable(release_message("R5"), type(resource).__name__)
         return resource
 
-    def _place(self, number: int, entry: Entry, resource: DomainResource, links: dict[str, int]) -> _Placed:
+    def _place(
+        self, number: int, entry: Entry, resource: DomainResource, links: dict[str, int], shared_ids: set[str]
+    ) -> _Placed:
         """Give an entry its key, and note the references that lead to it."""
         record_type, url = type(resource).__name__, entry.full_url
         relative = f"{record_type}/{resource.id}"
         base, resource_id = None, resource.id
         if (parts := split_url(url)) and parts[1] == record_type:
             base, resource_id = parts[0], parts[2]
-        elif not resource_id or (url and relative in links and url not in links):
+        elif not resource_id:
             resource_id = _assigned_id(entry)
+        elif url and relative in links and url not in links:
+            resource_id = _assigned_id(entry)
+            shared_ids.add(relative)
         space = self._space_of(resource, base)
         key = space.key(record_type, resource_id)
         if url:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import combinations
 
 import pyarrow as pa
 
@@ -97,7 +98,8 @@ def separate_sources(db: Database, load_id: int) -> list[int]:
 
     variants: dict[int, int] = {}
     deliveries = [each for folder in folders.values() for each in _deliveries(folder, load_id, claims)]
-    for delivery, usual, said in sorted(deliveries, key=lambda each: (-len(each[0]), _fingerprint(each[2]))):
+    deliveries.sort(key=lambda each: (-len(each[0]), _fingerprint(each[2]), _described(each[2])))
+    for delivery, usual, said in deliveries:
         variant = known.variant_for(said, usual)
         known.add(variant, said)
         variants |= {part.part_id: variant for part in delivery}
@@ -172,17 +174,19 @@ def _is_roster(part: Part) -> bool:
 
 def _is_divided(claims: list[_Claim]) -> bool:
     """Whether two patients have one key. Numbered versions of a record are one patient's history."""
-    first: dict[tuple[int, int | None], _Claim] = {}
-    return any(
-        claim.contradicts(first.setdefault((claim.key, claim.version), claim))
-        for claim in claims
-        if claim.traits
-    )
+    rivals: defaultdict[tuple[int, int | None], set[_Claim]] = defaultdict(set)
+    for claim in claims:
+        if claim.traits:
+            rivals[claim.key, claim.version].add(claim)
+    return any(one.contradicts(other) for each in rivals.values() for one, other in combinations(each, 2))
 
 
 def _fingerprint(claims: list[_Claim]) -> int:
-    described = (f"{claim.key}{claim.traits.dumps()}" for claim in claims if claim.traits)
-    return stable_id(min(described, default=""))
+    return stable_id(min(_described(claims), default=""))
+
+
+def _described(claims: list[_Claim]) -> list[str]:
+    return sorted(f"{claim.key}{claim.traits.dumps()}" for claim in claims if claim.traits)
 
 
 def _move(db: Database, variants: dict[int, int]) -> None:

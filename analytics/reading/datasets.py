@@ -14,12 +14,12 @@ from anndata import AnnData
 
 from analytics.data import CATEGORICAL
 from analytics.data.columns import PATIENT_KEY, Names, as_names
-from analytics.reading.sources import from_text_file
+from analytics.reading.sources import from_text
 from analytics.reading.tables import assemble, read_table
 from omop_adapter.errors import InputError
 from omop_adapter.files.layout import headerless_layout
 from omop_adapter.files.sources import walk
-from omop_adapter.files.tabular import TableFile, one_source
+from omop_adapter.files.tabular import one_source
 
 __all__ = ["diabetes_130", "heart_disease", "lalonde", "mimic_2", "nhefs", "physionet2012"]
 
@@ -59,7 +59,7 @@ def mimic_2(folder: str | Path, *, columns_obs_only: Names = None) -> AnnData:
 def heart_disease(folder: str | Path, *, columns_obs_only: Names = None) -> AnnData:
     """The 303 UCI Cleveland patients, from `processed.cleveland.data`. `num` above 0 is disease."""
     source = one_source(_find(folder, "processed.cleveland.data"))
-    raw = from_text_file(TableFile(source, layout=headerless_layout(source, _HEART_COLUMNS, ",")))
+    raw = from_text(source, headerless_layout(source, _HEART_COLUMNS, ","))
     types = dict.fromkeys(("cp", "restecg", "slope", "thal"), CATEGORICAL)
     return assemble(raw, columns_obs_only=columns_obs_only, feature_types=types)
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from analytics.data import CATEGORICAL, DATE, NUMERIC
+from analytics.reading.doubts import warn_of_doubts
 from analytics.reading.sources import RawTable
 from omop_adapter.errors import InputError
 from omop_adapter.files.columns import Kind
@@ -21,7 +22,6 @@ _PROBE_CELLS = 200
 _MOSTLY = 0.5
 # As a number, such a code would lose its leading zeros or its last digits.
 _CODE, _LONG_CODE = r"^(0\d|0[xX])", r"^\d{16,}(\.0+)?$"
-_FOOTER = r"^((grand )?totals?|sum|mean|average):?$"
 _DTYPE_KINDS = {NUMERIC: "biuf", DATE: "M"}
 
 
@@ -31,7 +31,6 @@ def typed_columns(
     """Every column as numbers, moments or a categorical."""
     markers = ["", *map(str, missing_values)]
     sentinels = pd.to_numeric(pd.Series(markers), errors="coerce").dropna().to_numpy()
-    _warn_of_footer(raw)
     columns, writes_na = {}, False
     for name, cells in raw.columns.items():
         if isinstance(cells, pa.Array):
@@ -49,6 +48,7 @@ def typed_columns(
             columns[name] = values.cat.set_categories(values.cat.categories.drop(markers, errors="ignore"))
         elif len(sentinels) and values.dtype.kind in "iuf":
             columns[name] = values.convert_dtypes().mask(values.isin(sentinels))
+    warn_of_doubts(raw, columns, types)
     return columns
 
 
@@ -86,22 +86,6 @@ def _from_text(raw: RawTable, name: str, text: pa.Array, wanted: str | None) -> 
 def _are_codes(text: pa.Array, numbers: pa.Array) -> bool:
     pattern = _CODE if pa.types.is_integer(numbers.type) else f"{_CODE}|{_LONG_CODE}"
     return pc.match_substring_regex(text, pattern).true_count > 0
-
-
-def _warn_of_footer(raw: RawTable) -> None:
-    for cells in list(raw.columns.values())[:2]:
-        if (
-            isinstance(cells, pa.Array)
-            and raw.lines is not None
-            and _footers(cells[-1:]) == 1 == _footers(cells)
-        ):
-            warnings.warn(
-                f"{raw.place(raw.row_count - 1)}: looks like a total, but is read as a row.", stacklevel=5
-            )
-
-
-def _footers(cells: pa.Array) -> int:
-    return pc.match_substring_regex(cells, _FOOTER, ignore_case=True).true_count
 
 
 def _are_flags(text: pa.Array) -> bool:

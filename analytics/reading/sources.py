@@ -7,21 +7,22 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from analytics.data.checks import listed, unknown_name
+from analytics.data.checks import listed
 from omop_adapter.errors import DatabaseError, InputError
+from omop_adapter.files import tabular
+from omop_adapter.files.layout import Layout
+from omop_adapter.files.parquet import parquet_table
+from omop_adapter.files.sources import Source
+from omop_adapter.files.tabular import TableFile, one_source
 
-if TYPE_CHECKING:
-    from omop_adapter.files.tabular import TableFile
-
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _SQLITE_SIGNATURE = b"SQLite format 3"
 _LINE_COLUMN = "\0line"
 
@@ -38,68 +39,37 @@ class RawTable:
     points_may_group: bool = False
 
     def place(self, row: int) -> str:
-        return f"{self.name}, " + (f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}")
+        return f"{self.name}, {self.position(row)}"
+
+    def position(self, row: int) -> str:
+        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
 
 
 def from_file(path: Path, sheet: str | int | None = None) -> RawTable:
-    from omop_adapter.files.tabular import TableFile, one_source
-
-    if path.suffix.lower() in _WORKBOOKS:
-        return _from_workbook(path, sheet)
     if path.suffix.lower() in (".duckdb", ".db", ".sqlite", ".sqlite3") or ":/" in str(path)[2:]:
         raise InputError('Say which rows of the database to read, with query="SELECT * FROM ...".')
-    file = TableFile(one_source(path))
-    if file.layout is not None:
-        return from_text_file(file)
-    with file.source.on_disk() as local:
-        from pyarrow import parquet
-
-        return _from_arrow(parquet.read_table(local), file.source.name)
+    file = TableFile(one_source(path), sheet=sheet)
+    if file.layout is None:
+        return _from_arrow(parquet_table(file.source), file.source.name)
+    return from_text(file.source, file.layout)
 
 
-def from_text_file(file: TableFile) -> RawTable:
-    from omop_adapter.files import tabular
-
-    names = [name for name in file.names if name or file.names.count(name) == 1]
+def from_text(source: Source, layout: Layout) -> RawTable:
+    names = [name or f"column_{at}" for at, name in enumerate(layout.names, 1)]
+    file = TableFile(source, layout=replace(layout, names=tuple(names)))
     table = tabular.read_table(file, names, line_column=_LINE_COLUMN)
-    columns = {name: table[name].combine_chunks() for name in names}
-    # R and pandas leave their index unnamed, and a separator at the end of each line makes an empty column.
-    unnamed, index = columns.pop("", None), None
-    if unnamed is not None and unnamed.null_count < len(unnamed):
-        if names[0]:
-            raise InputError(f"{file.source.name}: column {names.index('') + 1} has no name in the header")
-        index = pd.Index(unnamed.to_numpy(zero_copy_only=False))
-    points_may_group = file.layout is not None and file.layout.separator != ","
+    # A separator at the end of each line makes an empty column.
+    columns = {
+        name: table[name].combine_chunks()
+        for name, written in zip(names, layout.names, strict=True)
+        if written or table[name].null_count < len(table)
+    }
+    # R and pandas leave their index unnamed.
+    labels = None if layout.names[0] else columns.pop(names[0], None)
+    index = None if labels is None else pd.Index(labels.to_numpy(zero_copy_only=False))
     return RawTable(
-        file.source.name, columns, len(table), index, table[_LINE_COLUMN].to_numpy(), points_may_group
+        source.name, columns, len(table), index, table[_LINE_COLUMN].to_numpy(), file.points_may_group
     )
-
-
-def _from_workbook(path: Path, sheet: str | int | None) -> RawTable:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        with CalamineWorkbook.from_path(path) as book:
-            sheets = book.sheet_names
-            name = sheet if isinstance(sheet, str) else dict(enumerate(sheets)).get(sheet or 0)
-            if name not in sheets:
-                raise unknown_name(f"sheet in {path}", sheet, sheets)
-            cells = book.get_sheet_by_name(str(name), load_merged_cells=False).to_python(
-                skip_empty_area=False
-            )
-    except (CalamineError, OSError) as error:
-        raise InputError(f"{path}: cannot be read as a workbook ({error})") from None
-    grid = pd.DataFrame(cells, dtype=object)
-    grid = grid.mask(grid == "").dropna(how="all").dropna(how="all", axis=1)
-    if grid.empty:
-        raise InputError(f"{path}: sheet {name!r} is empty; choose another with sheet=")
-    # A title above the table fills fewer cells than its header.
-    filled = grid.notna().sum(axis=1).to_numpy()
-    top = int(np.argmax(filled >= max(filled.max() - 1, min(filled.max(), 2))))
-    header = [f"column_{at + 1}" if pd.isna(each) else _spelt(each) for at, each in grid.iloc[top].items()]
-    body = grid.iloc[top + 1 :]
-    columns = _by_name(str(path), header, (_settled(body[at]) for at in body))
-    return RawTable(str(path), columns, len(body), lines=body.index.to_numpy() + 1)
 
 
 def from_database(source: Any, query: str) -> RawTable:

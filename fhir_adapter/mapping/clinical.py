@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from fhir_adapter.findings.identity import is_own
 from fhir_adapter.mapping.code_systems import SNOMED
+from fhir_adapter.mapping.codes import as_code
 from fhir_adapter.mapping.context import Context
 from fhir_adapter.mapping.dates import duration_days, end_of
 from fhir_adapter.mapping.references import piece_key
@@ -17,14 +18,7 @@ from fhir_adapter.reading.resources import (
     Procedure,
 )
 
-_NOT_ASSERTED = {
-    "refuted",
-    "entered-in-error",
-    "differential",
-    "entered in error",
-    "known absent",
-    "ruled out",
-}
+_NOT_ASSERTED = {"refuted", "entered-in-error", "differential", "known-absent", "ruled-out"}
 _DRUG_ALLERGY = CodeableConcept((Coding(SNOMED, "416098002", "Allergy to drug"),))
 _ALLERGY = CodeableConcept((Coding(SNOMED, "609328004", "Allergic disposition"),))
 _NO_PERIOD = Period()
@@ -62,7 +56,7 @@ def map_allergy(allergy: AllergyIntolerance, key: int, context: Context) -> list
 def map_adverse_event(event: AdverseEvent, key: int, context: Context) -> list[Row]:
     if is_own(event):
         raise Excluded("is a finding of Sequela's own")
-    if event.actuality == "potential":
+    if as_code(event.actuality) == "potential":
         raise Excluded("is a potential event")
     start = event.date or event.detected or event.recorded_date
     row = context.fact(key, EHR, event.subject, event.encounter, start)
@@ -86,8 +80,8 @@ def _onset(
     status = resource.verification_status or CodeableConcept()
     verification = status.codes()
     # A status in another code system, or in none, is known by its words.
-    words = {each.lower() for each in (status.text, *(coding.display for coding in status.coding)) if each}
-    if denied := _NOT_ASSERTED & (verification | words):
+    words = (*verification, status.text, *[coding.display for coding in status.coding])
+    if denied := _NOT_ASSERTED.intersection(map(as_code, words)):
         raise Excluded(f"has verification status {min(denied)}")
     period = resource.onset_period or _NO_PERIOD
     age_days = _age_days(resource.onset_age, resource.onset_range)

@@ -15,7 +15,8 @@ _SYSTEMS = {
     "ICD10CM": "hl7.org/fhir/sid/icd-10-cm urn:oid:2.16.840.1.113883.6.90 mimic-diagnosis-icd10",
     "ICD10": "hl7.org/fhir/sid/icd-10 urn:oid:2.16.840.1.113883.6.3",
     "ICD10GM": "fhir.de/codesystem/bfarm/icd-10-gm fhir.de/codesystem/dimdi/icd-10-gm",
-    "ICD10PCS": "www.cms.gov/medicare/coding/icd10 urn:oid:2.16.840.1.113883.6.4 mimic-procedure-icd10",
+    "ICD10PCS": "www.cms.gov/medicare/coding/icd10 urn:oid:2.16.840.1.113883.6.4 "
+    "hl7.org/fhir/sid/icd-10-pcs mimic-procedure-icd10",
     "ICD9CM": "hl7.org/fhir/sid/icd-9-cm urn:oid:2.16.840.1.113883.6.103 mimic-diagnosis-icd9",
     "ICD9Proc": "urn:oid:2.16.840.1.113883.6.104 mimic-procedure-icd9",
     "CPT4": "www.ama-assn.org/go/cpt urn:oid:2.16.840.1.113883.6.12",

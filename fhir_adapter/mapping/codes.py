@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -92,6 +93,12 @@ class CodeBook:
             for preference, code in enumerate(codes)
         ]
         return code_id
+
+
+@lru_cache(maxsize=256)
+def as_code(text: str | None) -> str:
+    """A status as FHIR spells it. Converters write `ENTERED_IN_ERROR`, which must not pass for an event."""
+    return re.sub(r"[\s_]+", "-", (text or "").strip().lower())
 
 
 def wording(concept: CodeableConcept | None) -> str | None:

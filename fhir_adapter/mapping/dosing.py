@@ -66,7 +66,14 @@ def _repeat(dosage: Dosage) -> Repeat:
 
 def _doses_per_day(repeat: Repeat) -> float | None:
     period_days = days_in(repeat.period, repeat.period_unit)
-    return (repeat.frequency or 1) / period_days if period_days else None
+    if not (repeat.day_of_week or repeat.time_of_day or repeat.when):
+        return (repeat.frequency or 1) / period_days if period_days else None
+    # Listed times and days count where no frequency covers them.
+    period_days = period_days or 1
+    times = len(repeat.time_of_day or repeat.when) or 1
+    if period_days <= 1:
+        return (repeat.frequency or times) / period_days * (len(repeat.day_of_week) or 7) / 7
+    return (repeat.frequency or times * (len(repeat.day_of_week) or 1)) / period_days
 
 
 def _unit(quantity: Quantity) -> str:

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from fhir_adapter.mapping import clinical, medications, notes, observations, people
+from fhir_adapter.mapping.codes import as_code
 from fhir_adapter.mapping.context import Context
 from fhir_adapter.mapping.rows import Excluded, Row
-from fhir_adapter.reading.decoding import Json, ResourceDecoder, Unreadable
+from fhir_adapter.reading.decoding import MODIFIED, Json, ResourceDecoder, Unreadable
 from fhir_adapter.reading.resources import DomainResource
 
 MAPPERS: dict[str, Callable[[Any, int, Context], list[Row]]] = {
@@ -34,7 +35,7 @@ _NO_EVENT = frozenset(
     {"entered-in-error", "not-done", "not-taken", "cancelled", "declined"}
     | {"draft", "planned", "preparation", "intended", "registered"}
 )
-_MODIFIED = "has a modifier extension, which may change its meaning"
+_EVENT = frozenset({None, "final", "completed", "finished", "active", "stopped", "current", "unknown"})
 
 
 def map_resource(resource: DomainResource, key: int, context: Context, decoder: ResourceDecoder) -> list[Row]:
@@ -43,7 +44,7 @@ def map_resource(resource: DomainResource, key: int, context: Context, decoder: 
     rows = _map_item(resource, key, context)
     for piece in range(1, len(rows)):
         rows[piece].piece = piece
-    if resource.contained and resource.status not in _NO_EVENT and not resource.modifier_extension:
+    if resource.contained and as_code(resource.status) not in _NO_EVENT and not resource.modifier_extension:
         taken: set[int] = set()
         for item, raw in enumerate(resource.contained, 1):
             rows += _map_contained(raw, item, taken, context, decoder)
@@ -53,10 +54,10 @@ def map_resource(resource: DomainResource, key: int, context: Context, decoder: 
 def _map_item(resource: DomainResource, key: int, context: Context) -> list[Row]:
     record_type = type(resource).__name__
     try:
-        if resource.status in _NO_EVENT:
-            raise Excluded(f"has status {resource.status}")
+        if resource.status not in _EVENT and (status := as_code(resource.status)) in _NO_EVENT:
+            raise Excluded(f"has status {status}")
         if resource.modifier_extension:
-            raise Excluded(_MODIFIED)
+            raise Excluded(MODIFIED)
         rows = MAPPERS[record_type](resource, key, context)
     except Excluded as exclusion:
         rows = [Row("excluded", key, str(exclusion))]

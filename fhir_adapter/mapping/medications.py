@@ -10,7 +10,7 @@ import re
 from msgspec.structs import replace
 
 from fhir_adapter.mapping import dosing
-from fhir_adapter.mapping.codes import CodeBook, is_name_system, wording
+from fhir_adapter.mapping.codes import CodeBook, as_code, is_name_system, wording
 from fhir_adapter.mapping.context import Context
 from fhir_adapter.mapping.dates import duration_days, end_of
 from fhir_adapter.mapping.rows import (
@@ -44,6 +44,7 @@ from fhir_adapter.reading.resources import (
 )
 
 _NOT_ORDERED = ("proposal", "option")
+_NOT_YET_COLLECTED = ("in-progress", "on-hold")
 _TAKEN_HOME = {"outpatient", "community", "discharge"}
 _NOT_GIVEN = re.compile(r"(not|hold|held|refused)\b", re.IGNORECASE)
 _MAX_REFILLS = 999
@@ -80,8 +81,8 @@ def _name_from_identifiers(medication: Medication, codes: CodeBook) -> str | Non
 def map_request(request: MedicationRequest, key: int, context: Context) -> list[Row]:
     if request.do_not_perform:
         raise Excluded("is an order not to give the drug")
-    if request.intent in _NOT_ORDERED:
-        raise Excluded(f"has intent {request.intent}")
+    if request.intent != "order" and (intent := as_code(request.intent)) in _NOT_ORDERED:
+        raise Excluded(f"has intent {intent}")
     dosages, supply = request.dosage_instruction, request.dispense_request or DispenseRequest()
     period, validity = dosing.dosing_period(dosages), supply.validity_period or _NO_PERIOD
     start = period.start or validity.start or request.authored_on
@@ -105,7 +106,7 @@ def _open_end_rule(request: MedicationRequest) -> str:
     course = request.course_of_therapy_type.codes() if request.course_of_therapy_type else set()
     if "inpatient" in settings:
         return "stay"
-    if "acute" not in course and request.status == "active":
+    if "acute" not in course and as_code(request.status) == "active":
         return "active"
     if "continuous" in course:
         return "long-term"
@@ -115,7 +116,7 @@ def _open_end_rule(request: MedicationRequest) -> str:
 def map_statement(statement: MedicationStatement, key: int, context: Context) -> list[Row]:
     period = statement.effective_period or dosing.dosing_period(statement.dosage)
     start = statement.effective_date_time or period.start or period.end
-    if not start and statement.status in ("completed", "stopped", "on-hold"):
+    if not start and as_code(statement.status) in ("completed", "stopped", "on-hold"):
         raise Excluded("ended at an unknown time")
     start = start or statement.date_asserted or (None if statement.context else context.document_date)
     row = _drug_row(statement, key, context, MEDICATION_LIST, statement.context, start)
@@ -124,7 +125,7 @@ def map_statement(statement: MedicationStatement, key: int, context: Context) ->
         dosing.set_stated_end(row, period.end)
         or dosing.set_duration(row, dosing.planned_days(statement.dosage))
     ):
-        row.end_rule = "active" if statement.status == "active" else "default"
+        row.end_rule = "active" if as_code(statement.status) == "active" else "default"
     return [row]
 
 
@@ -145,6 +146,8 @@ def map_administration(administration: MedicationAdministration, key: int, conte
 
 
 def map_dispense(dispense: MedicationDispense, key: int, context: Context) -> list[Row]:
+    if not dispense.when_handed_over and as_code(dispense.status) in _NOT_YET_COLLECTED:
+        raise Excluded("has not been handed over")
     dosages = dispense.dosage_instruction
     period = dosing.dosing_period(dosages)
     start = dispense.when_handed_over or dispense.when_prepared or period.start

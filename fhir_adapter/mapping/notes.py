@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from binascii import a2b_base64
 from collections.abc import Iterable
 from email.message import Message
 from functools import lru_cache
-from html.parser import HTMLParser
+from html import unescape
 from zlib import crc32
 
-from fhir_adapter.mapping.codes import wording
+from fhir_adapter.mapping.codes import as_code, wording
 from fhir_adapter.mapping.context import Context
 from fhir_adapter.mapping.rows import NOTE, Excluded, Row
 from fhir_adapter.reading.datatypes import Attachment, CodeableConcept, Period
@@ -18,10 +19,19 @@ from fhir_adapter.reading.resources import DiagnosticReport, DocumentContext, Do
 
 _PLAIN = ("text/plain", "text/markdown")
 _MARKUP = ("text/html", "application/xhtml+xml")
+_WHITE_SPACE = b" \t\r\n"
+# html.parser takes hours over a long run of unclosed tags, and raises on some declarations.
+_TAG = re.compile(
+    r"<(script|style)\b[^<>]*+(?<!/)>.*?(?:</\1\s*+>|\Z)|<!--.*?(?:-->|\Z)"
+    r"""|<(?:/?([a-z][a-z0-9]*+)|[!?])(?:[^<>"]|"[^<"]*+"|")*+>""",
+    re.IGNORECASE | re.DOTALL,
+)
+_BREAKS = dict.fromkeys(("p", "div", "br", "li", "tr", "h1", "h2", "h3", "h4", "h5", "h6"), "\n")
+_BREAKS |= {"td": " ", "th": " "}
 
 
 def map_document(document: DocumentReference, key: int, context: Context) -> list[Row]:
-    if document.doc_status == "entered-in-error":
+    if as_code(document.doc_status) == "entered-in-error":
         raise Excluded("has status entered-in-error")
     setting = document.context or DocumentContext()
     encounter = setting.encounter[0] if setting.encounter else None
@@ -60,7 +70,7 @@ def _text_in(attachments: Iterable[Attachment]) -> str | None:
         if attachment.data and media_type in _PLAIN:
             return _decoded(attachment.data, charset)
         if attachment.data and media_type in _MARKUP and not text:
-            text = _VisibleText.of(_decoded(attachment.data, charset))
+            text = _visible_text(_decoded(attachment.data, charset))
     return text
 
 
@@ -73,35 +83,19 @@ def _content_type(header: str | None) -> tuple[str, str]:
 
 def _decoded(data: str, charset: str) -> str:
     try:
-        return a2b_base64(data).decode(charset)
+        # FHIR allows white space. Skipping any other stray character would garble the rest of the text.
+        packed = data.encode("ascii").translate(None, _WHITE_SPACE) if "\n" in data or " " in data else data
+        return a2b_base64(packed, strict_mode=True).decode(charset)
     except (ValueError, LookupError):
         raise Unreadable("is malformed: its attachment is not base64 text in its stated charset") from None
 
 
-class _VisibleText(HTMLParser):
-    _LINE_BREAKING = frozenset({"p", "div", "br", "li", "tr", "h1", "h2", "h3", "h4", "h5", "h6"})
-    _HIDDEN = ("script", "style")
+def _visible_text(html: str) -> str:
+    def in_place_of(tag: re.Match[str]) -> str:
+        space = _BREAKS.get((tag[2] or "").lower(), "")
+        return "" if space == " " and tag[0].startswith("</") else space
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._parts: list[str] = []
-        self._is_hidden = False
-
-    @classmethod
-    def of(cls, html: str) -> str:
-        parser = cls()
-        parser.feed(html)
-        parser.close()
-        return "".join(parser._parts).strip()
-
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        self._is_hidden = tag in self._HIDDEN
-        self._parts.append("\n" if tag in self._LINE_BREAKING else " " if tag in ("td", "th") else "")
-
-    def handle_endtag(self, tag: str) -> None:
-        self._is_hidden = False
-        self._parts.append("\n" if tag in self._LINE_BREAKING else "")
-
-    def handle_data(self, data: str) -> None:
-        if not self._is_hidden:
-            self._parts.append(data)
+    try:
+        return unescape(_TAG.sub(in_place_of, html)).strip()
+    except ValueError:
+        raise Unreadable("is malformed: its HTML has a character number that is too long") from None

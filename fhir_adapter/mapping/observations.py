@@ -18,10 +18,13 @@ _ANSWERS = {
     True: CodeableConcept((Coding(SNOMED, "373066001", "Yes"),)),
     False: CodeableConcept((Coding(SNOMED, "373067005", "No"),)),
 }
-_NUMBER = re.compile(r"\s*([<>]=?)?\s*(-?\d{1,15}(?:\.\d+)?)\s*")
+_PERSON = re.compile(r"\b(Patient|RelatedPerson)/")
+_NUMBER = re.compile(r"\s*+([<>]=?)?\s*+(-?\d{1,15}(?:\.\d+)?)\s*")
 
 
 def map_observation(observation: Observation, key: int, context: Context) -> list[Row]:
+    if observation.focus and _is_of_someone_else(observation):
+        raise Excluded("is about someone other than its patient")
     type_concept_id, is_measured = _category(observation.category)
     start = observation.effective_date_time or _other_start(observation)
     codes = context.codes
@@ -41,6 +44,12 @@ def map_observation(observation: Observation, key: int, context: Context) -> lis
     return rows
 
 
+def _is_of_someone_else(observation: Observation) -> bool:
+    """As a fetus or a donor is. A focus on a tumour or a device is still about the patient."""
+    own = observation.subject.reference if observation.subject else None
+    return any(each.reference != own and _PERSON.search(each.reference or "") for each in observation.focus)
+
+
 @lru_cache(maxsize=1 << 10)
 def _category(categories: tuple[CodeableConcept, ...]) -> tuple[int, bool]:
     codes = {code for category in categories for code in category.codes()}
@@ -50,8 +59,9 @@ def _category(categories: tuple[CodeableConcept, ...]) -> tuple[int, bool]:
 def _other_start(observation: Observation) -> str | None:
     if period := observation.effective_period:
         return period.start or period.end
-    if observation.effective_timing and observation.effective_timing.event:
-        return observation.effective_timing.event[0]
+    if timing := observation.effective_timing:
+        bounds = timing.repeat.bounds_period if timing.repeat else None
+        return min(timing.event, default=bounds.start if bounds else None) or observation.issued
     return observation.effective_instant or observation.issued
 
 
@@ -63,7 +73,7 @@ def _fill_value(row: Row, result: Observation | Component, codes: CodeBook) -> b
         row.unit_code_id = codes.unit(quantity)
         if quantity.comparator:
             row.operator_concept_id = _OPERATORS.get(quantity.comparator)
-            row.label = f"{quantity.comparator}{quantity.value:g}"
+            row.label = f"{quantity.comparator}{quantity.value:.15g}"
     elif result.value_codeable_concept is not None or result.value_boolean is not None:
         answer = result.value_codeable_concept or _ANSWERS[bool(result.value_boolean)]
         row.value_code_id = codes.optional(answer, "Meas Value")
@@ -94,11 +104,13 @@ def _as_text(result: Observation | Component) -> str | None:
 def _spelt(quantity: Quantity | None) -> str:
     if quantity is None or quantity.value is None:
         return "?"
-    return f"{quantity.comparator or ''}{quantity.value:g} {quantity.unit or quantity.code or ''}".strip()
+    return f"{quantity.comparator or ''}{quantity.value:.15g} {quantity.unit or quantity.code or ''}".strip()
 
 
 def _fill_range(row: Row, ranges: tuple[ReferenceRange, ...], codes: CodeBook) -> None:
-    """The first normal range, if it is in the value's unit."""
+    """The first normal range, if it is in the value's unit. Of ranges for several groups, none is taken."""
+    if len(ranges) > 1 and sum(bool(each.applies_to or each.age) for each in ranges) > 1:
+        ranges = tuple(each for each in ranges if not (each.applies_to or each.age))
     normal = next((each for each in ranges if each.type is None or "normal" in each.type.codes()), None)
     if normal:
         row.range_low, row.range_high = (

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from datetime import timedelta
 
+from fhir_adapter.mapping.codes import as_code
 from fhir_adapter.mapping.context import Context
 from fhir_adapter.mapping.dates import end_of, start_of
 from fhir_adapter.mapping.rows import ENCOUNTER_RECORD, STILL_PATIENT, Excluded, Row
@@ -51,7 +52,7 @@ def map_patient(patient: Patient, key: int, context: Context) -> list[Row]:
         "person",
         key,
         patient_key=key,
-        concept_id=_GENDERS.get(patient.gender or "", 0),
+        concept_id=_GENDERS.get(as_code(patient.gender), 0),
         label=patient.gender,
         start_at=birth,
         date_precision=precision,
@@ -85,7 +86,7 @@ def map_encounter(encounter: Encounter, key: int, context: Context) -> list[Row]
     visit.kind = "visit"
     visit.encounter_key = context.key(encounter.part_of, "Encounter")
     visit.end_at = end_of(period.end, visit.start_at)
-    if visit.end_at is None and encounter.status in _UNDER_WAY:
+    if visit.end_at is None and as_code(encounter.status) in _UNDER_WAY:
         visit.type_concept_id = STILL_PATIENT
     visit.label = encounter.class_.code if encounter.class_ else None
     visit.concept_id = _VISITS.get((visit.label or "").upper(), 0)

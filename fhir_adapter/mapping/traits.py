@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import msgspec
 
+from fhir_adapter.mapping.codes import as_code
 from fhir_adapter.reading.resources import Patient
 from omop_adapter.ids import stable_id
 
@@ -25,7 +26,7 @@ class Traits(msgspec.Struct, frozen=True, array_like=True):
             tuple(sorted(map(stable_id, identifiers))),
             tuple(sorted(stable_id(name.casefold()) for name in names if name)),
             patient.birth_date or "",
-            patient.gender if patient.gender in ("male", "female") else "",
+            gender if (gender := as_code(patient.gender)) in ("male", "female") else "",
         )
 
     @classmethod

@@ -9,6 +9,12 @@ class Element(Struct, rename="camel", frozen=True, gc=False):
     """Frozen, so that equal values hash alike and are mapped once."""
 
 
+class BackboneElement(Element, frozen=True):
+    """Decoding fails on a modifier extension, which could turn the element's meaning round."""
+
+    modifier_extension: tuple[()] = ()
+
+
 class Coding(Element, frozen=True):
     system: str | None = None
     code: str | None = None
@@ -64,6 +70,8 @@ class Range(Element, frozen=True):
 
 class ReferenceRange(Range, frozen=True):
     type: CodeableConcept | None = None
+    applies_to: tuple[CodeableConcept, ...] = ()
+    age: Range | None = None
 
 
 class Ratio(Element, frozen=True):
@@ -96,9 +104,12 @@ class Repeat(Element, frozen=True):
     frequency: int | None = None
     period: float | None = None
     period_unit: str | None = None
+    day_of_week: tuple[str, ...] = ()
+    time_of_day: tuple[str, ...] = ()
+    when: tuple[str, ...] = ()
 
 
-class Timing(Element, frozen=True):
+class Timing(BackboneElement, frozen=True):
     event: tuple[str, ...] = ()
     repeat: Repeat | None = None
 
@@ -107,7 +118,7 @@ class DoseAndRate(Element, frozen=True):
     dose_quantity: Quantity | None = None
 
 
-class Dosage(Element, frozen=True):
+class Dosage(BackboneElement, frozen=True):
     sequence: int | None = None
     text: str | None = None
     timing: Timing | None = None

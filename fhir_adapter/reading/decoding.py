@@ -13,6 +13,7 @@ from fhir_adapter.reading.releases import other_release, release_message
 from fhir_adapter.reading.resources import MAPPED_TYPES, BrokenEntry, Bundle, Entry, RawBundle, Resource
 
 UNKNOWN_TYPE = "(unreadable)"
+MODIFIED = "has a modifier extension, which may change its meaning"
 TOO_DEEP = "is nested deeper than the JSON parser allows (about 1,000 levels)"
 
 _TYPE_NAME = re.compile(r"[A-Z][A-Za-z]{1,63}")
@@ -64,7 +65,8 @@ class ResourceDecoder:
         try:
             return self._decode(msgspec.json.encode(_without_nulls(content)))
         except msgspec.ValidationError as error:
-            raise Unreadable(f"is malformed: {error}", name) from None
+            is_modified = str(error).endswith(".modifierExtension`")
+            raise Unreadable(MODIFIED if is_modified else f"is malformed: {error}", name) from None
         except RecursionError:
             raise Unreadable(TOO_DEEP, name) from None
 

@@ -12,13 +12,17 @@ from typing import BinaryIO
 
 import msgspec
 
+from fhir_adapter.reading.limits import (
+    LARGE_JSON_BYTES,
+    MAX_DOCUMENT_BYTES,
+    MAX_LINE_BYTES,
+    MIN_BYTES_PER_VALUE,
+)
 from fhir_adapter.reading.resources import RawBundle
 from omop_adapter.errors import InputError
 from omop_adapter.files.sources import Source
 from omop_adapter.files.streams import BUFFER_BYTES, naming_failures
 
-MAX_LINE_BYTES = 64 << 20
-MAX_DOCUMENT_BYTES = 256 << 20
 BUNDLE_PIECE_BYTES = 16 << 20
 
 _NDJSON_SUFFIXES = (".ndjson", ".jsonl")
@@ -26,6 +30,7 @@ _SNIFF_BYTES = 1 << 20
 _ENTRIES_START = re.compile(rb'"entry"\s*:\s*\[')
 _BETWEEN_ENTRIES = re.compile(rb'\}\s*(,)\s*\{\s*"(?:fullUrl|resource|request)"')
 _CUTS_TRIED = 8
+_SAMPLE_STEP = 1009
 _decode_object = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
@@ -48,6 +53,7 @@ class JsonFile:
         self._rest = iter(partial(stream.readline, MAX_LINE_BYTES + 1), b"")
         self._first: list[bytes] = []
         for line in islice(self._rest, 3):
+            self._refuse_crowded(line)
             self._first.append(line.removeprefix(BOM_UTF8))
             if len(line) > MAX_LINE_BYTES:
                 break
@@ -64,11 +70,14 @@ class JsonFile:
 
     def lines(self, share: int = 0, shares: int = 1) -> Iterator[tuple[int, bytes]]:
         """The lines that are not blank, with their numbers; or every so many of them."""
+        large = min(LARGE_JSON_BYTES, MAX_LINE_BYTES)
         for number, line in islice(enumerate(chain(self._first, self._rest), 1), share, None, shares):
-            if len(line) > MAX_LINE_BYTES:
-                raise InputError(
-                    f"{self._source.name}: line {number} is longer than {MAX_LINE_BYTES >> 20} MiB"
-                )
+            if len(line) > large:
+                if len(line) > MAX_LINE_BYTES:
+                    raise InputError(
+                        f"{self._source.name}: line {number} is longer than {MAX_LINE_BYTES >> 20} MiB"
+                    )
+                self._refuse_crowded(line)
             if not line.isspace() and line:
                 yield number, line
 
@@ -78,7 +87,9 @@ class JsonFile:
         text = b"".join([*self._first, self._stream.read(BUNDLE_PIECE_BYTES)])
         self._first.clear()
         opening = _bundle_opening(text)
+        self._refuse_crowded(text)
         while more := self._stream.read(BUNDLE_PIECE_BYTES):
+            self._refuse_crowded(more)
             if opening and (found := _whole_entries(text)):
                 piece, entries, rest = found
                 yield piece, entries_before
@@ -91,6 +102,18 @@ class JsonFile:
                     f"{MAX_DOCUMENT_BYTES >> 20} MiB; export it as NDJSON"
                 )
         yield text, entries_before
+
+    def _refuse_crowded(self, text: bytes) -> None:
+        # A sample spares sound files the full count.
+        if len(text) > LARGE_JSON_BYTES and _is_crowded(text[::_SAMPLE_STEP]) and _is_crowded(text):
+            raise InputError(
+                f"{self._source.name}: is not FHIR: it has over {LARGE_JSON_BYTES >> 20} MiB of JSON values "
+                f"that average under {MIN_BYTES_PER_VALUE} bytes"
+            )
+
+
+def _is_crowded(text: bytes) -> bool:
+    return sum(map(text.count, b"{[,")) * MIN_BYTES_PER_VALUE > len(text)
 
 
 @contextmanager

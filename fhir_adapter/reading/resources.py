@@ -10,6 +10,7 @@ from msgspec import Raw, field
 
 from fhir_adapter.reading.datatypes import (
     Attachment,
+    BackboneElement,
     CodeableConcept,
     Coding,
     Dosage,
@@ -109,7 +110,7 @@ class Condition(OnsetResource, frozen=True):
     context: None = None
 
 
-class Reaction(Element, frozen=True):
+class Reaction(BackboneElement, frozen=True):
     substance: CodeableConcept | None = None
     manifestation: tuple[CodeableConcept, ...] = ()
     onset: str | None = None
@@ -133,7 +134,7 @@ class AdverseEvent(DomainResource, frozen=True):
     code: None = None
 
 
-class Component(Element, frozen=True):
+class Component(BackboneElement, frozen=True):
     code: CodeableConcept | None = None
     value_quantity: Quantity | None = None
     value_codeable_concept: CodeableConcept | None = None
@@ -158,6 +159,7 @@ class Observation(DomainResource, frozen=True):
     effective_period: Period | None = None
     effective_timing: Timing | None = None
     issued: str | None = None
+    focus: tuple[Reference, ...] = ()
     component: tuple[Component, ...] = ()
     context: None = None
     # A struct has one parent with fields, so the elements of Component are repeated.
@@ -205,7 +207,7 @@ class Immunization(ReasonedResource, frozen=True):
     route: CodeableConcept | None = None
 
 
-class Ingredient(Element, frozen=True):
+class Ingredient(BackboneElement, frozen=True):
     item_codeable_concept: CodeableConcept | None = None
     item_reference: NamedReference | None = None
     is_active: bool = True
@@ -225,7 +227,7 @@ class MedicationUse(ReasonedResource, frozen=True):
     medication: None = None
 
 
-class DispenseRequest(Element, frozen=True):
+class DispenseRequest(BackboneElement, frozen=True):
     validity_period: Period | None = None
     number_of_repeats_allowed: int | None = None
     quantity: Quantity | None = None
@@ -253,7 +255,7 @@ class MedicationStatement(MedicationUse, frozen=True):
     taken: None = None
 
 
-class GivenDose(Element, frozen=True):
+class GivenDose(BackboneElement, frozen=True):
     text: str | None = None
     route: CodeableConcept | None = None
     method: CodeableConcept | None = None

@@ -11,10 +11,15 @@ from omop_adapter.files.layout import name_key
 
 
 class Kind(Enum):
-    """What a column holds. `TEXT` is trimmed and may be spelt as missing; `VERBATIM` stays as written."""
+    """What a column holds. `TEXT` is trimmed and may be spelt as missing; `VERBATIM` stays as written.
+
+    `DIGITS` is text for ids and codes that have no letters: one that a spreadsheet or a data frame has
+    written as `4012345.0` or `4,012,345` gets its own spelling back.
+    """
 
     TEXT = "text"
     VERBATIM = "verbatim"
+    DIGITS = "digits"
     INTEGER = "integer"
     NUMBER = "number"
     DATE = "date"
@@ -22,6 +27,7 @@ class Kind(Enum):
 
 
 ARROW_TYPES = {
+    Kind.DIGITS: pa.string(),
     Kind.TEXT: pa.string(),
     Kind.VERBATIM: pa.string(),
     Kind.INTEGER: pa.int64(),

@@ -19,6 +19,7 @@ from omop_adapter.files.habits import FileHabits
 
 _MISSING_TEXT = pa.array(["", "NULL", "null", "\\N", "#N/A", "<NA>"])
 _PROBE_CELLS = 64
+_LIKE_A_NUMBER = r"^\p{Nd}[\p{Nd}\p{Zs}.,']*([eE]\+?\d+)?$"
 _ISO_DATE = r"[1-9]\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])"
 _ISO_TIME = r"[T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?"
 _ZONE = r"(?:Z| UTC|[+-]\d\d(?::?\d\d)?)?"
@@ -56,6 +57,8 @@ def convert(cells: pa.Array, kind: Kind, habits: FileHabits, *, points_may_group
         return Converted(pa.nulls(len(cells), ARROW_TYPES[kind]))
     if kind in (Kind.TEXT, Kind.VERBATIM):
         return Converted(_clean_text(as_text(cells), kind, habits))
+    if kind is Kind.DIGITS:
+        return _plain_digits(_clean_text(as_text(cells), kind, habits), habits)
     if kind is Kind.INTEGER and pa.types.is_floating(cells.type):
         return _integers_from_floats(cells)
     if not (kind is Kind.NUMBER and points_may_group and habits.decimal_comma):
@@ -86,6 +89,16 @@ def _integers_from_floats(floats: pa.Array) -> Converted:
     return Converted(values, dict.fromkeys(pc.indices_nonzero(is_lost).to_pylist(), error))
 
 
+def _plain_digits(text: pa.Array, habits: FileHabits) -> Converted:
+    is_respelt = pc.and_(
+        pc.match_substring_regex(text, _LIKE_A_NUMBER), pc.invert(pc.ascii_is_decimal(text))
+    ).fill_null(False)
+    if not is_respelt.true_count:
+        return Converted(text)
+    numbers = _parse(pc.if_else(is_respelt, text, None), Kind.INTEGER, habits)
+    return Converted(pc.if_else(is_respelt, numbers.values.cast(pa.string()), text), numbers.errors)
+
+
 def _clean_text(text: pa.Array, kind: Kind, habits: FileHabits) -> pa.Array:
     # PostgreSQL cannot store NUL, which fixed-width exports use as padding.
     raw = np.frombuffer(text.buffers()[2] or b"", np.uint8)
@@ -94,9 +107,8 @@ def _clean_text(text: pa.Array, kind: Kind, habits: FileHabits) -> pa.Array:
     if kind is Kind.VERBATIM:
         return pc.if_else(pc.equal(text, ""), None, text)
     if raw.max(initial=0) > 127:
-        # macOS writes an accent as a character of its own.
         is_accented = pc.invert(pc.string_is_ascii(text)).fill_null(False)
-        composed = [unicodedata.normalize("NFC", cell) for cell in text.filter(is_accented).to_pylist()]
+        composed = list(map(_as_typed, text.filter(is_accented).to_pylist()))
         text = pc.replace_with_mask(text, is_accented, pa.array(composed, pa.string()))
     text = pc.utf8_trim_whitespace(text)
     is_missing = pc.is_in(text, _MISSING_TEXT)
@@ -104,6 +116,11 @@ def _clean_text(text: pa.Array, kind: Kind, habits: FileHabits) -> pa.Array:
     if is_na.true_count and habits.na_is_missing:
         is_missing = pc.or_kleene(is_missing, is_na)
     return pc.if_else(is_missing, None, text) if is_missing.true_count else text
+
+
+def _as_typed(cell: str) -> str:
+    """macOS writes an accent as a character of its own, and web pages leave spaces that only look plain."""
+    return unicodedata.normalize("NFC", cell).replace("\u00a0", " ").strip("\ufeff\u200b")
 
 
 def _cast(cells: pa.Array, kind: Kind) -> pa.Array:

@@ -10,11 +10,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from omop_adapter.errors import InputError
+from omop_adapter.files.limits import MAX_COLUMNS, MAX_HEADER_BYTES, MAX_HEADER_LINE, MAX_RECORD_BYTES, MIB
 from omop_adapter.files.sources import Source
 
 SEPARATORS = (",", "\t", ";", "|")
-HEADER_SEARCH_LINES = 30
-_HEADER_SEARCH_BYTES = 2**20
+
+# The default of 128 KiB is too short for a note. Records are limited where they are split.
+csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_RECORD_BYTES))
 
 
 @dataclass(frozen=True)
@@ -52,34 +54,54 @@ def headerless_layout(source: Source, names: Sequence[str], separator: str) -> L
     return Layout(tuple(names), separator, quoted=False, skip_bytes=skipped)
 
 
-def find_layout(source: Source, expected: Collection[str]) -> Layout:
+def find_layout(source: Source, expected: Collection[str], separators: Sequence[str] = SEPARATORS) -> Layout:
     """The header is the line with most of the `expected` name keys, or else the first full row."""
     with source.open() as stream:
-        raw_lines = stream.read(_HEADER_SEARCH_BYTES).splitlines(keepends=True)
-    if len(raw_lines) > 1 and sum(map(len, raw_lines)) == _HEADER_SEARCH_BYTES:
+        opening = stream.read(MAX_HEADER_BYTES)
+    raw_lines = opening.splitlines(keepends=True)
+    if len(opening) == MAX_HEADER_BYTES:
         raw_lines.pop()
-    raw_lines = raw_lines[:HEADER_SEARCH_LINES]
+        if not raw_lines:
+            raise InputError(f"{source.name}: the first line is longer than {MAX_HEADER_BYTES // MIB} MiB")
+    raw_lines = raw_lines[:MAX_HEADER_LINE]
     lines = [decode(raw, source, number).lstrip("\ufeff") for number, raw in enumerate(raw_lines, 1)]
     if not "".join(lines).strip():
-        raise InputError(f"{source.name}: is empty; a table needs at least a header row")
+        raise InputError(
+            f"{source.name}: is empty; a table needs a header in its first {MAX_HEADER_LINE} lines"
+        )
 
-    splits = {separator: [_cells(line, separator) for line in lines] for separator in SEPARATORS}
+    rows = {separator: _rows(lines, separator) for separator in separators}
+    splits = {separator: [cells for cells, _ in each] for separator, each in rows.items()}
     separator, index = _by_names(splits, expected) or _by_shape(splits)
-    names = splits[separator][index]
+    names, last_line = rows[separator][index]
+    if not any(names):
+        raise InputError(f"{source.name}: is empty; it holds only separators")
+    if len(names) > MAX_COLUMNS:
+        raise InputError(f"{source.name}: has more than {MAX_COLUMNS:,} columns")
     surplus = [len(cells) - len(names) for cells in splits[separator][index + 1 :] if any(cells)]
     return Layout(
         tuple(names),
         separator,
-        quoted_header='"' in lines[index],
-        skip_bytes=sum(map(len, raw_lines[: index + 1])),
-        first_line=index + 2,
+        quoted_header='"' in lines[last_line - 1],
+        skip_bytes=sum(map(len, raw_lines[:last_line])),
+        first_line=last_line + 1,
         spare_cells=max(min(surplus), 0) if len(surplus) > 1 else 0,
     )
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    line = line[: csv.field_size_limit()].rstrip("\r\n")
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+def _rows(lines: list[str], separator: str) -> list[tuple[list[str], int]]:
+    """Each row's cells, and the line that it ends on. A spreadsheet's header may wrap within its cells."""
+    rows, at = [], 0
+    while at < len(lines):
+        reader = csv.reader(lines[at:], delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            cells = next(reader, [])
+        except csv.Error:
+            reader = csv.reader(lines[at : at + 1], delimiter=separator, skipinitialspace=True)
+            cells = next(reader, [])
+        at += reader.line_num
+        rows.append(([" ".join(map(str.strip, cell.splitlines())).strip() for cell in cells], at))
+    return rows
 
 
 def _by_names(splits: dict[str, list[list[str]]], expected: Collection[str]) -> tuple[str, int] | None:
@@ -104,7 +126,7 @@ def _by_shape(splits: dict[str, list[list[str]]]) -> tuple[str, int]:
         return max(wide, default=(0, 1))
 
     # On a tie the comma loses, as it also turns up inside text and numbers.
-    separator = max(SEPARATORS, key=lambda each: (usual_shape(each)[0], each != ","))
+    separator = max(splits, key=lambda each: (usual_shape(each)[0], each != ","))
     width = usual_shape(separator)[1]
     if width == 1:
         separator = ","

@@ -17,12 +17,16 @@ import pyarrow.csv
 
 from omop_adapter.errors import InputError
 from omop_adapter.files.layout import Layout, decode
+from omop_adapter.files.limits import MAX_OMITTED_CELLS, MAX_RECORD_BYTES, MIB
 from omop_adapter.files.sources import Source
 
-BLOCK_BYTES = 8 * 2**20
+BLOCK_BYTES = 8 * MIB
 PIECE_BYTES = 2**16
-MAX_RECORD_BYTES = 32 * 2**20
 _QUOTE, _NEWLINE = ord('"'), ord("\n")
+_LINE_ENDS = list(b"\r\n")
+# What ends a table that was copied from a web page or a chat.
+_CODE_FENCE = "```"
+_NO_CELLS = pa.array([], pa.string())
 
 
 @dataclass
@@ -66,7 +70,7 @@ class Splitter:
                 if len(pending) > MAX_RECORD_BYTES:
                     raise InputError(
                         f"{self.source.name}, line {line}: the record is longer than "
-                        f"{MAX_RECORD_BYTES // 2**20} MiB; is a closing quote missing?"
+                        f"{MAX_RECORD_BYTES // MIB} MiB; is a closing quote missing?"
                     )
 
     def _in_pieces(self, text: bytes, line: int, is_last: bool) -> tuple[Block, int, int]:
@@ -112,10 +116,14 @@ class Splitter:
             table = self._parse(pa.py_buffer(text).slice(0, size))
         except pa.ArrowInvalid:
             return None
-        if table.num_rows != len(last_lines):
-            return None
         lines = line + np.concatenate([[0], last_lines[:-1] + 1])
-        block = Block([column.chunk(0) for column in table.columns], lines)
+        if table.num_rows < len(lines):
+            starts = np.concatenate([[0], newlines[last_lines[:-1]] + 1])
+            lines = lines[~np.isin(data[starts], _LINE_ENDS)]
+        if table.num_rows != len(lines):
+            return None
+        # A block of empty lines gives no chunk.
+        block = Block([(column.chunks or [_NO_CELLS])[0] for column in table.columns], lines)
         return block, min(size, given), int(last_lines[-1]) + 1
 
     def _quotes_enclose_cells(self, data: np.ndarray, quotes: np.ndarray) -> bool:
@@ -139,16 +147,17 @@ class Splitter:
         )
 
     def _singly(self, text: bytes, line: int, is_last: bool) -> tuple[Block, int, int]:
-        csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES + BLOCK_BYTES))
         lines = io.StringIO(decode(text, self.source, line), newline="").readlines()
-        rows, starts, broken, at = [], [], {}, 0
+        rows, starts, broken, at, failed_at = [], [], {}, 0, 0
         while at < len(lines):
-            cells, span = self._record_at(lines, at)
+            # A quote opened within a broken record would break where that one did, so it is not followed.
+            cells, span = self._record_at(lines, at, at + 1 if at < failed_at else len(lines))
             if cells is None and at + span == len(lines) and not is_last:
                 break
             if cells is None:
+                failed_at = max(failed_at, at + span - 1)
                 broken[line + at], span = "a quote is opened and not closed", 1
-            elif "".join(cells).strip():
+            elif "".join(cells).strip() not in ("", _CODE_FENCE):
                 if problem := self._width_problem(cells, span):
                     broken[line + at] = problem
                 else:
@@ -159,13 +168,13 @@ class Splitter:
         size = len(text) - len("".join(lines[at:]).encode())
         return Block(columns, np.array(starts, np.int64), broken), size, at
 
-    def _record_at(self, lines: list[str], at: int) -> tuple[list[str] | None, int]:
+    def _record_at(self, lines: list[str], at: int, end: int) -> tuple[list[str] | None, int]:
         """The cells of the record that starts here (None if its quotes are broken) and the lines read."""
         first = lines[at]
         as_written = first.rstrip("\r\n").split(self.layout.separator)
         if not self.layout.quoted or '"' not in first:
             return as_written, 1
-        following = (lines[index] for index in range(at, len(lines)))
+        following = (lines[index] for index in range(at, end))
         reader = csv.reader(following, delimiter=self.layout.separator, skipinitialspace=True, strict=True)
         try:
             return next(reader), reader.line_num
@@ -177,8 +186,9 @@ class Splitter:
 
     def _width_problem(self, cells: list[str], span: int) -> str | None:
         width = len(self.layout.names)
-        named = max((position + 1 for position, name in enumerate(self.layout.names) if name), default=0)
-        is_short = len(cells) < named and not self.pad_short_rows
+        is_short = len(cells) < width - MAX_OMITTED_CELLS or (
+            not self.pad_short_rows and any(self.layout.names[len(cells) :])
+        )
         # Where the last cell is seldom filled, a surplus empty cell can mean that the others have shifted.
         is_long = any(cell.strip() for cell in cells[width:]) or len(cells) > width + self.layout.spare_cells
         if not is_short and not is_long:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bz2
+import copy
 import gzip
 import io
 import lzma
@@ -13,6 +14,7 @@ import tarfile
 import tempfile
 import weakref
 import zipfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
@@ -21,6 +23,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any, BinaryIO
 
 from omop_adapter.errors import InputError
+from omop_adapter.files.limits import MAX_NESTING, SMALLEST_MEMBER_BYTES
 from omop_adapter.files.streams import (
     BUFFER_BYTES,
     Allowance,
@@ -29,8 +32,6 @@ from omop_adapter.files.streams import (
     Opener,
     naming_failures,
 )
-
-MAX_NESTING = 6
 
 StrPath = str | os.PathLike[str]
 
@@ -44,7 +45,8 @@ _PACKED_SUFFIX = re.compile(r"\.(gz|gzip|bz2|xz|zip|tar|tgz|tbz2|txz)$", re.IGNO
 _ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
 _TAR_SIGNATURE_AT = 257
 # These are zip files inside, but their parts are of no use one by one.
-_DOCUMENT_SUFFIXES = (".xlsx", ".xlsm", ".docx", ".pptx", ".ods", ".odt", ".jar")
+_DOCUMENT_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".docx", ".pptx", ".ods", ".odt", ".jar")
+_REPETITIVE_RATIO = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +75,13 @@ class Source:
         """The decompressed bytes, to be read forwards. Damage raises `InputError` when it is reached."""
         return io.BufferedReader(GuardedStream(self.name, self._opener, self._allowance), BUFFER_BYTES)
 
+    def converted(self, output: IO[bytes]) -> Source:
+        """This file in another format, held in memory. `output` counts toward the limit on expansion."""
+        with GuardedStream(self.name, lambda _: output, self._allowance) as stream:
+            content = stream.readall()
+        head = content[: tarfile.BLOCKSIZE]
+        return replace(self, _opener=lambda _: io.BytesIO(content), size=len(content), path=None, head=head)
+
     @contextmanager
     def on_disk(self) -> Iterator[Path]:
         """A plain file with these bytes, for readers that seek: the file itself or a temporary copy."""
@@ -93,12 +102,12 @@ class _PlainFile:
             return
         with (
             naming_failures(source.name),
-            tempfile.NamedTemporaryFile(prefix="sequela-", delete=False) as copy,
+            tempfile.NamedTemporaryFile(prefix="sequela-", delete=False) as file,
         ):
-            self.path = Path(copy.name)
+            self.path = Path(file.name)
             self.discard = weakref.finalize(self, _remove_copy, self.path, os.getpid())
             with source.open() as stream:
-                shutil.copyfileobj(stream, copy)
+                shutil.copyfileobj(stream, file)
 
 
 def _remove_copy(path: Path, owner_pid: int) -> None:
@@ -132,11 +141,16 @@ def _walk_path(path: Path, seen: set[Path]) -> Iterator[Source]:
                 yield from _walk_path(child, seen)
     elif path.is_file():
         opener = partial(_open_file, resolved)
-        yield from _unpack(
-            Source(str(path), path.name, opener, Allowance(str(path), size), size, resolved), 0
-        )
+        name = _printable(str(path))
+        file = Source(name, _printable(path.name), opener, Allowance(name, size), size, resolved)
+        yield from _unpack(file, 0)
     else:
         raise InputError(f"{path}: is a pipe or device; save its content to a file first")
+
+
+def _printable(name: str) -> str:
+    """Names are stored with the counts of what was read, and a file's name may be any bytes."""
+    return name.encode(errors="replace").decode().replace("\0", "?")
 
 
 def _is_hidden(relative_path: str) -> bool:
@@ -148,7 +162,8 @@ def _unpack(source: Source, depth: int) -> Iterator[Source]:
     if depth > MAX_NESTING:
         raise InputError(f"{source.name}: is packed more than {MAX_NESTING} layers deep; unpack it first")
     with naming_failures(source.name), ExitStack() as stack:
-        head = source._opener(stack).read(tarfile.BLOCKSIZE)
+        opening = source._opener(stack).read(BUFFER_BYTES if depth else tarfile.BLOCKSIZE)
+    head = opening[: tarfile.BLOCKSIZE]
     contents = _contents(source, head)
     if contents is not None:
         for inner in contents:
@@ -156,7 +171,16 @@ def _unpack(source: Source, depth: int) -> Iterator[Source]:
     elif packed := _PACKED_SUFFIX.search(source.filename):
         raise InputError(f"{source.name}: is damaged, or is not the {packed[1]} file that its name says")
     else:
+        if len(opening) == BUFFER_BYTES and len(opening) > _REPETITIVE_RATIO * len(zlib.compress(opening, 1)):
+            _measure(source)
         yield replace(source, head=head)
+
+
+def _measure(source: Source) -> None:
+    """Meet the limit on expansion now. A reader that parses as it goes would take minutes to get there."""
+    with source.open() as stream:
+        while stream.read(BUFFER_BYTES):
+            pass
 
 
 def _contents(source: Source, head: bytes) -> Iterable[Source] | None:
@@ -192,27 +216,28 @@ def _zip_members(source: Source) -> list[Source]:
 def _tar_members(source: Source) -> list[Source]:
     # A compressed tar cannot seek, so it is decompressed once and its members are ranges of the copy.
     archive = _PlainFile(source)
+    members = []
     with naming_failures(source.name), archive.path.open("rb") as file, tarfile.TarFile(fileobj=file) as tar:
-        entries = tar.getmembers()
+        for entry in tar:
+            if entry.issparse():
+                raise InputError(f"{source.name}: holds a sparse file; unpack it first")
+            opener = partial(_open_range, archive, entry.offset_data, entry.size)
+            member = _member(source, entry.name, entry.size, opener)
+            if entry.isfile() and not _is_hidden(entry.name):
+                members.append(member)
         # tarfile stops silently at a broken header, which would lose the members after it.
         file.seek(tar.offset)
         if file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
             raise tarfile.ReadError("no end-of-archive mark")
-    members = []
-    for entry in sorted(entries, key=lambda entry: entry.name):
-        if entry.issparse():
-            raise InputError(f"{source.name}: holds a sparse file; unpack it first")
-        if entry.isfile() and not _is_hidden(entry.name):
-            opener = partial(_open_range, archive, entry.offset_data, entry.size)
-            members.append(_member(source, entry.name, entry.size, opener))
-    return members
+    return sorted(members, key=lambda member: member.name)
 
 
 def _member(archive: Source, inner_path: str, size: int, opener: Opener) -> Source:
     path = PurePosixPath(inner_path)
-    name = f"{archive.name}/{path}"
-    archive._allowance.claim(name, size)
-    return Source(name, path.name, opener, archive._allowance, size)
+    archive._allowance.claim(opener, max(size, SMALLEST_MEMBER_BYTES))
+    return Source(
+        _printable(f"{archive.name}/{path}"), _printable(path.name), opener, archive._allowance, size
+    )
 
 
 @lru_cache(maxsize=4)
@@ -230,10 +255,14 @@ def _open_range(archive: _PlainFile, start: int, length: int, stack: ExitStack) 
 
 
 def _open_zipped(archive: _PlainFile, entry: zipfile.ZipInfo, stack: ExitStack) -> IO[bytes]:
-    try:
-        return stack.enter_context(_zip_reader(archive, os.getpid()).open(entry))
-    except NotImplementedError as error:
-        raise OSError("its compression method is not supported; unpack the archive first") from error
+    reader = _zip_reader(archive, os.getpid())
+    if entry.compress_type != zipfile.ZIP_BZIP2:
+        return stack.enter_context(reader.open(entry))
+    # zipfile would unpack gigabytes of bzip2 in one step, so it only hands over the packed bytes.
+    packed = copy.copy(entry)
+    packed.compress_type, packed.file_size = zipfile.ZIP_STORED, entry.compress_size
+    del packed.CRC
+    return stack.enter_context(bz2.open(stack.enter_context(reader.open(packed))))
 
 
 def _open_decompressed(

@@ -17,7 +17,7 @@ from typing import Protocol
 MISSING = frozenset(
     {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "(null)", "none", "\\n", ".", "-", "?"}
 )
-DAY_AND_MONTH = r"(?P<first>\d{1,2})[/-](?P<second>\d{1,2})[/-]\d{4}"
+DAY_AND_MONTH = r"(?P<first>\d{1,2})[/.-](?P<second>\d{1,2})[/.-]\d{4}"
 PROVES_DECIMAL_COMMA = r"^[+-]?(\d+,(\d{1,2}|\d{4,})|(0|\d{4,}|\d{1,3}(\.\d{3})+),\d+|\d{1,3}(\.\d{3}){2,})$"
 PROVES_DECIMAL_POINT = r"^[+-]?(\d+\.(\d{1,2}|\d{4,})|(0|\d{4,}|\d{1,3}(,\d{3})+)\.\d+|\d{1,3}(,\d{3}){2,})$"
 
@@ -27,6 +27,7 @@ _SWAP_MARKS = str.maketrans(".,", ",.")
 # Spreadsheets round whole numbers from here up when they show them with an exponent.
 _ROUNDED_FROM = 10**11
 _EXACT_IN_FLOAT = 2**53
+_LONGEST_NUMBER = 400
 
 _TIME = (
     r"((t|,? +|:)(?P<hour>\d{1,2})[:.](?P<minute>\d\d)([:.](?P<second>\d\d)([.,](?P<fraction>\d+))?)?"
@@ -37,7 +38,7 @@ _DATES = [
     for pattern in (
         r"(?P<year>\d{4})[-/.](?P<month>\d{1,2})[-/.](?P<day>\d{1,2})",
         r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)(\.0+)?",
-        r"(?P<day>\d{1,2})\. ?(?P<month>\d{1,2})\. ?(?P<year>\d{4})",
+        r"(?P<either>\d{1,2})(?P<dot>\.) ?(?P<other>\d{1,2})\. ?(?P<year>\d{4})",
         r"(?P<either>\d{1,2})[/-](?P<other>\d{1,2})[/-](?P<year>\d{4})",
         r"(?P<day>\d{1,2})[-/ ]?(?P<month>[a-z]{3,9})[-/ ,.]*(?P<year>\d{4})",
         r"(?P<month>[a-z]{3,9})\.? +(?P<day>\d{1,2}),? +(?P<year>\d{4})",
@@ -105,6 +106,8 @@ def parse_integer(text: str, habits: Habits = NO_HABITS) -> int:
 
 
 def _decimal(text: str, habits: Habits) -> Decimal:
+    if len(text) > _LONGEST_NUMBER:
+        raise ValueError("is not a number")
     if _EITHER_MARK.fullmatch(text):
         if "," in text and habits.decimal_comma is None:
             raise Ambiguous("has a comma that may mark decimals or thousands; write it like 1234.5")
@@ -134,7 +137,7 @@ def parse_datetime(text: str, habits: Habits) -> datetime:
 
 def _datetime_from(parts: dict[str, str], habits: Habits) -> datetime:
     if "either" in parts:
-        day, month = _day_and_month(int(parts["either"]), int(parts["other"]), habits)
+        day, month = _day_and_month(int(parts["either"]), int(parts["other"]), habits, "dot" in parts)
     else:
         day, month = int(parts["day"]), _month_number(parts["month"])
     hour, minute, second = (int(parts[unit] or 0) for unit in ("hour", "minute", "second"))
@@ -147,9 +150,12 @@ def _datetime_from(parts: dict[str, str], habits: Habits) -> datetime:
         raise ValueError("is not a date or time that exists") from None
 
 
-def _day_and_month(first: int, second: int, habits: Habits) -> tuple[int, int]:
+def _day_and_month(first: int, second: int, habits: Habits, has_dots: bool) -> tuple[int, int]:
+    """With dots the day comes first, unless the file shows otherwise."""
     day_first = habits.day_first
-    if day_first is None:
+    if day_first is None and has_dots:
+        day_first = True
+    elif day_first is None:
         if first != second and max(first, second) <= 12:
             raise Ambiguous("may be day/month or month/day; write dates as YYYY-MM-DD")
         day_first = first > 12
@@ -159,4 +165,7 @@ def _day_and_month(first: int, second: int, habits: Habits) -> tuple[int, int]:
 def _month_number(month: str) -> int:
     if month.isdigit():
         return int(month)
-    return next((number for number, name in enumerate(_MONTHS, 1) if name.startswith(month)), 0)
+    for number, name in enumerate(_MONTHS, 1):
+        if name.startswith(month):
+            return number
+    raise ValueError("has no English name of a month; write dates as YYYY-MM-DD")

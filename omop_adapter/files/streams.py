@@ -7,15 +7,14 @@ import lzma
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 from omop_adapter.errors import InputError
+from omop_adapter.files.limits import ALWAYS_ALLOWED_BYTES, MAX_EXPANSION_RATIO, MIB
 
-MAX_EXPANSION_RATIO = 300
-ALWAYS_ALLOWED_BYTES = 256 * 2**20
 BUFFER_BYTES = 2**16
 
 # Opens a stream, and leaves whatever must be closed with it on the stack.
@@ -31,6 +30,8 @@ def naming_failures(name: str) -> Iterator[None]:
         raise InputError(f"{name}: the file is cut short; copy or download it again") from error
     except (zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError) as error:
         raise InputError(f"{name}: the file is damaged or cut short ({error})") from error
+    except (UnicodeDecodeError, NotImplementedError) as error:
+        raise InputError(f"{name}: is damaged, or packed in an unusual way; unpack it first") from error
     except OSError as error:
         raise InputError(f"{name}: cannot be read ({error.strerror or error})") from error
 
@@ -38,21 +39,22 @@ def naming_failures(name: str) -> Iterator[None]:
 class Allowance:
     """How many bytes one file on disk may expand to, over everything that it holds."""
 
-    def __init__(self, name: str, size_on_disk: int) -> None:
+    def __init__(self, name: str, size_on_disk: int, ratio: int = MAX_EXPANSION_RATIO) -> None:
         self._name = name
-        self._limit = max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION_RATIO * size_on_disk)
-        self._sizes: dict[str, int] = {}
+        self._ratio = ratio
+        self._limit = max(ALWAYS_ALLOWED_BYTES, ratio * size_on_disk)
+        self._sizes: dict[Hashable, int] = {}
         self._total = 0
 
-    def claim(self, member: str, size: int) -> None:
+    def claim(self, member: Hashable, size: int) -> None:
         """Record that `member` holds at least `size` bytes. Reading it again costs nothing."""
         known = self._sizes.get(member, 0)
         self._sizes[member] = max(known, size)
         self._total += max(size - known, 0)
         if self._total > self._limit:
             raise InputError(
-                f"{self._name}: expands to more than {ALWAYS_ALLOWED_BYTES // 2**20} MiB and "
-                f"{MAX_EXPANSION_RATIO} times its size; if you trust it, unpack it and load the result"
+                f"{self._name}: expands to more than {ALWAYS_ALLOWED_BYTES // MIB} MiB and "
+                f"{self._ratio:,} times its size; if you trust it, unpack it and load the result"
             )
 
 
@@ -82,6 +84,7 @@ class GuardedStream(io.RawIOBase):
 
     def __init__(self, name: str, opener: Opener, allowance: Allowance) -> None:
         self._name = name
+        self._opener = opener
         self._allowance = allowance
         self._position = 0
         self._opened = ExitStack()
@@ -93,11 +96,12 @@ class GuardedStream(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
+        # zipfile unpacks as much LZMA as is asked of it in bytes, whatever that expands to.
         with naming_failures(self._name):
-            data = self._stream.read(len(buffer))
+            data = self._stream.read(min(len(buffer), BUFFER_BYTES))
         buffer[: len(data)] = data
         self._position += len(data)
-        self._allowance.claim(self._name, self._position)
+        self._allowance.claim(self._opener, self._position)
         return len(data)
 
     def readall(self) -> bytes:

@@ -5,16 +5,18 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 
 from omop_adapter.errors import InputError
-from omop_adapter.files.sources import walk
+from omop_adapter.files.limits import MAX_OBO_LINE_CHARACTERS
+from omop_adapter.files.sources import StrPath, walk
 
 _ESCAPE = re.compile(r"\\(.)")
 _ESCAPED_BLANKS = {"n": " ", "t": " ", "W": " "}
 # A value ends at an unescaped "!" (a comment) or "{" (trailing modifiers).
-_PLAIN_VALUE = re.compile(r"(?:[^\\!{]|\\.)*")
-_SYNONYM = re.compile(r'"((?:[^\\"]|\\.)*)"\s*(\w*)')
+_PLAIN_VALUE = re.compile(r"(?:[^\\!{]|\\.)*+")
+_SYNONYM = re.compile(r'"((?:[^\\"]|\\.)*+)"\s*(\w*)')
+_TAGS = frozenset({"id", "name", "is_obsolete", "synonym", "is_a", "xref"})
 
 _Stanza = dict[str, list[str]]
 
@@ -30,11 +32,12 @@ class OboTerm:
     xrefs: tuple[str, ...]
 
 
-def read_obo(path: str | Path) -> list[OboTerm]:
+def read_obo(path: StrPath) -> list[OboTerm]:
     """Return the terms of an OBO file, plain or compressed, without the obsolete ones."""
     terms: list[OboTerm] = []
-    for source in walk([Path(path)]):
-        with io.TextIOWrapper(source.open(), encoding="utf-8-sig") as lines:
+    for source in walk(path):
+        with io.TextIOWrapper(source.open(), encoding="utf-8-sig") as text:
+            lines = iter(partial(text.readline, MAX_OBO_LINE_CHARACTERS + 1), "")
             try:
                 terms.extend(_parse(lines, source.name))
             except UnicodeDecodeError as error:
@@ -45,10 +48,12 @@ def read_obo(path: str | Path) -> list[OboTerm]:
 
 
 def _parse(lines: Iterable[str], file_name: str) -> Iterator[OboTerm]:
-    for line_number, stanza in _term_stanzas(lines):
+    for line_number, stanza in _term_stanzas(lines, file_name):
         place = f"{file_name}, term at line {line_number}"
         if not stanza["id"]:
             raise InputError(f"{place}: it has no id")
+        if len(stanza["id"]) > 1:
+            raise InputError(f"{place}: it has two ids; is a [Term] line missing?")
         # A nameless stanza only declares an id imported from another ontology.
         if stanza["name"] and "true" not in map(_plain, stanza["is_obsolete"]):
             yield OboTerm(
@@ -60,18 +65,22 @@ def _parse(lines: Iterable[str], file_name: str) -> Iterator[OboTerm]:
             )
 
 
-def _term_stanzas(lines: Iterable[str]) -> Iterator[tuple[int, _Stanza]]:
+def _term_stanzas(lines: Iterable[str], file_name: str) -> Iterator[tuple[int, _Stanza]]:
     opened_at = 0
     stanza: _Stanza = defaultdict(list)
     for line_number, line in enumerate(lines, start=1):
-        if line.startswith("["):
+        if len(line) > MAX_OBO_LINE_CHARACTERS:
+            raise InputError(
+                f"{file_name}, line {line_number}: is longer than {MAX_OBO_LINE_CHARACTERS:,} characters"
+            )
+        tag, _, value = line.lstrip().partition(":")
+        if tag.startswith("["):
             if opened_at:
                 yield opened_at, stanza
-            opened_at = line_number if line.startswith("[Term]") else 0
+            opened_at = line_number if tag.startswith("[Term]") else 0
             stanza = defaultdict(list)
-        elif opened_at:
-            tag, _, value = line.partition(":")
-            stanza[tag.strip()].append(value.strip())
+        elif opened_at and tag in _TAGS:
+            stanza[tag].append(value.strip())
     if opened_at:
         yield opened_at, stanza
 

@@ -2,11 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
 from omop_adapter.errors import InputError
 from omop_adapter.files.sources import StrPath
-from omop_adapter.files.tabular import Column, one_source, read_table
+from omop_adapter.files.tabular import Column, one_source, read_rows
 from omop_adapter.notes.names import searchable
 from omop_adapter.notes.obo import OboTerm, read_obo
 from omop_adapter.terms.lexicon import ENTRY_COLUMNS, Entry, entry_from
@@ -24,7 +23,7 @@ _HPO_PHENOTYPES = "HP:0000118"
 def read_terms(path: StrPath) -> list[Entry]:
     """The entries of a file: an ontology if it is named *.obo, compressed or not, and otherwise a table."""
     if one_source(path).filename.lower().endswith(".obo"):
-        return list(_ontology_entries(read_obo(Path(path))))
+        return list(_ontology_entries(read_obo(path)))
     entries = list(_table_entries(path))
     if not entries:
         raise InputError(f"{path}: there are no terms under the header")
@@ -32,8 +31,7 @@ def read_terms(path: StrPath) -> list[Entry]:
 
 
 def _table_entries(path: StrPath) -> Iterator[Entry]:
-    for row in read_table(path, _COLUMNS, line_column="line").to_pylist():
-        place = f"{path}, line {row['line']}"
+    for place, row in read_rows(path, _COLUMNS):
         domain = _DOMAINS.get((row["domain"] or "condition").lower())
         if domain is None:
             raise InputError(f"{place}: domain must be Condition or Drug")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -103,8 +104,8 @@ def _check_settings(function: Callable[..., Any], given: Mapping[str, Any]) -> N
 
 
 def found_file(folder: Path, name: str) -> str:
-    path = folder / Path(name).expanduser()
-    if not path.exists():
+    path = folder / os.path.expanduser(name)  # noqa: PTH111 - pathlib raises on an unknown user
+    if not name or not os.path.exists(path):  # noqa: PTH110 - pathlib raises on a name that is too long
         raise InputError(f"There is no file {path}.")
     return str(path.absolute())
 

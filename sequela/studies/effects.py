@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from analytics.data import column
-from analytics.data.columns import patient_groups
+from analytics.data import column, patient_groups
 
 if TYPE_CHECKING:
     from anndata import AnnData

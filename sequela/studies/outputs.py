@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from analytics.data.slots import group_name, named_column
+from analytics.data.groups import group_name
+from analytics.data.results import named_column
 from omop_adapter.errors import InputError
 from omop_adapter.schema.results.studies import StudyLabel
 from omop_adapter.write_back.labels import LabelWriter

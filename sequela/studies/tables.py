@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from analytics import tl
-from analytics.data.slots import group_name
+from analytics.data.groups import group_name
 
 if TYPE_CHECKING:
     from anndata import AnnData

@@ -163,7 +163,7 @@ def test_what_did_not_happen_is_counted_and_never_an_event(load_duck):
         (condition("4", modifierExtension=[{"url": "urn:negated"}]), "modifier extension"),
         (condition("5", subject=ref("Group/1")), "Patient"),
         (condition("6", verificationStatus={"text": "Refuted"}), "refuted"),
-        (condition("7", verificationStatus=coded("410516002", "Known absent")), "known absent"),
+        (condition("7", verificationStatus=coded("410516002", "Known absent")), "known-absent"),
         (observation("1", status="cancelled"), "cancelled"),
         (observation("2", dataAbsentReason=coded("error")), "no result"),
         (prescription("1", doNotPerform=True), "not to give"),

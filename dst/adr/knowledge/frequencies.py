@@ -17,20 +17,21 @@ _BANDS = {
     "frequent": (0.01, 0.1),
     "infrequent": (0.001, 0.01),
 }
+_BOUND_SIGNS = "<>=≤≥~ "
 _UNKNOWN = spellings.MISSING | {"unknown", "not known", "frequency not known", "postmarketing"}
 
 
 def parse_frequency(text: str, *, is_percent: bool = False) -> float | None:
     """`0.05`, `5%`, `1/20`, `1 in 20`, `1-10%` or `common`. A range stands for its middle on a log scale."""
-    text = spellings.tidy(text).lstrip("<>=≤≥~ ")
+    text = spellings.tidy(text).lstrip(_BOUND_SIGNS)
     words = re.sub(r"[\s_-]+", " ", text.partition("(")[0]).strip()
     if text in _UNKNOWN or words in _UNKNOWN - {""}:
         return None
     if words in _BANDS:
         return _middle(*_BANDS[words])
-    scale = 100 if is_percent or text.endswith("%") else 1
+    scale = 100 if is_percent or "%" in text else 1
     try:
-        bounds = [_share(bound) / scale for bound in re.split(r"(?<!e)[-\u2013]| to ", text)]
+        bounds = [_share(bound, scale) for bound in re.split(r"(?<!e)[-\u2013]| to ", text)]
     except spellings.Ambiguous:
         raise
     except (ValueError, ZeroDivisionError):
@@ -44,8 +45,8 @@ def _middle(low: float, high: float) -> float:
     return math.sqrt(low * high) if low else high / 2
 
 
-def _share(text: str) -> float:
-    text = text.strip("% ")
-    if ratio := re.fullmatch(r"(\d+) ?(?:/|in) ?([\d,. ]+)", text):
+def _share(text: str, scale: int) -> float:
+    text = text.strip(f"%{_BOUND_SIGNS}")
+    if ratio := re.fullmatch(r"(\d{1,9}) ?(?:/|in) ?(\d{1,9}|\d{1,3}(?:[,. ]\d{3}){1,2})", text):
         return int(ratio[1]) / int(re.sub(r"\D", "", ratio[2]))
-    return spellings.parse_number(text)
+    return spellings.parse_number(text) / scale

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from dst.adr.knowledge import tables
 from dst.adr.knowledge.pairs import PairList, named
 from omop_adapter.errors import InputError
 from omop_adapter.files.layout import decode, name_key
+from omop_adapter.files.limits import MAX_LABEL_BYTES, MIB
 from omop_adapter.files.sources import Source
-from omop_adapter.files.tabular import Column, Kind, TableFile, read_table
+from omop_adapter.files.tabular import Column, Kind, TableFile, read_rows
 from omop_adapter.terms.lexicon import builtin_findings
-
-MAX_TEXT_BYTES = 256 * 2**20
 
 _DRUG = Column("drug", aliases=("drug_name", "ingredient", "label_id"), required=True)
 _TEXT = Column("text", Kind.VERBATIM, aliases=("label_text", "section_text"))
@@ -115,13 +115,12 @@ def _labels(source: Source) -> Iterator[Label]:
     elif path.suffix.lower() in (".txt", ".md"):
         yield Label(path.stem.replace("_", " "), _whole_text(source))
     else:
-        rows = read_table(source, [_DRUG, _TEXT, _SECTION]).to_pylist()
-        yield from (Label(**row) for row in rows if row["text"])
+        yield from (Label(**row) for _, row in read_rows(source, [_DRUG, _TEXT, _SECTION]) if row["text"])
 
 
 def _json_labels(source: Source) -> Iterator[Label]:
     try:
-        records = json.loads(_whole_text(source))
+        records = msgspec.json.decode(_whole_text(source))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{source.name}: is not valid JSON ({error})") from None
     for number, record in enumerate(records if isinstance(records, list) else [records], 1):
@@ -137,7 +136,7 @@ def _json_labels(source: Source) -> Iterator[Label]:
 
 def _whole_text(source: Source) -> str:
     with source.open() as stream:
-        raw = stream.read(MAX_TEXT_BYTES + 1)
-    if len(raw) > MAX_TEXT_BYTES:
-        raise InputError(f"{source.name}: is larger than {MAX_TEXT_BYTES // 2**20} MiB; split it")
+        raw = stream.read(MAX_LABEL_BYTES + 1)
+    if len(raw) > MAX_LABEL_BYTES:
+        raise InputError(f"{source.name}: is larger than {MAX_LABEL_BYTES // MIB} MiB; split it")
     return decode(raw, source, 1).removeprefix("\ufeff")

@@ -15,7 +15,7 @@ from dst.adr.knowledge.pairs import Term, named, prefixed_code, typed_reference
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError
 from omop_adapter.files.sources import StrPath
-from omop_adapter.files.tabular import Column, Kind, read_table
+from omop_adapter.files.tabular import Column, Kind, read_rows
 from omop_adapter.schema.results.knowledge import ExpertOpinion
 
 DEFAULT_RELIABILITY = 0.7
@@ -71,12 +71,11 @@ def import_opinions(db: Database, path: StrPath) -> int:
         for dated in (True, False)
     }
     fresh = []
-    for given in read_table(path, _COLUMNS, line_column="line").to_pylist():
-        line = given.pop("line")
+    for place, given in read_rows(path, _COLUMNS):
         try:
             row = _opinion(**given)
         except ValueError as error:
-            raise InputError(f"{path}, line {line}: {error}") from None
+            raise InputError(f"{place}: {error}") from None
         if _content(row, dated=given["date"] is not None) not in known:
             fresh.append(row)
     return len(_store(db, fresh))

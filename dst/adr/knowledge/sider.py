@@ -15,6 +15,7 @@ from dst.adr.knowledge.frequencies import parse_frequency
 from dst.adr.knowledge.pairs import PairList, Term
 from omop_adapter.errors import InputError
 from omop_adapter.files.layout import headerless_layout
+from omop_adapter.files.limits import MAX_LIST_ROWS
 from omop_adapter.files.sources import Source, walk
 from omop_adapter.files.tabular import Column, TableFile, read_table
 
@@ -65,7 +66,7 @@ def read_sider(sources: Sequence[Source]) -> PairList:
 def _rows(source: Source) -> pa.Table:
     file = TableFile(source, layout=headerless_layout(source, _LAYOUTS[source.filename], "\t"))
     required = [Column(name, required=True) for name in ("drug", "label_cui")]
-    rows = read_table(file, [*required, "term", "term_type", "placebo", "frequency"])
+    rows = read_table(file, [*required, "term", "term_type", "placebo", "frequency"], most_rows=MAX_LIST_ROWS)
     return rows.filter(pc.field("placebo").is_null() & pc.field("term").is_valid())
 
 
@@ -98,4 +99,4 @@ def _drug_names(sources: Sequence[Source], effects: Source) -> dict[str, str]:
     if not found:
         raise InputError(f"{effects.name}: needs SIDER's {_NAMES_FILE} in the same folder")
     file = TableFile(found[0], layout=headerless_layout(found[0], ("compound", "name"), "\t"))
-    return {row["compound"]: row["name"] for row in read_table(file).to_pylist() if row["name"]}
+    return {row["compound"]: row["name"] for row in read_table(file, file.names).to_pylist() if row["name"]}

@@ -10,7 +10,7 @@ from dst.adr.knowledge.frequencies import parse_frequency
 from dst.adr.knowledge.pairs import PairList, Role, Term, prefixed_code, typed_reference, vocabulary_id
 from omop_adapter.errors import InputError
 from omop_adapter.files.sources import Source
-from omop_adapter.files.tabular import Column, Kind, TableFile, read_table
+from omop_adapter.files.tabular import Column, Kind, TableFile, read_rows
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Side:
             Column(f"{word}_concept_id", aliases=self.ids),
             Column(word, aliases=(f"{word}_name", f"{word}_concept_name", *self.names)),
             Column(f"{word}_code", aliases=(f"{word}_concept_code",)),
-            *(Column(vocabulary, aliases=aliases) for vocabulary, aliases in self.codes.items()),
+            *(Column(vocabulary, Kind.DIGITS, aliases) for vocabulary, aliases in self.codes.items()),
         ]
 
     @property
@@ -47,7 +47,7 @@ class Side:
     def term(self, row: dict[str, Any]) -> Term | None:
         concept_id, name = (typed_reference(row[key], key) for key in (f"{self.word}_concept_id", self.word))
         codes = self._codes(row[f"{self.word}_code"], row[f"{self.word}_vocabulary_id"])
-        codes += [(each, row[each].removesuffix(".0")) for each in self.codes if row[each]]
+        codes += [(each, row[each]) for each in self.codes if row[each]]
         name_as_code = self._codes_by_shape(name) if isinstance(name, str) else []
         return Term.of(concept_id, *codes, name, *name_as_code)
 
@@ -55,7 +55,9 @@ class Side:
         if code is None:
             return []
         if vocabulary:
-            return [(vocabulary_id(vocabulary), code)]
+            # A data frame adds .0 to whole numbers, which in an ICD code would be part of it.
+            known = vocabulary_id(vocabulary)
+            return [(known, code.removesuffix(".0") if known in self.codes else code)]
         prefixed = prefixed_code(code)
         if codes := [prefixed] if prefixed else self._codes_by_shape(code):
             return codes
@@ -123,21 +125,33 @@ def read_pair_table(file: TableFile, role: Role) -> PairList:
             )
     pairs = PairList(file.source.filename, "table")
     has_cohorts = file.has(Column("outcome_id")) and file.has(Column("outcome_name"))
-    has_percent_sign = any("%" in name and name.lower().startswith("freq") for name in file.names)
-    for row in read_table(file, COLUMNS, line_column="line").to_pylist():
+    frequency_at = file.position(_FREQUENCY)
+    has_percent_sign = frequency_at is not None and "%" in file.names[frequency_at]
+    for place, row in read_rows(file, COLUMNS):
         try:
             drugs, reaction = _drugs(row), _outcome(row) if has_cohorts else REACTION.term(row)
             if not drugs or reaction is None:
                 raise ValueError(f"the {'reaction' if drugs else 'drug'} is missing")
             frequency = _frequency(row, has_percent_sign) if role == "leaflet" else None
         except ValueError as error:
-            raise InputError(f"{file.source.name}, {file.place(row['line'])}: {error}") from None
+            raise InputError(f"{place}: {error}") from None
         for drug in drugs:
             if _is_causal(row) in (None, role == "leaflet"):
                 pairs.add(drug, reaction, frequency)
             else:
                 pairs.left_out.add((drug, reaction))
+    if file.is_workbook and (has_percent_sign or file.has(_PERCENT)):
+        _refuse_formatted_percentages(file, pairs)
     return pairs
+
+
+def _refuse_formatted_percentages(file: TableFile, pairs: PairList) -> None:
+    """A cell that shows 5% holds 0.05, and its format cannot be seen here."""
+    if 0 < max(filter(None, pairs.frequencies.values()), default=0) <= 0.01:
+        raise InputError(
+            f"{file.source.name}: no percentage is above 1, so they may be shares formatted as percentages; "
+            "save the sheet as CSV UTF-8"
+        )
 
 
 def _drugs(row: dict[str, Any]) -> list[Term]:

@@ -5,6 +5,7 @@ The standard concept would not do: ICD codes with different phecodes can map to 
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -12,17 +13,18 @@ import pyarrow as pa
 
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError
-from omop_adapter.files.columns import Column
-from omop_adapter.files.tabular import read_table
+from omop_adapter.files.tabular import Column, Kind, read_rows
 from omop_adapter.store.roll_up.hierarchy import register_groups
 
 _COLUMNS = [
     Column("phecode", required=True),
     Column("icd", aliases=("code", "icd_code", "icd9", "icd10", "icd10cm"), required=True),
-    Column("flag", aliases=("vocabulary_id", "icd_version")),
+    Column("flag", Kind.DIGITS, aliases=("vocabulary_id", "icd_version")),
     Column("phecode_string", aliases=("phenotype", "phecode_str", "description")),
     Column("phecode_unrolled"),
 ]
+# As a number, 008.45 becomes 8.45, and would pass for the unrelated code 845.
+_TAKEN_FOR_A_NUMBER = re.compile(r"\d\d?(\.\d+)?|\d+,\d+")
 _MATCHES = pa.schema([("vocabulary_id", pa.string()), ("code", pa.string()), ("group_id", pa.int64())])
 
 
@@ -52,12 +54,18 @@ def stage_phecodes(db: Database, path: str | Path | None) -> set[int]:
 def _read_map(path: str | Path) -> tuple[dict[str, dict[int | None, set[str]]], dict[str, str]]:
     """Phecodes by ICD code and revision, parents included where the file unrolls them; and their names."""
     phecodes: dict[str, dict[int | None, set[str]]] = defaultdict(lambda: defaultdict(set))
-    names = {}
-    for row in read_table(path, _COLUMNS).to_pylist():
-        phecodes[_bare(row["icd"])][_revision(row["flag"] or "")].add(
-            row["phecode_unrolled"] or row["phecode"]
-        )
+    names, changed = {}, []
+    for place, row in read_rows(path, _COLUMNS):
+        revision = _revision(row["flag"] or "")
+        if row["flag"] and not revision:
+            raise InputError(f"{place}: flag must be 9, 10, ICD9CM or ICD10CM")
+        if _TAKEN_FOR_A_NUMBER.fullmatch(row["icd"]):
+            changed.append(place)
+        phecodes[_bare(row["icd"])][revision].add(row["phecode_unrolled"] or row["phecode"])
         names[row["phecode"]] = row["phecode_string"]
+    # A published map has a stray code of this shape, but there the others still have their zeros.
+    if changed and not any(code.startswith("0") and code.isdigit() for code in phecodes):
+        raise InputError(f"{changed[0]}: a spreadsheet has changed the ICD codes; use the map as published")
     return phecodes, names
 
 

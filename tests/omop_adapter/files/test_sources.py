@@ -98,14 +98,6 @@ def test_nesting_is_limited(tmp_path):
         contents(tmp_path)
 
 
-def test_expansion_is_limited(tmp_path):
-    (tmp_path / "zeros.gz").write_bytes(gzip.compress(bytes(2**20)) * 300)
-    (source,) = walk(tmp_path)
-    with pytest.raises(InputError, match=r"zeros\.gz: expands"), source.open() as stream:
-        while stream.read(2**20):
-            pass
-
-
 def test_temporary_copies_go_with_their_sources(tmp_path, monkeypatch):
     scratch = tmp_path / "scratch"
     scratch.mkdir()

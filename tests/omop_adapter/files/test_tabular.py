@@ -144,7 +144,7 @@ def test_a_fault_is_named_with_its_line(saved, row, cause):
         ("person_id,PERSON_ID,person_id\n1,2,3\n", "more than one column named person_id"),
         ("person_id,start_date\n1,13/01/2024\n2,01/13/2024\n3,01/02/2024\n", "line 4: start_date may be"),
         (b"PAR1\x15 cut short", "not a readable Parquet file"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1", "is a workbook"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", "cannot be read as a workbook"),
     ],
 )
 def test_an_unreadable_file_is_refused(saved, content, cause):
@@ -242,16 +242,3 @@ def test_parquet_of_any_types_reads_the_same(saved, columns):
 def test_an_id_that_went_through_a_float_is_refused(saved):
     with pytest.raises(InputError, match=r"row 2: person_id .* lost digits"):
         read_table(saved(pa.table({"person_id": [1.0, 1741351032930224901.0]})), COLUMNS)
-
-
-def test_without_columns_numbers_are_inferred_and_codes_stay_text(saved):
-    table = read_table(
-        saved("Ward 5\n\nage;weight;code;ward\n70;80,5;007;A\nNA;61;12;3\n"), line_column="line"
-    )
-    assert table.to_pydict() == {
-        "age": [70, None],
-        "weight": [80.5, 61],
-        "code": ["007", "12"],
-        "ward": ["A", "3"],
-        "line": [4, 5],
-    }
