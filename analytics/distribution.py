@@ -1,4 +1,4 @@
-"""The statistics of one column, from which its quality metrics are finished."""
+"""Statistics of columns that may have gaps: their quantiles, ranks and spread."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -51,3 +51,9 @@ def mid_ranks(cells: np.ndarray) -> np.ndarray:
         counts = np.diff(ends, prepend=0)
         ranks[order] = np.repeat(ends - (counts - 1) / 2, counts)
     return ranks
+
+
+def known_and_centred(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Ones where there is a value, and the values less their column's mean. Both are zero in the gaps."""
+    is_known = (~np.isnan(values)).astype(float)
+    return is_known, np.nan_to_num(values - np.nansum(values, axis=0) / np.maximum(is_known.sum(axis=0), 1))

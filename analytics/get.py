@@ -10,7 +10,7 @@ import pandas as pd
 
 from analytics.data import frame, unknown_name
 from analytics.data.columns import Names, as_names
-from analytics.tl.ranking import rank_features_groups_df
+from analytics.tl.ranking_tables import rank_features_groups_df
 
 if TYPE_CHECKING:
     from anndata import AnnData

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from scipy.sparse import csr_matrix, vstack
+from scipy.sparse import vstack
 
-from analytics.bias.sensitive import Sensitive, origins
-from analytics.data import CATEGORICAL, NUMERIC, dense, feature_types
+from analytics.bias.sensitive import Sensitive
+from analytics.data import CATEGORICAL, NUMERIC, column, dense, feature_types
+from analytics.data.columns import obs_key
 from analytics.data.columnwise import read_columns, row_blocks
-from analytics.data.features import MODE_KEY
+from analytics.data.features import MODE_KEY, origins
+from analytics.data.groups import group_name, indicator
 
 # A share that rests on fewer rows, seen and expected, is mostly chance.
 _LEAST_ROWS = 10
@@ -21,12 +23,8 @@ _LEAST_ROWS = 10
 
 def _memberships(variables: Sequence[Sensitive]) -> Any:
     """A 0/1 matrix of the groups of all these variables by rows."""
-    parts = []
-    for variable in variables:
-        codes = variable.values.cat.codes.to_numpy()
-        rows = np.flatnonzero(codes >= 0)
-        parts.append(csr_matrix((np.ones(len(rows)), (codes[rows], rows)), (codes.max() + 1, len(codes))))
-    return vstack(parts, format="csc")
+    groups = (variable.values.cat for variable in variables)
+    return vstack([indicator(each.codes.to_numpy(), len(each.categories)) for each in groups], format="csc")
 
 
 def _by_variable(variables: Sequence[Sensitive], sums: np.ndarray) -> Iterator[tuple[Sensitive, Any, Any]]:
@@ -57,7 +55,7 @@ def mean_differences(
         with np.errstate(divide="ignore", invalid="ignore"):
             (mean, variance), (other_mean, other_variance) = _moments(*inside), _moments(*outside)
             differences = (mean - other_mean) / np.sqrt((variance + other_variance) / 2)
-        groups = list(map(label, variable.values.cat.categories))
+        groups = list(map(group_name, variable.values.cat.categories))
         tables[variable.name] = pd.DataFrame(differences.T, adata.var_names[positions], groups)
     return tables
 
@@ -77,8 +75,7 @@ def share_differences(
     members, origin = _memberships(variables).tocsr(), origins(adata)
     for at, cells in zip(positions, read_columns(values, positions), strict=True):
         codes, levels = pd.factorize(cells, sort=True)
-        rows = np.flatnonzero(codes >= 0)
-        indicators = csr_matrix((np.ones(len(rows)), (rows, codes[rows])), (len(codes), len(levels)))
+        indicators = indicator(codes, len(levels)).T
         names = _level_names(adata, int(at), origin[at], codes, levels)
         for variable, inside, outside in _by_variable(variables, (members @ indicators).toarray()):
             if origin[at] in origin[variable.positions]:
@@ -91,7 +88,7 @@ def share_differences(
             is_solid &= np.maximum(outside, (outside.sum(axis=1, keepdims=True) * share)) >= _LEAST_ROWS
             for cell in zip(*np.nonzero(is_solid & ((ratio > factor) | (ratio < 1 / factor))), strict=True):
                 if (name := names[cell[1]]) is not None:
-                    group = label(variable.values.cat.categories[cell[0]])
+                    group = group_name(variable.values.cat.categories[cell[0]])
                     shares = 100 * share[cell], 100 * other_share[cell]
                     yield variable.name, group, origin[at], name, *shares, ratio[cell]
 
@@ -99,14 +96,11 @@ def share_differences(
 def _level_names(adata: AnnData, at: int, origin: str, codes: np.ndarray, levels: Any) -> list[str | None]:
     """What each value of a feature stands for. The zeros of an indicator stand for no one category."""
     mode = adata.var[MODE_KEY].iloc[at] if MODE_KEY in adata.var else None
-    if mode not in ("one-hot", "label") or origin not in adata.obs:
-        return list(map(label, levels))
-    texts = [label(adata.obs[origin].iloc[int(np.argmax(codes == code))]) for code in range(len(levels))]
+    if mode not in ("one-hot", "label") or obs_key(adata, origin) is None:
+        return list(map(group_name, levels))
+    # An imputed row has a code and no text.
+    texts = list(map(group_name, column(adata, origin).groupby(codes).first().reindex(range(len(levels)))))
     return [
         None if mode == "one-hot" and code == 0 and len(texts) > 1 else text
         for code, text in enumerate(texts)
     ]
-
-
-def label(level: object) -> str:
-    return f"{level:.15g}" if isinstance(level, float) else str(level)

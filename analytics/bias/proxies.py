@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from analytics.bias.sensitive import Sensitive, origins
+from analytics.bias.sensitive import Sensitive
 from analytics.data import dense, patient_groups
+from analytics.data.features import origins
 from analytics.pp.splitting import patient_folds
 
 _SAMPLE_ROWS = 3_000

@@ -10,7 +10,7 @@ from anndata import AnnData
 
 from analytics.data import CATEGORICAL, column, feature_types, require_varying
 from analytics.data.columns import Names, as_names, feature_columns
-from analytics.data.features import MODE_KEY, SOURCE_KEY
+from analytics.data.features import origins
 from omop_adapter.errors import InputError
 
 MOST_GROUPS = 200
@@ -35,16 +35,6 @@ class Sensitive:
         indicators = pd.get_dummies(self.values, prefix=self.name, dtype=float)
         indicators.loc[self.values.isna().to_numpy()] = np.nan
         return indicators.iloc[:, 1:] if indicators.shape[1] == 2 else indicators
-
-
-def origins(adata: AnnData) -> np.ndarray:
-    """The variable behind each feature. The indicators of one encoded variable share it."""
-    names = adata.var_names.to_numpy(object)
-    if MODE_KEY not in adata.var:
-        return names
-    return np.where(
-        adata.var[MODE_KEY].isin(["one-hot", "label"]), adata.var[SOURCE_KEY].astype(object), names
-    )
 
 
 def find_sensitive(adata: AnnData, names: Names, layer: str | None) -> list[Sensitive]:

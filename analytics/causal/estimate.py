@@ -27,6 +27,7 @@ _WEAK_INSTRUMENT = 10
 _FEW_EFFECTIVE_ROWS = 10
 # With fewer patients, an arm's own spread is unknown, and robust errors come out far too small.
 _LEAST_IN_ARM = 5
+_FEW_EVENTS = 10
 
 
 @dataclass(frozen=True)
@@ -87,8 +88,9 @@ def estimate(
             "is left to compare. Check the overlap with sq.tl.positivity_check, or use fewer covariates."
         )
     error = _standard_error(sample, estimator, effect, n_bootstrap, np.random.default_rng(seed))
+    error = None if error is None else max(error, _least_error(sample))
     cautions = _cautions(question, effect.details)
-    if (fewest := _patients_in_smaller_arm(sample)) < _LEAST_IN_ARM:
+    if (fewest := min(_patients_by_arm(sample), default=np.inf)) < _LEAST_IN_ARM:
         error, cautions = None, (f"One arm has too few patients ({fewest}) for an interval.", *cautions)
     value, reach = float(effect.value), normal_quantile(0.05)
     lower, upper = (None, None) if error is None else (value - reach * error, value + reach * error)
@@ -117,17 +119,32 @@ def estimate(
     )
 
 
-def _patients_in_smaller_arm(sample: Sample) -> float:
+def _arms(sample: Sample) -> list[np.ndarray]:
     """A dose has no arms."""
-    if not np.array_equal(sample.treatment, sample.is_treated):
-        return np.inf
-    arms = sample.is_treated, ~sample.is_treated
-    return min(arm.sum() if sample.patients is None else len(np.unique(sample.patients[arm])) for arm in arms)
+    is_flag = np.array_equal(sample.treatment, sample.is_treated)
+    return [sample.is_treated, ~sample.is_treated] if is_flag else []
+
+
+def _patients_by_arm(sample: Sample) -> list[int]:
+    patients = sample.patients
+    return [arm.sum() if patients is None else len(np.unique(patients[arm])) for arm in _arms(sample)]
+
+
+def _least_error(sample: Sample) -> float:
+    """An arm with few events cannot show its own spread: with none, the treatment would surely protect.
+
+    The error is then at least that of a difference in means with the outcome's overall spread.
+    """
+    # If most rows of an arm share a value, its median is that value.
+    outcomes = (sample.outcome[arm] for arm in _arms(sample))
+    if all((each != np.median(each)).sum() >= min(_FEW_EVENTS, len(each) / 2) for each in outcomes):
+        return 0.0
+    return float(np.sqrt(sample.outcome.var() * sum(1 / count for count in _patients_by_arm(sample))))
 
 
 def _is_separated(sample: Sample) -> bool:
     """Whether covariates decide the treatment outright, so that any estimate would be a model's guess."""
-    if sample.instruments.size or not np.array_equal(sample.treatment, sample.is_treated):
+    if sample.instruments.size or not _arms(sample):
         return False
     return is_separable(sample.covariates, sample.treatment)
 

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import networkx as nx
-import pandas as pd
 
 from analytics.data import unknown_name
 from analytics.data.checks import listed
@@ -67,25 +66,22 @@ def _dot_edges(text: str) -> nx.DiGraph:
     return nx.DiGraph(nx.nx_pydot.from_pydot(parsed))
 
 
-def dowhy_model(table: pd.DataFrame, graph: nx.DiGraph, treatment: str, outcome: str) -> Any:
-    from dowhy import CausalModel
-
+def require_path(graph: nx.DiGraph, measured: list[str], treatment: str, outcome: str) -> None:
     for name in (treatment, outcome):
-        if name not in graph or name not in table:
-            raise unknown_name("measured node of the graph", name, table.columns)
+        if name not in measured:
+            raise unknown_name("measured node of the graph", name, measured)
     if not nx.has_path(graph, treatment, outcome):
         raise InputError(
             f"The graph has no path from {treatment!r} to {outcome!r}, so it rules out any effect."
         )
-    return CausalModel(table, treatment, outcome, graph=graph.copy(), effect_modifiers=[])
 
 
-def identify(model: Any) -> Identified:
+def identify(graph: nx.DiGraph, measured: list[str], treatment: str, outcome: str) -> Identified:
     """dowhy's complete adjustment criterion. Its default search tries every subset, and is slow."""
     from dowhy.causal_identifier.auto_identifier import identify_generalized_adjustment_set
     from dowhy.graph import get_instruments
 
-    question, measured = (model._graph._graph, model._treatment, model._outcome), list(model._data)
+    question = graph, [treatment], [outcome]
     sets = identify_generalized_adjustment_set(*question, measured)
     adjustment = sorted(sets[0].get_adjustment_variables()) if sets else None
     return Identified(adjustment, sorted(set(get_instruments(*question)) & set(measured)))

@@ -11,9 +11,11 @@ import pandas as pd
 
 from analytics.data import require_varying
 from analytics.data.checks import listed
+from analytics.data.patients import PatientKey
+from analytics.modelling.checks import require_covariates
 from analytics.modelling.design import Covariates, as_formula, design_matrix
 from analytics.modelling.formulas import Formula
-from analytics.modelling.rows import PatientKey, Rows, flags, model_rows, numbers, require_covariates, warn
+from analytics.modelling.rows import Rows, flags, model_rows, numbers, warn
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:

@@ -2,15 +2,17 @@
 
 from analytics.data.checks import (
     require_among,
+    require_between,
     require_complete,
     require_numeric,
     require_result,
     require_varying,
     unknown_name,
 )
-from analytics.data.columns import column, feature_types, frame, numeric_matrix, patient_groups, var_positions
+from analytics.data.columns import column, feature_types, frame, numeric_matrix, var_positions
 from analytics.data.features import CATEGORICAL, DATE, NUMERIC, text_labels
 from analytics.data.matrices import dense, matrix, set_matrix, working_copy
+from analytics.data.patients import patient_groups
 from analytics.data.steps import record_step, recorded_steps
 
 __all__ = [
@@ -27,6 +29,7 @@ __all__ = [
     "record_step",
     "recorded_steps",
     "require_among",
+    "require_between",
     "require_complete",
     "require_numeric",
     "require_result",

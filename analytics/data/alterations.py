@@ -6,12 +6,17 @@ import json
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal
 
+import numpy as np
+
+from analytics.data.columns import var_positions
+from analytics.data.matrices import dense
 from analytics.data.steps import remember
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
 Alteration = Literal["rescaled", "clipped"]
+MASK_KEY = "missing_data_mask"
 REMEDY = 'Before that step, keep adata.layers["raw"] = adata.X.copy(), and pass layer="raw" here.'
 
 
@@ -28,3 +33,15 @@ def altered_among(adata: AnnData, how: Alteration, names: Iterable[str], layer: 
 
 def _record(adata: AnnData, how: Alteration) -> dict[str, list[str]]:
     return json.loads(adata.uns.get("sequela", {}).get(how, "{}"))
+
+
+def mask_key(layer: str | None) -> str:
+    return MASK_KEY if layer is None else f"{layer}_{MASK_KEY}"
+
+
+def was_missing(adata: AnnData, name: str, layer: str | None) -> np.ndarray:
+    """The rows in which this feature had no value before imputing. A column of `obs` is never imputed."""
+    mask = adata.layers.get(mask_key(layer))
+    if mask is None or mask.ndim != 2 or name in adata.obs or name not in adata.var_names:
+        return np.zeros(adata.n_obs, bool)
+    return dense(mask[:, var_positions(adata, name)]).ravel().astype(bool)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -26,7 +28,11 @@ def unknown_name(kind: str, name: object, known: Iterable[object]) -> InputError
     """The error for a name that is not among the known ones, with the nearest as a suggestion."""
     spellings = {str(each).casefold(): each for each in known}
     wanted = str(name).casefold()
-    near = get_close_matches(wanted, spellings, n=3) or [each for each in spellings if wanted in each]
+    near = (
+        sorted((each for each in spellings if re.search(rf"(?<!\w){re.escape(wanted)}(?!\w)", each)), key=len)
+        or get_close_matches(wanted, spellings, n=3)
+        or [each for each in spellings if wanted in each]
+    )
     if near:
         hint = f"Did you mean {listed(spellings[each] for each in near)}?"
     else:
@@ -35,7 +41,7 @@ def unknown_name(kind: str, name: object, known: Iterable[object]) -> InputError
 
 
 def require_among(parameter: str, value: object, choices: Collection[object]) -> None:
-    if value not in choices:
+    if value not in tuple(choices):
         raise InputError(f"{parameter} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
@@ -96,3 +102,16 @@ def require_varying(values: Any, names: Sequence[str] | pd.Index | None = None) 
 
 def _named(chosen: np.ndarray, names: Sequence[str] | pd.Index | None) -> str:
     return listed(f"column {at}" if names is None else names[at] for at in np.flatnonzero(chosen).tolist())
+
+
+def require_between(parameter: str, value: float, least: float, most: float = np.inf) -> None:
+    if not (isinstance(value, Real) and least <= value <= most):
+        allowed = f"at least {least:,}" if most == np.inf else f"from {least:,} to {most:,}"
+        raise InputError(f"{parameter} must be {allowed} here, not {value!r}.")
+
+
+def require_alpha(alpha: float, parameter: str = "alpha") -> None:
+    if not (isinstance(alpha, Real) and 0 < alpha < 1):
+        raise InputError(
+            f"{parameter} must be between 0 and 1, such as 0.05 for 95% confidence, not {alpha!r}."
+        )

@@ -11,7 +11,8 @@ import pandas as pd
 from analytics.data.checks import refuse_text, require_complete, unknown_name
 from analytics.data.columnwise import read_columns
 from analytics.data.features import CATEGORICAL, NUMERIC, TYPE_KEY, inferred_type, text_labels
-from analytics.data.matrices import in_memory, matrix
+from analytics.data.matrices import dense, in_memory, matrix
+from analytics.data.steps import storable_key
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -103,12 +104,13 @@ def column(adata: AnnData, name: str, layer: str | None = None) -> pd.Series:
 def frame(adata: AnnData, names: Names = None, layer: str | None = None) -> pd.DataFrame:
     """A copy of these columns of `obs` and features, with text as labels. None stands for every feature."""
     names = list(adata.var_names) if names is None else as_names(names)
-    features = [name for name in names if name not in adata.obs]
+    keys = {name: obs_key(adata, name) for name in names}
+    features = [name for name in names if keys[name] is None]
     for name in features:
         if name not in adata.var_names:
             raise unknown_name("feature or obs column", name, [*adata.var_names, *adata.obs])
     found = dict(zip(features, feature_columns(adata, var_positions(adata, features), layer), strict=True))
-    columns = {name: found[name] if name in found else adata.obs[name].copy() for name in names}
+    columns = {name: found[name] if name in found else adata.obs[keys[name]].copy() for name in names}
     return pd.DataFrame(columns, adata.obs_names, copy=False)
 
 
@@ -151,14 +153,24 @@ def numeric_positions(adata: AnnData, names: Names = None, layer: str | None = N
     return positions
 
 
-def patient_groups(adata: AnnData, patient_key: str | None = None) -> np.ndarray | None:
-    """A code 0, 1, ... for each row's patient, or None if no patient is known to have two rows.
+def in_row_order(adata: AnnData, values: Any) -> Any:
+    """A Series that names these same rows, put in their order. Anything else is taken to be in order."""
+    is_named = isinstance(values, pd.Series) and values.index.is_unique and len(values) == adata.n_obs
+    return values.loc[adata.obs_names] if is_named and adata.obs_names.isin(values.index).all() else values
 
-    The column is `patient_key`, or else `obs["person_id"]` if there is one. A row without an id stands alone.
-    """
-    if patient_key is None and PATIENT_KEY not in adata.obs:
-        return None
-    codes, patients = pd.factorize(column(adata, patient_key or PATIENT_KEY), sort=True)
-    is_unknown = codes < 0
-    codes[is_unknown] = len(patients) + np.arange(is_unknown.sum())
-    return codes if len(patients) + is_unknown.sum() < adata.n_obs else None
+
+def obs_key(adata: AnnData, name: str) -> str | None:
+    """The column of `obs` with this name, if any. One that came from a feature has lost its slashes."""
+    if name in adata.obs:
+        return name
+    key = storable_key(str(name))
+    return key if key != name and key in adata.obs and name not in adata.var_names else None
+
+
+def dense_numbers(adata: AnnData, names: Names, layer: str | None) -> tuple[np.ndarray, pd.Index]:
+    """A copy of these features, or of all but text, with any time axis; and their names."""
+    positions, (values, labels) = var_positions(adata, names), coded_matrix(adata, layer)
+    is_text = np.isin(positions, list(labels))
+    refuse_text([] if names is None else adata.var_names[positions[is_text]])
+    positions = positions[~is_text]
+    return dense(in_memory(values)[:, positions]).astype(float, copy=False), adata.var_names[positions]

@@ -52,3 +52,13 @@ def inferred_type(values: pd.Series) -> str:
     is_missing = np.isnan(numbers)
     is_flag = ((numbers == 0) | (numbers == 1) | is_missing).all() and not is_missing.all()
     return CATEGORICAL if is_flag else NUMERIC
+
+
+def origins(adata: AnnData) -> np.ndarray:
+    """The variable behind each feature. The indicators of one encoded variable share it."""
+    names = adata.var_names.to_numpy(object)
+    if MODE_KEY not in adata.var:
+        return names
+    return np.where(
+        adata.var[MODE_KEY].isin(["one-hot", "label"]), adata.var[SOURCE_KEY].astype(object), names
+    )

@@ -57,3 +57,8 @@ def working_copy(adata: AnnData, copy: bool) -> AnnData:
             raise InputError("Part of a file cannot be changed in place. Load it first, with .to_memory().")
         adata._init_as_actual(adata.copy())
     return adata
+
+
+def keep_only(adata: AnnData, chosen: np.ndarray, axis: int) -> None:
+    """Cut the table down to these rows (axis 0) or features, in place. AnnData has no public way to."""
+    (adata._inplace_subset_var if axis else adata._inplace_subset_obs)(chosen)

@@ -10,8 +10,8 @@ from formulaic import model_matrix
 
 from analytics.data import require_complete
 from analytics.data.features import one_hot_groups
+from analytics.modelling.checks import evaluating_formula
 from analytics.modelling.formulas import Formula, parse_formula
-from analytics.modelling.rows import evaluating_formula
 
 if TYPE_CHECKING:
     from anndata import AnnData

@@ -6,14 +6,15 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.stats import rankdata
+import pandas as pd
 
-from analytics.data import recorded_steps, var_positions
+from analytics.data import dense, recorded_steps, var_positions
+from analytics.data.alterations import mask_key
 from analytics.data.checks import listed
 from analytics.data.columnwise import read_columns
+from analytics.distribution import mid_ranks
 from analytics.modelling.rows import warn
 from analytics.pp.fitting import MODEL_IMPUTERS
-from analytics.pp.missingness import mask_key
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,20 +33,30 @@ def refuse_shared_patients(patients: np.ndarray, is_training: np.ndarray, split_
         )
 
 
-def refuse_imputed_from(adata: AnnData, outcome: str, features: Sequence[str], layer: str | None) -> None:
+def imputer_that_saw(adata: AnnData, outcome: str, layer: str | None) -> str | None:
     """An imputer that predicts from every feature has written the outcome into the gaps that it filled."""
-    imputers = [
-        each["step"]
-        for each in recorded_steps(adata)
-        if each["step"] in MODEL_IMPUTERS and each["settings"]["layer"] == layer
-    ]
-    mask = adata.layers.get(mask_key(layer))
-    is_exposed = imputers and outcome in adata.var_names and mask is not None
-    if is_exposed and mask[:, var_positions(adata, features)].sum():
+    if outcome not in adata.var_names or mask_key(layer) not in adata.layers:
+        return None
+    imputers = (each for each in recorded_steps(adata) if each["step"] in MODEL_IMPUTERS)
+    return next((each["step"] for each in imputers if each["settings"]["layer"] == layer), None)
+
+
+def refuse_imputed_from(adata: AnnData, outcome: str, features: Sequence[str], layer: str | None) -> None:
+    imputer = imputer_that_saw(adata, outcome, layer)
+    if imputer and adata.layers[mask_key(layer)][:, var_positions(adata, features)].sum():
         raise InputError(
-            f"{imputers[0]} filled gaps in the features with the help of {outcome!r}. Predict before "
+            f"{imputer} filled gaps in the features with the help of {outcome!r}. Predict before "
             "imputing, since gaps are allowed here, or keep the outcome in obs with columns_obs_only=."
         )
+
+
+def with_plain_fills(adata: AnnData, values: Any, features: pd.Index, layer: str | None) -> Any:
+    """These features with the mean of their measured values in place of each imputed one."""
+    mask = adata.layers[mask_key(layer)][:, var_positions(adata, features)]
+    if not mask.sum():
+        return values
+    measured = np.ma.masked_array(dense(values), dense(mask))
+    return np.where(measured.mask, measured.mean(axis=0).filled(0), measured.data)
 
 
 def refuse_stand_ins(
@@ -58,7 +69,7 @@ def refuse_stand_ins(
         return
 
     def gives_away(cells: np.ndarray) -> bool:
-        ranks = rankdata(np.nan_to_num(cells, nan=np.inf), axis=0)[: len(cases)]
+        ranks = mid_ranks(np.nan_to_num(cells, nan=np.inf))[: len(cases)]
         auc = (ranks.mean() - (len(cases) + 1) / 2) / len(others)
         return max(auc, 1 - auc) >= _MOST_AUC
 

@@ -11,9 +11,10 @@ from statsmodels.genmod import families, generalized_linear_model
 from statsmodels.regression import linear_model
 
 from analytics.data import require_complete
+from analytics.modelling.checks import evaluating_formula, require_independent
 from analytics.modelling.formulas import MATHS, Formula
 from analytics.modelling.newton import Evaluation, maximize, require_finite, solve
-from analytics.modelling.rows import evaluating_formula, require_independent
+from analytics.modelling.resampling import variance_shortfall
 from omop_adapter.errors import InputError
 
 FAMILIES = {
@@ -60,6 +61,15 @@ def _clustered(patients: np.ndarray | None, options: dict[str, Any]) -> dict[str
     return {"cov_type": "cluster", "cov_kwds": {"groups": patients}, "use_t": True, **options}
 
 
+def _widened(results: Any, patients: np.ndarray | None) -> Any:
+    """The results, with honest errors for terms that few patients have."""
+    if patients is not None and getattr(results, "cov_type", None) == "cluster":
+        covariance = results.cov_params_default
+        plain = np.diag(results.normalized_cov_params) * results.scale
+        covariance += np.diag(variance_shortfall(np.diag(covariance), plain, results.model.exog, patients))
+    return results
+
+
 class OLS(linear_model.OLS):
     """Least squares, whose `fit` clusters by patient unless it is given a `cov_type`."""
 
@@ -69,13 +79,13 @@ class OLS(linear_model.OLS):
         options, products = _clustered(self.patients, options), self.wexog.T @ self.wexog
         scale = np.sqrt(np.outer(products.diagonal(), products.diagonal()))
         if args or "method" in options or np.linalg.cond(products / scale) > _WELL_CONDITIONED:
-            return super().fit(*args, **options)
+            return _widened(super().fit(*args, **options), self.patients)
         # The normal equations are exact enough here, and spare statsmodels' decomposition of every row.
         self.normalized_cov_params, self.rank = np.linalg.inv(products / scale) / scale, len(products)
         self.pinv_wexog = self.normalized_cov_params @ self.wexog.T
         point = self.pinv_wexog @ self.wendog
         results = linear_model.OLSResults(self, point, self.normalized_cov_params, **options)
-        return linear_model.RegressionResultsWrapper(results)
+        return _widened(linear_model.RegressionResultsWrapper(results), self.patients)
 
 
 class GLM(generalized_linear_model.GLM):
@@ -87,7 +97,7 @@ class GLM(generalized_linear_model.GLM):
         # statsmodels' penalised fits come through here too, with a method of their own.
         if start_params is None and "method" not in options:
             start_params = self._optimum()
-        return super().fit(start_params, *args, **_clustered(self.patients, options))
+        return _widened(super().fit(start_params, *args, **_clustered(self.patients, options)), self.patients)
 
     def _optimum(self) -> np.ndarray:
         """Solved on the normal equations, which leaves statsmodels' costly iterations only the polish."""

@@ -3,37 +3,31 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import compress
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from analytics.data import (
-    dense,
     frame,
     patient_groups,
     require_among,
     require_complete,
-    require_varying,
-    var_positions,
 )
-from analytics.data.alterations import REMEDY, altered_among
+from analytics.data.alterations import REMEDY, altered_among, was_missing
 from analytics.data.checks import listed
-from analytics.pp.missingness import mask_key
+from analytics.data.columns import in_row_order
+from analytics.data.groups import group_name
+from analytics.data.patients import PatientKey
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
-# The column of patient ids. None means obs["person_id"] if it exists; False takes rows to be independent.
-PatientKey = str | Literal[False] | None
 
 _FEW_PATIENTS = 20
-_MOST_LEVELS = 1_000
 
 
 class ModelWarning(UserWarning):
@@ -85,7 +79,7 @@ def model_rows(
             raise InputError(
                 f"{name} must name a column or have one value for each of the {adata.n_obs:,} rows."
             )
-        table[name] = np.asarray(values)
+        table[name] = np.asarray(in_row_order(adata, values))
     columns = {name: _for_model(values) for name, values in table.items()}
     is_kept = ~np.logical_or.reduce([pd.isna(values) for values in columns.values()])
     if not is_kept.any():
@@ -102,7 +96,7 @@ def model_rows(
         )
     features = [name for name in outcomes if name and name not in arrays and name not in adata.obs]
     _warn_if_altered(adata, features, layer, is_kept)
-    codes = None if patient_key is False else patient_groups(adata, patient_key)
+    codes = patient_groups(adata, patient_key)
     return Rows(table, None if codes is None else _repeats(codes[is_kept]), is_kept)
 
 
@@ -111,14 +105,12 @@ def _warn_if_altered(adata: AnnData, features: list[str], layer: str | None, is_
         warn(f"{listed(rescaled)} has been rescaled, so the result is not in the measured units. {REMEDY}")
     if clipped := altered_among(adata, "clipped", features, layer):
         warn(f"{listed(clipped)} has had its extremes clipped, which changes the result. {REMEDY}")
-    if features and mask_key(layer) in adata.layers:
-        was_missing = dense(adata.layers[mask_key(layer)][:, var_positions(adata, features)])
-        for name, count in zip(features, was_missing[is_kept].sum(axis=0), strict=True):
-            if count:
-                warn(
-                    f"{count:,.0f} values of {name!r} were imputed, and count here as if observed. "
-                    'Use the table from before imputing, with missing="drop".'
-                )
+    for name in features:
+        if count := was_missing(adata, name, layer)[is_kept].sum():
+            warn(
+                f"{count:,} values of {name!r} were imputed, and count here as if observed. "
+                'Use the table from before imputing, with missing="drop".'
+            )
 
 
 def _for_model(values: pd.Series) -> Any:
@@ -160,46 +152,4 @@ def group_labels(values: pd.Series, most: int) -> tuple[np.ndarray, list[str]]:
     codes, labels = pd.factorize(values, sort=True)
     if len(labels) > most:
         raise InputError(f"{values.name!r} has over {most} values. Bin it into groups, as with pandas.qcut.")
-    return codes, [f"{each:.15g}" if isinstance(each, float) else str(each) for each in labels]
-
-
-def require_covariates(table: pd.DataFrame) -> None:
-    """No column is constant, or text with so many labels that it must be an id."""
-    for name, values in table.items():
-        is_text = values.dtype == "category"
-        require_varying((values.cat.codes if is_text else values).to_numpy()[:, None], [name])
-        if is_text and len(values.cat.categories) > _MOST_LEVELS:
-            raise InputError(f"{name!r} has over {_MOST_LEVELS:,} labels. Merge them, or leave it out.")
-
-
-def require_independent(design: np.ndarray, names: Sequence[str] | pd.Index, *, centre: bool = True) -> None:
-    """No column of a design is constant or follows from the others. `centre` implies an intercept."""
-    require_complete(design, names)
-    if len(design) <= design.shape[1] + centre:
-        raise InputError(f"{len(design)} rows are too few for {design.shape[1]} terms. Use fewer terms.")
-    if centre:
-        require_varying(design, names)
-        design = design - design.mean(axis=0)
-    products = design.T @ design
-    norms = np.sqrt(products.diagonal()).clip(1e-150)
-    spreads, directions = np.linalg.eigh(products / np.outer(norms, norms))
-    if len(spreads) and spreads[0] < 1e-12:
-        tied = compress(names, np.abs(directions[:, 0]) > 1e-4)
-        raise InputError(
-            f"The terms {listed(tied)} determine one another, so their effects cannot be told apart. "
-            "Leave one out."
-        )
-
-
-@contextmanager
-def evaluating_formula() -> Iterator[None]:
-    """Report a term that does not suit its column, such as the logarithm of text, as bad input."""
-    from formulaic.errors import FormulaicError
-    from patsy import PatsyError
-
-    try:
-        with np.errstate(all="ignore"):
-            yield
-    except (FormulaicError, PatsyError) as error:
-        reason = str(error).partition("\n")[0]
-        raise InputError(f"A term of the formula cannot be computed for every row: {reason}") from error
+    return codes, list(map(group_name, labels))

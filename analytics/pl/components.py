@@ -10,9 +10,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from analytics.data import require_result
+from analytics.data import require_between, require_result
 from analytics.data.columns import Names, as_names
-from analytics.data.slots import require_between
 from analytics.pl.canvas import (
     BLUE,
     RED,
@@ -25,8 +24,8 @@ from analytics.pl.canvas import (
     plain_log_axis,
     styled,
 )
+from analytics.pl.embeddings import pca
 from analytics.pl.forwarding import forwards_to
-from analytics.pl.maps import pca
 from analytics.pl.rankings import bar_panels
 
 if TYPE_CHECKING:

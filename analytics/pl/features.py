@@ -11,7 +11,7 @@ from matplotlib import colormaps
 
 from analytics.data import frame, require_among, require_numeric, unknown_name
 from analytics.data.columns import Names, as_names
-from analytics.data.slots import row_groups
+from analytics.data.groups import row_groups
 from analytics.pl.canvas import DIVERGING, SEQUENTIAL, palette
 from omop_adapter.errors import InputError
 
@@ -92,7 +92,7 @@ def ordered_groups(adata: AnnData, groupby: str, by_tree: bool = False) -> pd.Ca
 
 def group_tree(adata: AnnData, groupby: str, key: str | None = None) -> dict[str, Any]:
     """The stored dendrogram if it is of these groups, and otherwise a new one, which is not stored."""
-    from analytics.tl.communities import dendrogram
+    from analytics.tl.clusters import dendrogram
 
     tree = adata.uns.get(key or f"dendrogram_{groupby}")
     if tree is None or set(tree["categories_ordered"]) != set(row_groups(adata, groupby).categories):

@@ -27,15 +27,15 @@ from analytics.pl.canvas import (
 )
 from analytics.pl.features import Features, readable
 from analytics.pl.forwarding import forwards_to
-from analytics.pl.group_tables import dotplot, matrixplot
-from analytics.pl.stripes import heatmap, tracksplot
+from analytics.pl.group_means import dotplot, matrixplot
+from analytics.pl.heatmaps import heatmap, tracksplot
 from analytics.pl.violins import stacked_violin, violin
-from analytics.tl.ranking import rank_features_groups_df
+from analytics.tl.ranking import RANKING_KEY
+from analytics.tl.ranking_tables import rank_features_groups_df
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
-_KEY = "rank_features_groups"
 _SIGNIFICANT = 0.05
 _MOST_SHRINKING = 5
 _MOST_COLUMNS = 6
@@ -77,7 +77,7 @@ def bar_panels(
 
 @forwards_to(bar_panels, "is_grey")
 def rank_features_groups(
-    adata: AnnData, groups: Names = None, n_features: int = 10, *, key: str = _KEY, **options: Any
+    adata: AnnData, groups: Names = None, n_features: int = 10, *, key: str = RANKING_KEY, **options: Any
 ) -> Any:
     """The best-ranked features of each group, by size of difference. Grey is a corrected p over 0.05."""
     table, params = rank_features_groups_df(adata, groups, key=key), adata.uns[key]["params"]
@@ -108,7 +108,7 @@ def _of_best_features(plot: Callable[..., Any], default_count: int) -> Callable[
         groupby: str | None = None,
         var_names: Features = None,
         min_logfoldchange: float | None = None,
-        key: str = _KEY,
+        key: str = RANKING_KEY,
         **options: Any,
     ) -> Any:
         table = rank_features_groups_df(adata, groups, key=key, log2fc_min=min_logfoldchange)
@@ -118,7 +118,7 @@ def _of_best_features(plot: Callable[..., Any], default_count: int) -> Callable[
         names = list(best) if var_names is None else var_names
         return plot(adata, names, groupby or params["groupby"], **{"layer": params.get("layer"), **options})
 
-    draw.__name__ = draw.__qualname__ = f"{_KEY}_{plot.__name__}"
+    draw.__name__ = draw.__qualname__ = f"{RANKING_KEY}_{plot.__name__}"
     draw.__doc__ = f"`{plot.__name__}` of the `n_features` best-ranked numbers and flags of each of `groups`."
     return draw
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from analytics.data import require_result
-from analytics.data.slots import row_groups
+from analytics.data.groups import row_groups
 from analytics.pl import canvas
 from analytics.pl.canvas import Save
 from analytics.tl.temporal_factors import timed_values

@@ -12,7 +12,7 @@ from matplotlib.colors import Normalize
 from scipy.ndimage import gaussian_filter1d
 
 from analytics.data.columns import Names
-from analytics.data.slots import group_codes, row_groups
+from analytics.data.groups import group_codes, row_groups
 from analytics.pl.canvas import (
     BLUE,
     INK,
@@ -31,7 +31,7 @@ from analytics.pl.features import (
     on_scale,
     ordered_groups,
 )
-from analytics.pl.group_tables import add_colour_bar, feature_axes, label_groups, slant_inches
+from analytics.pl.group_means import add_colour_bar, feature_axes, label_groups, slant_inches
 
 if TYPE_CHECKING:
     from anndata import AnnData

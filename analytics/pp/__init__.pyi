@@ -1,6 +1,7 @@
 from .batch_effects import combat as combat
 from .batch_effects import regress_out as regress_out
 from .bias import detect_bias as detect_bias
+from .correlations import variable_correlations as variable_correlations
 from .encoding import encode as encode
 from .fitting import Preprocessor as Preprocessor
 from .laboratory import qc_lab_measurements as qc_lab_measurements
@@ -32,5 +33,4 @@ from .simple_imputation import locf_impute as locf_impute
 from .simple_imputation import simple_impute as simple_impute
 from .splitting import split_by_patient as split_by_patient
 from .summaries import summarize_measurements as summarize_measurements
-from .summaries import variable_correlations as variable_correlations
 from .variability import highly_variable_features as highly_variable_features

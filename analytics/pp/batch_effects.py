@@ -17,6 +17,7 @@ from analytics.data.alterations import note_altered
 from analytics.data.checks import listed, refuse_infinite
 from analytics.data.columns import Names, as_floats, as_names, numeric_positions
 from analytics.data.columnwise import is_on_disk
+from analytics.data.groups import fitted_codes
 from analytics.data.storing import storable
 from analytics.pp.fitting import Transform, fitted_step, writable_matrix
 from omop_adapter.errors import InputError
@@ -67,7 +68,7 @@ def combat(
     kept_names = as_names(covariates)
     kept, names = _Design(adata, kept_names, layer), _features(adata, [key, *kept_names], layer)
     levels = pd.Index(np.asarray(column(adata, key, layer).dropna().unique()))
-    batches, values = _codes(adata, key, levels, layer), _values(adata, names, layer)
+    batches, values = fitted_codes(adata, key, levels, layer), _values(adata, names, layer)
     members = np.eye(len(levels))[batches]
     counts = members.T @ ~np.isnan(values)
     if (counts < 2).any():
@@ -114,7 +115,7 @@ def _remove_batches(
     names: pd.Index,
     layer: str | None,
 ) -> None:
-    batches, expected = _codes(adata, *batch, layer), effects[0] + kept(adata) @ effects[1:]
+    batches, expected = fitted_codes(adata, *batch, layer), effects[0] + kept(adata) @ effects[1:]
     residuals = _values(adata, names, layer) - expected - shifts[batches]
     _replace(adata, names, layer, expected + residuals / scales[batches])
 
@@ -156,13 +157,6 @@ def _replace(adata: AnnData, names: pd.Index, layer: str | None, values: np.ndar
     note_altered(adata, "rescaled", names, layer)
 
 
-def _codes(adata: AnnData, name: str, levels: pd.Index, layer: str | None) -> np.ndarray:
-    codes = levels.get_indexer(column(adata, name, layer))
-    if (codes < 0).any():
-        raise InputError(f"Some rows have no {name!r}, or one that was not there when fitting. Drop them.")
-    return codes
-
-
 @storable
 class _Design:
     """Makes a model's columns of these covariates: centred numbers, and indicators of categories."""
@@ -181,7 +175,7 @@ class _Design:
         require_complete(found := frame(adata, self._names, self._layer))
         numbers = [as_floats(found[name]) - centre for name, centre in self._centres.items()]
         indicators = [
-            np.eye(len(each))[_codes(adata, name, each, self._layer), 1:]
+            np.eye(len(each))[fitted_codes(adata, name, each, self._layer), 1:]
             for name, each in self._levels.items()
         ]
         return np.column_stack([np.empty((adata.n_obs, 0)), *numbers, *indicators])

@@ -14,8 +14,10 @@ from scipy.sparse import csr_matrix, hstack, issparse
 from analytics import pp
 from analytics.bias.differences import mean_differences, share_differences
 from analytics.bias.proxies import forest_importances
-from analytics.bias.sensitive import Sensitive, find_sensitive, origins
+from analytics.bias.sensitive import Sensitive, find_sensitive
 from analytics.data import numeric_matrix, record_step, require_among, working_copy
+from analytics.data.features import origins
+from analytics.data.steps import storable_key
 from omop_adapter.errors import InputError
 
 _MOST_FORESTS = 100
@@ -90,7 +92,9 @@ def detect_bias(
 
     adata = working_copy(adata, copy)
     adata.varp["feature_correlations"] = correlations.to_numpy()[: adata.n_vars, : adata.n_vars]
-    adata.uns["smd"] = {_as_key(name): table.rename(columns=_as_key) for name, table in differences.items()}
+    adata.uns["smd"] = {
+        storable_key(name): table.rename(columns=storable_key) for name, table in differences.items()
+    }
     adata.uns["bias"] = {name: table.copy() for name, table in results.items()}
     record_step(
         adata,
@@ -106,11 +110,6 @@ def detect_bias(
         random_state=random_state,
     )
     return (results, adata) if copy else results
-
-
-def _as_key(name: str) -> str:
-    # In an h5ad file a slash would open a folder.
-    return name.replace("/", "|")
 
 
 def _correlations(

@@ -13,13 +13,13 @@ import pandas as pd
 from anndata import AnnData
 from scipy.sparse import csr_matrix, hstack, issparse
 
-from analytics.data import CATEGORICAL, feature_types, require_among, set_matrix, var_positions
+from analytics.data import CATEGORICAL, feature_types, matrix, require_among, set_matrix, var_positions
 from analytics.data.checks import listed
 from analytics.data.columns import as_names, coded_matrix, feature_columns, require_flat
 from analytics.data.columnwise import read_columns, row_blocks
 from analytics.data.features import LABELS_KEY, MODE_KEY, SOURCE_KEY, TYPE_KEY
+from analytics.data.groups import group_name
 from analytics.data.matrices import dense, in_memory
-from analytics.data.slots import group_name
 from analytics.data.steps import storable_key
 from analytics.data.storing import storable
 from analytics.pp.fitting import Transform, fitted_step
@@ -138,12 +138,28 @@ def _encoded(
         obsm={name: each.copy() for name, each in adata.obsm.items()},
         obsp={name: each.copy() for name, each in adata.obsp.items()},
     )
-    # In the other matrices, each new feature gets the values of the one that it came from.
-    for name, other in [(None, adata.X), *adata.layers.items()]:
+    for name, other in dict([(None, adata.X), *adata.layers.items()]).items():
         if name != layer and other is not None:
-            set_matrix(result, in_memory(other)[:, sources], name)
+            others = _blocks_of_copy(adata, plans, name)
+            # In a mask, say, each new feature gets the values of the one that it came from.
+            stored = in_memory(coded_matrix(adata, name)[0] if others else other)
+            set_matrix(result, _joined(others, stored, kept, sparse) if others else stored[:, sources], name)
     set_matrix(result, _joined(blocks, values, kept, sparse), layer)
     return result
+
+
+def _blocks_of_copy(adata: AnnData, plans: list[_Encoding], layer: str | None) -> list[csr_matrix]:
+    """The encoded features of another matrix, if it holds the same categories, as a copy of `X` does."""
+    values = matrix(adata, layer)
+    if len(values.shape) != 2 or values.dtype == bool:
+        return []
+    try:
+        columns = list(feature_columns(adata, [plan.position for plan in plans], layer))
+    except ValueError:  # Its numbers are no codes of the labels.
+        return []
+    pairs = list(zip(plans, columns, strict=True))
+    is_copy = all(cells.dropna().isin(plan.levels).all() for plan, cells in pairs)
+    return [plan.block(cells) for plan, cells in pairs] if is_copy else []
 
 
 def _joined(blocks: list[csr_matrix], values: Any, kept: np.ndarray, sparse: bool | None) -> Any:

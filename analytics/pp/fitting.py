@@ -50,7 +50,7 @@ def fitted_step(
     """
 
     @wraps(fit)
-    def step(adata: AnnData, /, *arguments: Settings.args, **options: Settings.kwargs) -> Any:
+    def step(adata: AnnData, *arguments: Settings.args, **options: Settings.kwargs) -> Any:
         settings = _settings(fit, *arguments, **options)
         gives_matrix = not settings.pop("inplace", True)
         copy = settings.pop("copy", None) or gives_matrix
@@ -182,7 +182,7 @@ def _fit_of(name: str) -> Callable[..., Transform]:
 
 
 def writable_matrix(adata: AnnData, layer: str | None) -> Any:
-    """The matrix as floats that no other layer shares, stored back if it had to be converted."""
+    """The matrix as floats that nothing else in the table shares, stored back if it was converted."""
     values, labels = coded_matrix(adata, layer)
     if is_on_disk(values):
         return values
@@ -192,6 +192,7 @@ def writable_matrix(adata: AnnData, layer: str | None) -> Any:
         values = values.astype(float)
     elif not issparse(values):
         arrays = [adata.X, *(adata.layers[name] for name in adata.layers if name is not None)]
+        arrays += [*adata.obsm.values(), None if adata.raw is None else adata.raw.X]
         sharing = sum(isinstance(each, np.ndarray) and np.may_share_memory(each, values) for each in arrays)
         values = values.copy() if sharing > 1 or not values.flags.writeable else values
     set_matrix(adata, values, layer)

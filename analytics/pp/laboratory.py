@@ -19,7 +19,7 @@ from analytics.data import (
     var_positions,
     working_copy,
 )
-from analytics.data.alterations import REMEDY, altered_among
+from analytics.data.alterations import REMEDY, altered_among, was_missing
 from analytics.data.columns import Names, as_floats, coded_matrix, numeric_positions, require_flat
 from analytics.data.columnwise import read_columns
 from analytics.data.steps import storable_key
@@ -114,6 +114,7 @@ def qc_reference_ranges(
     and for records that have neither bound, a typical adult range is found by `var["concept_id"]` or by exact
     name. That needs a unit, from `units` or `var["unit"]`; the result's `source` says where there was none.
     `sex_key`, by default `obs["gender_concept_id"]`, narrows the ranges that differ by sex.
+    An imputed value is not judged.
     """
     adata, ranges, units = working_copy(adata, copy=False), ranges or {}, units or {}
     var_positions(adata, [*ranges, *units])
@@ -149,7 +150,7 @@ def qc_reference_ranges(
         # A value on a bound stays normal after a change of unit or of precision.
         slack = 1e-6 * np.abs(cells)
         codes = 1 - (cells + slack < bounds[0]) + (cells - slack > bounds[1])
-        codes[np.isnan(cells) | np.isnan(bounds).all(axis=0)] = -1
+        codes[np.isnan(cells) | was_missing(adata, name, layer) | np.isnan(bounds).all(axis=0)] = -1
         if not np.isnan(bounds).all():
             added[f"{name}_range"] = pd.Categorical.from_codes(codes, ["low", "normal", "high"], ordered=True)
         summary[name] = [source, *np.bincount(codes + 1, minlength=4)]

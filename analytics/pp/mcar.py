@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, stdtr
 
-from analytics.data import dense, numeric_matrix, require_among, text_labels, var_positions
+from analytics.data import dense, numeric_matrix, patient_groups, require_among, text_labels, var_positions
 from analytics.data.checks import listed
 from analytics.data.columns import Names
 from analytics.data.features import one_hot_groups
+from analytics.data.patients import PatientKey
+from analytics.distribution import known_and_centred
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -26,13 +28,20 @@ _LEAST_VARIANCE = 1e-9
 
 
 def mcar_test(
-    adata: AnnData, method: str = "little", *, var_names: Names = None, layer: str | None = None
+    adata: AnnData,
+    method: str = "little",
+    *,
+    var_names: Names = None,
+    layer: str | None = None,
+    patient_key: PatientKey = None,
+    random_state: int = 0,
 ) -> float | pd.DataFrame:
     """A small p-value shows that values are not missing completely at random. A large one proves nothing.
 
     "little" gives the p-value of Little's test (1988), with the mean and covariance estimated by EM.
     "ttest" gives a frame of Welch p-values: whether the column's feature differs where the row's is missing.
-    By default every feature but text is used.
+    By default every feature but text is used. Both tests need independent rows, so one row is drawn from each
+    patient. Nothing is written.
     """
     require_among("method", method, ("little", "ttest"))
     if var_names is None:
@@ -40,7 +49,11 @@ def mcar_test(
         redundant = [group[0] for group in one_hot_groups(adata).values() if method == "little"]
         var_names = adata.var_names.delete([*text_labels(adata), *redundant])
     names = adata.var_names[var_positions(adata, var_names)]
-    values = dense(numeric_matrix(adata, names, layer)).astype(float)
+    values = numeric_matrix(adata, names, layer)
+    if (patients := patient_groups(adata, patient_key)) is not None:
+        shuffled = np.random.default_rng(random_state).permutation(adata.n_obs)
+        values = values[shuffled[np.unique(patients[shuffled], return_index=True)[1]]]
+    values = dense(values).astype(float)
     values[np.isinf(values)] = np.nan
     if method == "ttest":
         return pd.DataFrame(_welch_tests(values), names, names)
@@ -112,8 +125,7 @@ def _inverse(covariance: np.ndarray, names: pd.Index) -> np.ndarray:
 
 
 def _welch_tests(values: np.ndarray) -> np.ndarray:
-    is_known = (~np.isnan(values)).astype(float)
-    centred = np.nan_to_num(values - np.nansum(values, axis=0) / np.maximum(is_known.sum(axis=0), 1))
+    is_known, centred = known_and_centred(values)
     with np.errstate(divide="ignore", invalid="ignore"):
         sides = []
         for rows in 1 - is_known, is_known:

@@ -10,14 +10,13 @@ import numpy as np
 from scipy.sparse import csr_matrix, issparse, vstack
 
 from analytics.data import record_step, working_copy
+from analytics.data.alterations import MASK_KEY, mask_key
 from analytics.data.checks import listed
 from analytics.data.columns import coded_matrix
 from analytics.data.columnwise import is_on_disk, row_blocks
 
 if TYPE_CHECKING:
     from anndata import AnnData
-
-MASK_KEY = "missing_data_mask"
 
 
 def missing_data_mask(
@@ -33,10 +32,6 @@ def missing_data_mask(
     adata.layers[key_added] = missing_cells(coded_matrix(adata, layer)[0], sentinels)
     record_step(adata, "missing_data_mask", layer=layer, mask_values=sentinels, key_added=key_added)
     return adata if copy else None
-
-
-def mask_key(layer: str | None) -> str:
-    return MASK_KEY if layer is None else f"{layer}_{MASK_KEY}"
 
 
 def missing_cells(values: Any, sentinels: list[float] | None = None) -> Any:

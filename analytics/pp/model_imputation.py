@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.sparse import issparse
 
-from analytics.data import NUMERIC, dense, feature_types, require_among, var_positions
+from analytics.data import NUMERIC, dense, feature_types, require_among, require_between, var_positions
 from analytics.data.checks import refuse_infinite
 from analytics.data.columns import Names, coded_matrix
 from analytics.data.columnwise import Change, is_on_disk, long_form, read_columns
@@ -53,7 +53,7 @@ def knn_impute(
     "scikit-learn" is its `KNNImputer`, on the values as they are, and takes time with the square of the rows.
     """
     require_among("backend", backend, ("faiss", "scikit-learn"))
-    _require_positive(n_neighbors=n_neighbors)
+    require_between("n_neighbors", n_neighbors, 1)
     reference = _Reference(adata, var_names, layer, warning_threshold)
     return reference.transform(
         partial(
@@ -92,7 +92,8 @@ def miss_forest_impute(
     from analytics.pp.chains import Chain, forest_mean
 
     require_among("num_initial_strategy", num_initial_strategy, ("mean", "median"))
-    _require_positive(max_iter=max_iter, n_estimators=n_estimators)
+    require_between("max_iter", max_iter, 1)
+    require_between("n_estimators", n_estimators, 1)
     reference = _Reference(adata, var_names, layer, warning_threshold)
     chain = Chain(partial(forest_mean, tree_count=n_estimators), max_iter, random_state)
     return reference.transform(_ChainedFill(reference, chain, num_initial_strategy))
@@ -118,17 +119,12 @@ def mice_forest_impute(
     """
     from analytics.pp.chains import Chain, mean_matching
 
-    _require_positive(iterations=iterations, n_estimators=n_estimators)
+    require_between("iterations", iterations, 1)
+    require_between("n_estimators", n_estimators, 1)
     reference = _Reference(adata, var_names, layer, warning_threshold)
     predict = partial(mean_matching, tree_count=n_estimators, out_of_bag=out_of_bag)
     chain = Chain(predict, iterations, random_state or 0)
     return reference.transform(_ChainedFill(reference, chain, "mean"))
-
-
-def _require_positive(**settings: int) -> None:
-    for name, value in settings.items():
-        if value < 1:
-            raise InputError(f"{name} must be at least 1, not {value}.")
 
 
 @storable

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from analytics.data import record_step, require_among, working_copy
-from analytics.data.slots import representation, representation_name, require_between
+from analytics.data import record_step, require_among, require_between, working_copy
+from analytics.data.results import representation
 from analytics.geometry.graphs import as_sparse, fuzzy_union, gaussian_weights
 from analytics.geometry.search import DEFAULT_RECALL, nearest_neighbors
-from analytics.pp.reduction import pca
+from analytics.pp.reduction import choose_representation
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -48,9 +48,7 @@ def neighbors(
     require_between("n_neighbors", n_neighbors, 2)
     require_between("The number of rows", adata.n_obs, 3)
     adata = working_copy(adata, copy)
-    name = representation_name(adata, use_rep, n_pcs)
-    if use_rep is None and name == "X_pca" and name not in adata.obsm:
-        pca(adata, n_pcs, random_state=random_state)
+    name = choose_representation(adata, use_rep, n_pcs, random_state)
     n_neighbors, recall = min(n_neighbors, adata.n_obs), 1 if transformer == "sklearn" else recall
     found, distances = nearest_neighbors(
         representation(adata, name, n_pcs),

@@ -18,6 +18,7 @@ from analytics.data.alterations import note_altered
 from analytics.data.checks import listed, refuse_infinite
 from analytics.data.columns import Names, coded_matrix, numeric_positions
 from analytics.data.columnwise import Change, Formula, column_minima, observed, read_columns
+from analytics.data.groups import fitted_codes
 from analytics.data.steps import storable_key
 from analytics.data.storing import storable
 from analytics.distribution import sorted_quantiles
@@ -234,15 +235,7 @@ def _normalization(
 def _groups(
     adata: AnnData, group_key: str | None, levels: pd.Index | None, layer: str | None
 ) -> np.ndarray | None:
-    if group_key is None or levels is None:
-        return None
-    groups = levels.get_indexer(column(adata, group_key, layer))
-    if (groups < 0).any():
-        raise InputError(
-            f"{(groups < 0).sum():,} rows have no {group_key!r}, or one that was not there when fitting. "
-            "Give them a known group, or drop them."
-        )
-    return groups
+    return None if group_key is None or levels is None else fitted_codes(adata, group_key, levels, layer)
 
 
 @storable

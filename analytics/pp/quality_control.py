@@ -18,12 +18,14 @@ from analytics.data import (
     numeric_matrix,
     record_step,
     require_among,
+    require_between,
     unknown_name,
     working_copy,
 )
 from analytics.data.columns import as_names, coded_matrix
 from analytics.data.columnwise import read_columns, row_blocks
 from analytics.data.features import MODE_KEY
+from analytics.data.matrices import keep_only
 from analytics.data.storing import storable
 from analytics.distribution import sufficient_statistics
 from analytics.pp.fitting import Transform, fitted_step
@@ -162,6 +164,7 @@ def filter_features(
     With a time axis, the bounds must hold at "all" times, at "any", or at the "proportion" `prop` of them.
     """
     if max_missing_pct is not None:
+        require_between("max_missing_pct", max_missing_pct, 0, 100)
         min_obs = max(min_obs or 0, int(np.ceil(adata.n_obs * (1 - max_missing_pct / 100) - 1e-9)))
     is_kept = _passing(_present(adata, layer, 0), (min_obs, max_obs), time_mode, prop, "min_obs or max_obs")
     return partial(_keep_features, is_kept=is_kept, layer=layer)
@@ -171,7 +174,7 @@ def filter_features(
 def _keep_features(adata: AnnData, is_kept: np.ndarray, layer: str | None) -> None:
     _write_counts(adata.var, _present(adata, layer, 0))
     if not is_kept.all():
-        adata._inplace_subset_var(is_kept)
+        keep_only(adata, is_kept, 1)
 
 
 def filter_observations(
@@ -190,7 +193,7 @@ def filter_observations(
     is_kept = _passing(present, (min_vars, max_vars), time_mode, prop, "min_vars or max_vars")
     _write_counts(adata.obs, present)
     if not is_kept.all():
-        adata._inplace_subset_obs(is_kept)
+        keep_only(adata, is_kept, 0)
     settings = {"min_vars": min_vars, "max_vars": max_vars, "time_mode": time_mode, "prop": prop}
     record_step(adata, "filter_observations", layer=layer, **settings, dropped=(~is_kept).sum())
     return adata if copy else None

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from analytics.data import record_step, require_result, working_copy
+from analytics.data import record_step, require_between, require_result, working_copy
 from analytics.data.checks import refuse_text
 from analytics.data.columns import coded_matrix, require_flat
-from analytics.data.slots import require_between
+from analytics.data.results import representation_name
 from analytics.geometry.components import blocks_of, fit_components, project
 from omop_adapter.errors import InputError
 
@@ -91,3 +91,11 @@ def _used_features(adata: AnnData, mask: Any) -> np.ndarray:
     if used.dtype != bool or used.shape != (adata.n_vars,):
         raise InputError(f"mask_var must be True or False for each of the {adata.n_vars:,} features.")
     return used
+
+
+def choose_representation(adata: AnnData, use_rep: str | None, n_pcs: int | None, seed: int) -> str:
+    """The name of the points to use. If they are principal components by default, those are computed."""
+    name = representation_name(adata, use_rep, n_pcs)
+    if use_rep is None and name == "X_pca" and name not in adata.obsm:
+        pca(adata, n_pcs, random_state=seed)
+    return name

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from analytics.data import column, record_step, require_among, working_copy
+from analytics.data.columns import in_row_order
+from analytics.data.matrices import keep_only
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -43,13 +45,15 @@ def sample(
             raise InputError("Balanced sampling takes the column of classes as balanced_key=, and no size.")
         chosen = _balanced(column(adata, balanced_key), balanced_method, random)
     else:
-        chosen = _plain(adata.shape[0 if is_rows else 1], fraction, n_obs, replace, p, random)
+        chosen = _plain(
+            adata.shape[0 if is_rows else 1], fraction, n_obs, replace, in_row_order(adata, p), random
+        )
 
     if copy:
         adata = (adata[chosen] if is_rows else adata[:, chosen]).to_memory(copy=True)
     else:
         adata = working_copy(adata, copy=False)
-        (adata._inplace_subset_obs if is_rows else adata._inplace_subset_var)(chosen)
+        keep_only(adata, chosen, 0 if is_rows else 1)
     settings = (
         {"balanced_key": balanced_key, "balanced_method": balanced_method}
         if balanced
@@ -83,7 +87,11 @@ def _plain(
         count = int(fraction * total + 1e-9)
     elif fraction is not None or count is None:
         raise InputError("Give either fraction or n_obs.")
-    weights = None if weights is None else np.asarray(weights, float) / np.sum(weights)
+    if weights is not None:
+        weights = np.asarray(weights, float)
+        if weights.shape != (total,) or not ((weights >= 0).all() and 0 < weights.sum() < np.inf):
+            raise InputError(f"p must be {total:,} weights, none missing or negative.")
+        weights = weights / weights.sum()
     available = total if weights is None else np.count_nonzero(weights)
     if count < 0 or (count > available and not replace):
         raise InputError(

@@ -7,13 +7,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
-from analytics.data import NUMERIC, column, feature_types, patient_groups, require_among, var_positions
+from analytics.data import NUMERIC, feature_types, patient_groups, require_among, var_positions
 from analytics.data.checks import refuse_text
-from analytics.data.columns import Names, coded_matrix
+from analytics.data.columns import PATIENT_KEY, Names, coded_matrix
 from analytics.data.columnwise import Change, Formula, is_on_disk, read_columns
 from analytics.data.features import one_hot_groups, store_labels
+from analytics.data.patients import time_order
 from analytics.data.storing import storable
 from analytics.pp.fitting import Transform, apply_changes, fitted_step, writable_matrix
 from analytics.pp.missingness import keep_mask, missing_cells, missing_counts, warn_of_unfilled
@@ -128,7 +128,7 @@ def locf_impute(
 ) -> Transform:
     """Carry each patient's last value forward: along a layer's time axis, or else over the patient's rows.
 
-    Rows are in order of `time_key`, by default `obs["index_date"]` or `obs["hour"]`. What precedes the first
+    Rows are in order of `time_key`, by default `obs["index_date"]`, then `obs["hour"]`. What precedes a first
     value gets `fallback_method`: a strategy of `simple_impute`, None, or "bfill", which looks ahead in time.
     """
     require_among("fallback_method", fallback_method, (*_STRATEGIES, "bfill", None))
@@ -171,27 +171,18 @@ def _carry_forward(
     apply_changes(adata, layer, {at: [partial(change, fill=fill)] for at, fill in fills.items()})
 
 
-def time_column(adata: AnnData, time_key: str | None) -> pd.Series:
-    time_key = time_key or next((key for key in ("index_date", "hour") if key in adata.obs), None)
-    if time_key is None:
-        raise InputError("Name the column that orders each patient's rows, with time_key=.")
-    times = column(adata, time_key)
-    if times.hasnans:
-        raise InputError(f"Some rows have no {time_key!r}, so their order is unknown. Drop them.")
-    return times
-
-
 def _timeline(
     adata: AnnData, shape: tuple[int, ...], patient_key: str | None, time_key: str | None
 ) -> tuple[Any, np.ndarray]:
     """The order of a column's cells by patient and time, and each one's patient in that order."""
     if len(shape) == 3:
         return slice(None), np.repeat(np.arange(shape[0]), shape[2])
-    if patient_key is None and "person_id" not in adata.obs:
+    if patient_key is None and PATIENT_KEY not in adata.obs:
         raise InputError("Give a layer with a time axis, or name the patient column with patient_key=.")
     patients = patient_groups(adata, patient_key)
     patients = np.arange(adata.n_obs) if patients is None else patients
-    order = np.lexsort((pd.factorize(time_column(adata, time_key), sort=True)[0], patients))
+    order = time_order(adata, time_key)
+    order = order[np.argsort(patients[order], kind="stable")]
     return order, patients[order]
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from anndata import AnnData
 
 from analytics.data import column, patient_groups, record_step, require_result, working_copy
+from analytics.data.patients import PatientKey
 from omop_adapter.errors import InputError
 
 TRAIN, TEST = "train", "test"
@@ -17,7 +18,7 @@ def split_by_patient(
     test_size: float = 0.25,
     *,
     stratify: str | None = None,
-    patient_key: str | None = None,
+    patient_key: PatientKey = None,
     key_added: str = "split",
     random_state: int = 0,
     copy: bool = False,

@@ -10,6 +10,7 @@ import pandas as pd
 from analytics.data import numeric_matrix, record_step, working_copy
 from analytics.data.checks import listed
 from analytics.data.columnwise import read_columns
+from analytics.data.matrices import keep_only
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ def highly_variable_features(
     adata = working_copy(adata, copy=False)
     adata.var[list(table)] = table
     if subset:
-        adata._inplace_subset_var(is_chosen)
+        keep_only(adata, is_chosen, 1)
     settings = {"top_features_percentage": top_features_percentage, "span": span, "subset": subset}
     record_step(adata, "highly_variable_features", layer=layer, **settings)
     return None

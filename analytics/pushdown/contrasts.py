@@ -1,4 +1,4 @@
-"""Each group against the rest, from sums in SQL, as `analytics.tl.contrasts.contrast` gives it in memory."""
+"""Each group against the rest, from sums in SQL, as `contrast` gives it in memory."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from analytics.comparison.contrasts import Contrast, Side, deviance_of
 from analytics.pushdown.groups import GroupedRows, is_count
-from analytics.tl.contrasts import Contrast, Side
 from omop_adapter.database import Name
 from omop_adapter.store.matrix import FeatureRow
 
@@ -16,11 +16,15 @@ from omop_adapter.store.matrix import FeatureRow
 Sums = dict[str, np.ndarray]
 
 
-def fetch_sums(rows: GroupedRows, features: Sequence[FeatureRow], ranked: bool = False) -> Sums:
-    """The sums of the staged cells, or of their ranks."""
-    db, cells = rows.db, "work.ranked_cell" if ranked else "work.group_cell"
-    if ranked:
-        db.materialize(cells, "pushdown/ranked_cells", row_count=sum(rows.sizes.values()))
+def contrast_of_ranks(rows: GroupedRows, features: Sequence[FeatureRow]) -> Contrast:
+    """The contrast of the ranks of the staged cells."""
+    rows.db.materialize("work.ranked_cell", "pushdown/ranked_cells", row_count=sum(rows.sizes.values()))
+    return contrast_of(fetch_sums(rows, features, "work.ranked_cell"))
+
+
+def fetch_sums(rows: GroupedRows, features: Sequence[FeatureRow], cells: str = "work.group_cell") -> Sums:
+    """The sums of a table of cells, which holds these features and no others."""
+    db = rows.db
     db.materialize("work.patient_rows", "pushdown/patient_rows")
     found = db.fetch("pushdown/group_sums", group_cells=Name(cells)).to_pandas()
     columns = pd.Index([feature["feature_id"] for feature in features]).get_indexer(found.pop("feature_id"))
@@ -39,14 +43,11 @@ def contrast_of(sums: Sums) -> Contrast:
     other_patients = sums["patient_share"].sum(axis=0).round() - sums["only_here"]
     shift = sums["shift"][sums["n"].argmax(axis=0), np.arange(sums["n"].shape[1])]
     group, rest = _side(sums, sums["patients"], shift), _side(others, other_patients, shift)
-    independent = group.deviance / group.count**2 + rest.deviance / rest.count**2
-    clustered = _clustered_variance(sums, others)
-    return Contrast(group, rest, np.where(independent > 0, np.fmax(clustered / independent, 1), 1))
+    return Contrast.clustered(group, rest, _clustered_variance(sums, others))
 
 
 def _side(sums: Sums, patients: np.ndarray, shift: np.ndarray) -> Side:
-    deviance = sums["squares"] - sums["s"] ** 2 / sums["n"]
-    deviance = np.where(deviance > 1e-12 * sums["squares"], deviance, 0)
+    deviance = deviance_of(sums["n"], sums["s"], sums["squares"])
     return Side(sums["n"], sums["s"] / sums["n"] + shift, deviance, sums["nonzero"], patients)
 
 

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
+import pyarrow as pa
 
-from analytics.cohorts.table_one import Moments, Summary, finish_table_one
+from analytics.comparison.significance import kruskal_wallis
+from analytics.comparison.table_one import Moments, Summary, finish_table_one, set_test
 from analytics.data.columns import Names, as_names
-from analytics.data.slots import group_name
+from analytics.data.groups import group_name
 from analytics.distribution import FENCE
-from analytics.pushdown.contrasts import fetch_sums
+from analytics.pushdown.contrasts import contrast_of, contrast_of_ranks, fetch_sums
 from analytics.pushdown.groups import MOST_GROUPS, GroupedRows, is_count
 from omop_adapter.database import Name
 from omop_adapter.errors import InputError
@@ -29,16 +30,22 @@ def table_one(rows: GroupedRows, columns: Names, categorical: Names, nonnormal: 
     numbers = [each for each in features if not is_flag(each) and each["feature_id"] not in category_ids]
     rows.stage_cells(features)
     summaries: dict[str, dict[str, Summary]] = {feature["name"]: {} for feature in features}
-    for name, group, summary in (*_moments(rows, numbers), *_levels(rows, categories)):
+    for name, group, summary in _moments(rows, numbers):
         summaries[name][group] = summary
-    table = finish_table_one(rows.sizes, summaries)
-    if skewed := [each for each in numbers if each["feature_id"] in skewed_ids]:
-        for feature, p_value in zip(skewed, _kruskal_wallis(rows, skewed), strict=True):
-            if not np.isnan(p_value):
-                table.loc[table["variable"] == feature["name"], ["test", "p_value"]] = (
-                    "Kruskal-Wallis",
-                    p_value,
-                )
+    counts = dict(_level_counts(rows, categories))
+    summaries |= {name: each.rename(group_name).to_dict() for name, each in counts.items()}
+    if len(rows.sizes) < 2:
+        return finish_table_one(rows.sizes, summaries)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        of_values = contrast_of(fetch_sums(rows, features)).overall_design_effect
+        design_effects = dict(zip(summaries, of_values, strict=True)) | _level_effects(
+            rows, categories, counts
+        )
+        table = finish_table_one(rows.sizes, summaries, design_effects)
+        if skewed := [each for each in numbers if each["feature_id"] in skewed_ids]:
+            rows.stage_cells(skewed)
+            for feature, p_value in zip(skewed, kruskal_wallis(contrast_of_ranks(rows, skewed)), strict=True):
+                set_test(table, feature["name"], "Kruskal-Wallis", p_value)
     return table
 
 
@@ -69,7 +76,8 @@ def _as_moments(statistics: dict[str, Any]) -> Moments:
     return Moments(count, statistics["total"] / count, variance, *quartiles)
 
 
-def _levels(rows: GroupedRows, features: Sequence[FeatureRow]) -> Iterator[tuple[str, str, Summary]]:
+def _level_counts(rows: GroupedRows, features: Sequence[FeatureRow]) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each feature's name, and its rows by value and group."""
     ids = [feature["feature_id"] for feature in features]
     found = rows.db.fetch("pushdown/level_counts", feature_ids=ids, most=MOST_GROUPS + 1).to_pandas()
     for feature in features:
@@ -80,18 +88,22 @@ def _levels(rows: GroupedRows, features: Sequence[FeatureRow]) -> Iterator[tuple
         table = table.reindex(columns=range(len(rows.sizes))).fillna(0).set_axis(list(rows.sizes), axis=1)
         if is_count(feature):
             table.loc[0.0] = pd.Series(rows.sizes) - table.drop(0.0, errors="ignore").sum()
-        table = table[table.any(axis=1)].sort_index().astype(int).rename(group_name)
-        for group in rows.sizes:
-            yield feature["name"], group, table[group].to_dict()
+        yield feature["name"], table[table.any(axis=1)].sort_index().astype(int)
 
 
-def _kruskal_wallis(rows: GroupedRows, features: Sequence[FeatureRow]) -> np.ndarray:
-    """Each feature's p. With ties, H is the share of the ranks' variance between groups, times N - 1."""
-    rows.stage_cells(features)
-    sums = fetch_sums(rows, features, ranked=True)
-    count, total = sums["n"].sum(axis=0), sums["s"].sum(axis=0)
-    freedom = (sums["n"] > 0).sum(axis=0) - 1
-    with np.errstate(divide="ignore", invalid="ignore"):
-        between = np.nansum(sums["n"] * (sums["s"] / sums["n"] - total / count) ** 2, axis=0)
-        statistic = (count - 1) * between / (sums["squares"].sum(axis=0) - total**2 / count)
-    return np.where(freedom > 0, chdtrc(freedom, statistic), np.nan)
+def _level_effects(
+    rows: GroupedRows, features: Sequence[FeatureRow], counts: dict[str, pd.DataFrame]
+) -> dict[str, float]:
+    """The mean design effect of the levels of each category that has several. With two, it is the value's."""
+    levels = [(each, value) for each in features for value in counts[each["name"]].index]
+    if not (levels := [(each, value) for each, value in levels if len(counts[each["name"]]) > 2]):
+        return {}
+    chosen = [
+        {"level_id": at, "feature_id": each["feature_id"], "value": float(value)}
+        for at, (each, value) in enumerate(levels)
+    ]
+    rows.db.upload("work.chosen_level", pa.Table.from_pylist(chosen))
+    rows.db.materialize("work.level_cell", "pushdown/level_cells")
+    indicators = [{**each, "feature_id": at} for at, (each, _) in enumerate(levels)]
+    effects = contrast_of(fetch_sums(rows, indicators, "work.level_cell")).overall_design_effect
+    return pd.Series(effects).groupby([each["name"] for each in indicators]).mean().to_dict()

@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from analytics.data import unknown_name
 from analytics.data.columns import Names, as_names
-from analytics.data.slots import group_name
+from analytics.data.groups import group_name
 from omop_adapter.database import subquery
 from omop_adapter.errors import InputError
 from omop_adapter.store.matrix import FeatureRow, StoredMatrix

@@ -8,15 +8,15 @@ from contextlib import AbstractContextManager, contextmanager
 import numpy as np
 import pandas as pd
 
+from analytics.comparison.features import described, of_flags
+from analytics.comparison.significance import adjusted, rank_sum, welch
 from analytics.data import require_among
 from analytics.data.columns import Names
 from analytics.pushdown import descriptions
-from analytics.pushdown.contrasts import contrast_of, fetch_sums
+from analytics.pushdown.contrasts import contrast_of, contrast_of_ranks, fetch_sums
 from analytics.pushdown.groups import GroupedRows
 from analytics.quality.metrics import stored_metrics
 from analytics.survival.counts import survival_from_counts
-from analytics.tl.comparison import described, of_flags
-from analytics.tl.contrasts import adjusted, rank_sum, welch
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError
 from omop_adapter.runs import require_published
@@ -93,7 +93,7 @@ class Stored:
             sums = fetch_sums(rows, features)
             found = contrast_of(sums)
             if num_cols_method == "wilcoxon":
-                test = rank_sum(contrast_of(fetch_sums(rows, features, ranked=True)), tie_correct=True)
+                test = rank_sum(contrast_of_ranks(rows, features), tie_correct=True)
             else:
                 test = welch(found, overestimate=num_cols_method == "t-test_overestim_var")
             as_numbers, as_flags = described(found, test), of_flags(found, "g-test")

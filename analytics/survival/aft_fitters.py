@@ -9,9 +9,9 @@ import lifelines
 import numpy as np
 import pandas as pd
 
+from analytics.modelling.checks import require_independent
 from analytics.modelling.newton import require_finite
-from analytics.modelling.resampling import sandwich
-from analytics.modelling.rows import require_independent
+from analytics.modelling.resampling import sandwich, variance_shortfall
 from analytics.survival import log_time
 from analytics.survival.lifetimes import Lifetimes
 from analytics.survival.log_time import LogTimeLikelihood
@@ -65,6 +65,12 @@ class _ExactAFTFitter(lifelines.fitters.ParametericAFTRegressionFitter):
     ) -> np.ndarray:
         scores = self._likelihood(Ts, E, weights, entries, Xs).score_residuals(self.params_.to_numpy())
         covariance = sandwich(scores @ self.variance_matrix_.to_numpy(), self.patients)
+        plain = np.diag(self.variance_matrix_) * np.mean(weights)
+        for name in self._fitted_parameter_names:
+            at = np.flatnonzero(Xs.columns.get_level_values(0) == name)
+            covariance[at, at] += variance_shortfall(
+                covariance[at, at], plain[at], Xs[name].to_numpy(), self.patients
+            )
         self.variance_matrix_: pd.DataFrame = pd.DataFrame(covariance, Xs.columns, Xs.columns)
         return covariance
 

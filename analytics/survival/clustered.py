@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from analytics.modelling.resampling import patient_codes, sandwich
-from analytics.survival.counts import ChiSquare, GroupedRisk, chi_square, ratio
+from analytics.survival.counts import ChiSquare, GroupedRisk, chi_square, ratio, risk_table
 from analytics.survival.lifetimes import Lifetimes
 
 
@@ -41,10 +42,14 @@ def curve_variance(lives: Lifetimes, table: pd.DataFrame, jump: np.ndarray) -> n
 
 
 def robust_logrank(groups: Mapping[Any, Lifetimes], weightings: str | None, until: float) -> ChiSquare:
-    """The log-rank test with the variance of patients' shares in it. A patient may be in several groups."""
+    """The log-rank test with the variance of patients' shares in it. A patient may be in several groups.
+
+    A group with few events shows less variance than it has: with none, it would differ beyond doubt.
+    The statistic is scaled down by as much as the rows' own variance falls short of that expected.
+    """
     risk = GroupedRisk({name: lives.counts() for name, lives in groups.items()}, weightings, until)
     hazard = ratio(risk.events, risk.at_risk)
-    residuals = []
+    shares, expected_covariance = [], np.zeros((len(groups), len(groups)))
     for own, lives in zip(np.eye(len(groups)), groups.values(), strict=True):
         contrast = (own - risk.shares) * risk.weight[:, None]
         expected = np.cumsum(contrast * hazard[:, None], axis=0)
@@ -52,7 +57,19 @@ def robust_logrank(groups: Mapping[Any, Lifetimes], weightings: str | None, unti
         residual = lives.event[:, None] * contrast[exits] - expected[exits]
         if lives.entry is not None:
             residual += expected[np.searchsorted(risk.times, lives.entry)]
-        residuals.append(residual * lives.weight[:, None])
+        shares.append(residual * lives.weight[:, None])
+        squared_weights = risk_table(replace(lives, weight=lives.weight**2).counts(), risk.times)["at_risk"]
+        expected_covariance += (contrast.T * (squared_weights.to_numpy() * hazard * (1 - hazard))) @ contrast
     patients = [lives.patients for lives in groups.values() if lives.patients is not None]
-    covariance = sandwich(np.concatenate(residuals), np.concatenate(patients) if patients else None)
-    return chi_square(risk.score[1:], covariance[1:, 1:])
+    by_patient, by_row, by_theory = (
+        chi_square(risk.score[1:], covariance[1:, 1:])
+        for covariance in (
+            sandwich(np.concatenate(shares), np.concatenate(patients) if patients else None),
+            sandwich(np.concatenate(shares), None),
+            expected_covariance,
+        )
+    )
+    if by_row.statistic <= by_theory.statistic:
+        return by_patient
+    statistic = by_patient.statistic * by_theory.statistic / by_row.statistic
+    return ChiSquare.of(statistic, by_patient.degrees_of_freedom)

@@ -14,6 +14,7 @@ import pandas as pd
 from scipy import special
 
 from analytics.data import require_among
+from analytics.data.checks import require_alpha
 from omop_adapter.errors import InputError
 
 WEIGHTINGS = (None, "wilcoxon", "tarone-ware", "peto")
@@ -24,12 +25,16 @@ class ChiSquare(NamedTuple):
     degrees_of_freedom: int
     p_value: float
 
+    @classmethod
+    def of(cls, statistic: float, freedom: int) -> ChiSquare:
+        return cls(statistic, freedom, float(special.chdtrc(freedom, statistic)) if freedom else 1.0)
+
 
 def chi_square(score: np.ndarray, covariance: np.ndarray) -> ChiSquare:
     """The test that a normal vector has mean zero. With no variance there is no evidence, and p is 1."""
     rank = int(np.linalg.matrix_rank(covariance, rtol=1e-10, hermitian=True))
     statistic = float(score @ np.linalg.pinv(covariance, rtol=1e-10, hermitian=True) @ score)
-    return ChiSquare(statistic, rank, float(special.chdtrc(rank, statistic)) if rank else 1.0)
+    return ChiSquare.of(statistic, rank)
 
 
 def count_times(
@@ -116,8 +121,7 @@ def _log_spread(hazard: np.ndarray, variance: np.ndarray, alpha: float) -> np.nd
 
 def normal_quantile(alpha: float) -> float:
     """How many standard errors an interval reaches either way."""
-    if not 0 < alpha < 1:
-        raise InputError(f"alpha must be between 0 and 1, such as 0.05 for a 95% interval, not {alpha!r}.")
+    require_alpha(alpha)
     return float(special.ndtri(1 - alpha / 2))
 
 

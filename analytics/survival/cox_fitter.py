@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 from lifelines.fitters import coxph_fitter
 
+from analytics.modelling.checks import require_independent
 from analytics.modelling.newton import maximize, require_finite
-from analytics.modelling.resampling import sandwich
-from analytics.modelling.rows import require_independent
+from analytics.modelling.resampling import sandwich, variance_shortfall
 from analytics.survival.lifetimes import Lifetimes
 from analytics.survival.partial_likelihood import PartialLikelihood
 
@@ -84,7 +84,11 @@ class SemiParametricPHFitter(coxph_fitter.SemiParametricPHFitter):
 
     def _compute_sandwich_estimator(self, *_: Any) -> np.ndarray:
         """Also replaces `variance_matrix_`, so that contrasts agree with the standard errors."""
-        covariance = sandwich(self.influence() / self._norm_std.to_numpy(), self.likelihood.lives.patients)
+        lives, design = self.likelihood.lives, self.likelihood.design
+        covariance = sandwich(self.influence(), lives.patients)
+        plain = np.diag(np.linalg.inv(self.information)) * lives.weight.mean()
+        covariance += np.diag(variance_shortfall(np.diag(covariance), plain, design, lives.patients))
+        covariance /= np.outer(self._norm_std, self._norm_std)
         self.variance_matrix_ = pd.DataFrame(covariance, self.params_.index, self.params_.index)
         return covariance
 

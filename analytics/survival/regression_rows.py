@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from analytics.data.checks import listed
+from analytics.data.patients import PatientKey
+from analytics.modelling.checks import require_covariates
 from analytics.modelling.design import Covariates, as_formula, design_matrix, other_features
 from analytics.modelling.formulas import Formula
-from analytics.modelling.rows import PatientKey, Rows, model_rows, require_covariates, warn
+from analytics.modelling.rows import Rows, model_rows, warn
 from analytics.survival.lifetimes import Lifetimes
 from omop_adapter.errors import InputError
 
@@ -87,3 +89,10 @@ def without_zero_times(lives: Lifetimes, duration_col: str) -> Lifetimes:
         f"{is_zero.sum():,} rows have a {duration_col!r} of 0, which is read as {half:g}: half the next time."
     )
     return replace(lives, time=np.where(is_zero, half, lives.time))
+
+
+def explanatory_columns(fitter: Any) -> list[str]:
+    """The covariates and strata among the `.rows` of a fitted model."""
+    roles = ("duration_col", "event_col", "weights_col", "entry_col", "cluster_col")
+    taken = [getattr(fitter, role, None) for role in roles]
+    return [name for name in fitter.rows if name not in taken]

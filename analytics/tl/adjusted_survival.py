@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from analytics.data import record_step, require_among, unknown_name
+from analytics.data.checks import require_alpha
 from analytics.modelling.resampling import bootstrap_counts
 from analytics.modelling.rows import group_labels
+from analytics.survival.regression_rows import explanatory_columns
 from analytics.tl.cox_models import likelihood_of
 from omop_adapter.errors import InputError
 
@@ -45,9 +47,9 @@ def cox_ph_adjusted_curves(
     are not needed. Writes `uns[uns_key][group]`: `times`, `survival`, `ci_lower` and `ci_upper`.
     """
     require_among("method", method, ("average", "conditional"))
+    require_alpha(ci_alpha, "ci_alpha")
     likelihood, rows = likelihood_of(cph), cph.rows
-    roles = [cph.duration_col, cph.event_col, cph.weights_col, cph.entry_col, cph.cluster_col]
-    people = rows.drop(columns=[name for name in roles if name])
+    people = rows[explanatory_columns(cph)]
     for name in (strata, *(reference_values or {})):
         if name not in people:
             raise unknown_name("covariate or stratum of the model", name, people.columns)

@@ -9,8 +9,10 @@ import numpy as np
 from lifelines.exceptions import ConvergenceError
 
 from analytics.data import record_step
+from analytics.data.checks import require_alpha
+from analytics.data.patients import PatientKey
+from analytics.modelling.checks import evaluating_formula
 from analytics.modelling.design import Covariates, as_formula
-from analytics.modelling.rows import PatientKey, evaluating_formula
 from analytics.survival.aft_fitters import LogLogisticAFTFitter, LogNormalAFTFitter, WeibullAFTFitter
 from analytics.survival.regression_rows import regression_rows, without_zero_times
 from omop_adapter.errors import InputError
@@ -46,6 +48,7 @@ def _aft_function(name: str, kind: Any, shape_varies: bool) -> Callable[..., Any
         The shape depends on the same covariates if `model_ancillary`, or on those in `ancillary`. Writes the
         summary to `uns[uns_key]`, with a row named "parameter: covariate" for each coefficient.
         """
+        require_alpha(alpha)
         shape = None if isinstance(ancillary, bool | None) else as_formula(adata, ancillary)
         data = regression_rows(
             adata,

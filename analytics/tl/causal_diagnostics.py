@@ -12,9 +12,10 @@ from analytics.causal.estimate import CausalEstimate
 from analytics.causal.estimators import balancing_weights, weighting
 from analytics.causal.sample import Question, pose
 from analytics.causal.working_models import WorkingModel, propensities
-from analytics.data import column, record_step
+from analytics.data import column, record_step, require_between
+from analytics.data.columns import in_row_order
+from analytics.data.patients import PatientKey
 from analytics.modelling.design import Covariates, design_matrix
-from analytics.modelling.rows import PatientKey
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -55,7 +56,9 @@ def _aligned(adata: AnnData, question: Question, weights: Any) -> np.ndarray:
         if "weights" not in weights.params or not weights.params["index"].equals(question.rows.table.index):
             raise InputError("The estimate must come from weighting or matching on these same rows.")
         weights = weights.params["weights"]
-    values = np.asarray(column(adata, weights) if isinstance(weights, str) else weights, float)
+    values = np.asarray(
+        column(adata, weights) if isinstance(weights, str) else in_row_order(adata, weights), float
+    )
     values = values[question.rows.is_kept] if values.shape == (adata.n_obs,) else values
     if values.shape != (len(question.sample),) or not (np.isfinite(values) & (values >= 0)).all():
         raise InputError(f"weights must be {len(question.sample):,} numbers, none missing or negative.")
@@ -81,6 +84,7 @@ def positivity_check(
     `equipoise_fraction` suits rare treatments better: it is the share with a preference score of 0.3 to 0.7,
     averaged over the arms. Under a half, a comparison is doubtful (Walker and others, 2013).
     """
+    require_between("eps", eps, 0, 0.5)
     question = pose(adata, treatment, None, covariates, layer=layer, missing=missing, patient_key=patient_key)
     sample = question.sample
     scores, share = (

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 from analytics.causal import estimators
 from analytics.causal.estimate import CausalEstimate, estimate
 from analytics.causal.estimators import Estimator
-from analytics.causal.graphs import Identified, dowhy_model, identify, read_graph
+from analytics.causal.graphs import Identified, identify, read_graph, require_path
 from analytics.causal.matching import matching
 from analytics.causal.refuters import REFUTERS, refute
 from analytics.causal.sample import pose
 from analytics.causal.working_models import WorkingModel
 from analytics.data import frame, require_among
 from analytics.data.columns import Names, as_names
-from analytics.modelling.rows import PatientKey
+from analytics.data.patients import PatientKey
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -69,10 +69,10 @@ def causal_model(
     `graph` is a networkx DiGraph, (cause, effect) pairs, or DOT text such as "age -> drug; drug -> stay".
     Each node is a column or is listed in `unobserved`.
     """
-    hidden = as_names(unobserved)
-    read = read_graph(graph, [*adata.var_names, *adata.obs], hidden)
-    table = frame(adata, [name for name in read if name not in hidden], layer)
-    return dowhy_model(table, read, treatment, outcome)
+    from dowhy import CausalModel
+
+    read, measured = _checked_graph(adata, graph, treatment, outcome, unobserved)
+    return CausalModel(frame(adata, measured, layer), treatment, outcome, graph=read, effect_modifiers=[])
 
 
 def identify_effect(
@@ -84,8 +84,19 @@ def identify_effect(
     unobserved: Names = None,
     layer: str | None = None,
 ) -> Identified:
-    """What the graph says to adjust for, and its instruments."""
-    return identify(causal_model(adata, graph, treatment, outcome, unobserved=unobserved, layer=layer))
+    """What the graph says to adjust for, and its instruments. No value is read, and nothing is written."""
+    return identify(*_checked_graph(adata, graph, treatment, outcome, unobserved), treatment, outcome)
+
+
+def _checked_graph(
+    adata: AnnData, graph: Any, treatment: str, outcome: str, unobserved: Names
+) -> tuple[Any, list[str]]:
+    """The graph, and its measured nodes."""
+    hidden = as_names(unobserved)
+    read = read_graph(graph, [*adata.var_names, *adata.obs], hidden)
+    measured = [name for name in read if name not in hidden]
+    require_path(read, measured, treatment, outcome)
+    return read, measured
 
 
 def causal_inference(

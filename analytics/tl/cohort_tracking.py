@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from analytics.cohorts.table_one import format_table_one
+from analytics.comparison.table_one import format_table_one
 from analytics.data import frame, unknown_name
 from analytics.data.columns import PATIENT_KEY, Names
 from analytics.tl.cohort_tables import categorical_columns, described_columns, table_one
@@ -84,12 +84,12 @@ class CohortTracker:
 
     def plot_flowchart(self, **options: Any) -> Any:
         """The flow diagram. Options are those of `sq.pl.cohort_flowchart`."""
-        from analytics.pl.cohort_plots import cohort_flowchart
+        from analytics.pl.cohorts import cohort_flowchart
 
         return cohort_flowchart(self, **options)
 
     def plot_cohort_barplot(self, **options: Any) -> Any:
         """The make-up of the cohort at each step. Options are those of `sq.pl.cohort_barplot`."""
-        from analytics.pl.cohort_plots import cohort_barplot
+        from analytics.pl.cohorts import cohort_barplot
 
         return cohort_barplot(self, **options)

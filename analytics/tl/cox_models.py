@@ -10,11 +10,13 @@ from lifelines.exceptions import ConvergenceError
 from scipy.stats import rankdata
 
 from analytics.data import record_step, require_among
+from analytics.data.checks import require_alpha
 from analytics.data.columns import Names, as_names
+from analytics.data.patients import PatientKey
+from analytics.modelling.checks import evaluating_formula
 from analytics.modelling.design import Covariates
 from analytics.modelling.resampling import sandwich
-from analytics.modelling.rows import PatientKey, evaluating_formula
-from analytics.survival.counts import chi_square, normal_quantile, survival_from_counts
+from analytics.survival.counts import chi_square, survival_from_counts
 from analytics.survival.cox_fitter import CoxPHFitter
 from analytics.survival.partial_likelihood import PartialLikelihood
 from analytics.survival.regression_rows import regression_rows
@@ -60,7 +62,7 @@ def cox_ph(
     require_among(
         "baseline_estimation_method", baseline_estimation_method, ("breslow", "spline", "piecewise")
     )
-    normal_quantile(alpha)
+    require_alpha(alpha)
     data = regression_rows(
         adata,
         (duration_col, event_col, weights_col, entry_col),
@@ -136,6 +138,7 @@ def cox_ph_assumptions(
     "identity". `trend` is positive where a ratio rises. `violated` is p under `alpha`; for single terms that
     is after Bonferroni's correction. Writes the table to `uns[uns_key]`.
     """
+    require_alpha(alpha)
     likelihood, point = likelihood_of(cph), cph.standard_coefficients
     clock = _clock(likelihood, time_transform)
     _, score, mixed = likelihood.evaluate(point, clock)

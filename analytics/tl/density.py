@@ -9,7 +9,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter, map_coordinates
 
 from analytics.data import record_step, require_complete, working_copy
-from analytics.data.slots import plane, row_groups
+from analytics.data.groups import row_groups
+from analytics.data.results import plane
 
 if TYPE_CHECKING:
     from anndata import AnnData

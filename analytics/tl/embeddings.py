@@ -7,20 +7,25 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from analytics.data import record_step, require_among, require_complete, require_result, working_copy
-from analytics.data.slots import (
+from analytics.data import (
+    record_step,
+    require_among,
+    require_between,
+    require_complete,
+    require_result,
+    working_copy,
+)
+from analytics.data.groups import row_groups
+from analytics.data.results import (
     coordinates,
     graph_points,
     neighbor_graph,
     representation,
-    representation_name,
-    require_between,
-    row_groups,
 )
 from analytics.geometry.components import blocks_of, fit_components, project
 from analytics.geometry.graphs import diffusion_components, seeded_igraph
 from analytics.geometry.layout import lay_out, spread_out, spring_forces, umap_forces, usual_epochs
-from analytics.pp.reduction import pca
+from analytics.pp.reduction import choose_representation
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -194,9 +199,7 @@ def tsne(
     require_between("perplexity", perplexity, 1, adata.n_obs - 1)
     require_between("max_iter", max_iter, 300)
     adata = working_copy(adata, copy)
-    name = representation_name(adata, use_rep, n_pcs)
-    if use_rep is None and name == "X_pca" and name not in adata.obsm:
-        pca(adata, n_pcs, random_state=random_state)
+    name = choose_representation(adata, use_rep, n_pcs, random_state)
     points = representation(adata, name, n_pcs)
     params = {
         "perplexity": perplexity,

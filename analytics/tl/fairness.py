@@ -11,9 +11,10 @@ from scipy.special import ndtri
 from sklearn.base import BaseEstimator
 from sklearn.metrics import roc_auc_score
 
-from analytics.bias.differences import label
 from analytics.data import column, patient_groups, record_step, require_among, require_numeric, working_copy
 from analytics.data.checks import listed
+from analytics.data.groups import group_name
+from analytics.data.patients import PatientKey
 from analytics.pp.splitting import TEST, TRAIN, rows_in
 from analytics.tl.risk import binary_column
 from omop_adapter.errors import InputError
@@ -39,7 +40,7 @@ def metrics_by_group(
     *,
     threshold: float = 0.5,
     split_key: str | None = None,
-    patient_key: str | None = None,
+    patient_key: PatientKey = None,
 ) -> pd.DataFrame:
     """Error rates of a score or a 0/1 decision, for each group and for "(all)".
 
@@ -69,7 +70,7 @@ def _rows(adata: AnnData, outcome: str, score: str, groupby: str) -> pd.DataFram
     groups = groups.cat.remove_unused_categories()
     if len(groups.cat.categories) > _MOST_GROUPS:
         raise InputError(f"{groupby!r} has over {_MOST_GROUPS} groups. Merge or bin its values first.")
-    names = [*map(label, groups.cat.categories), UNKNOWN]
+    names = [*map(group_name, groups.cat.categories), UNKNOWN]
     columns = {
         "truth": binary_column(adata, outcome),
         "score": scores.to_numpy(float, na_value=np.nan),

@@ -13,18 +13,19 @@ from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import bicgstab
 from scipy.special import expit
 
-from analytics.data import record_step, require_numeric, require_result, var_positions, working_copy
+from analytics.data import (
+    record_step,
+    require_between,
+    require_numeric,
+    require_result,
+    var_positions,
+    working_copy,
+)
 from analytics.data.checks import listed
 from analytics.data.columns import Names, as_floats, feature_columns
 from analytics.data.features import text_labels
-from analytics.data.slots import (
-    group_codes,
-    indicator,
-    named_column,
-    neighbor_graph,
-    require_between,
-    row_groups,
-)
+from analytics.data.groups import group_codes, indicator, row_groups
+from analytics.data.results import named_column, neighbor_graph
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:

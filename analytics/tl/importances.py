@@ -19,14 +19,17 @@ from analytics.data import (
     patient_groups,
     record_step,
     require_among,
+    require_between,
     require_complete,
     require_varying,
     var_positions,
     working_copy,
 )
+from analytics.data.alterations import was_missing
 from analytics.data.columns import PATIENT_KEY, Names, as_floats
-from analytics.data.features import SOURCE_KEY, inferred_type
-from analytics.data.slots import require_between
+from analytics.data.features import inferred_type, origins
+from analytics.data.patients import PatientKey
+from analytics.modelling.leaks import imputer_that_saw, with_plain_fills
 from analytics.pp.splitting import patient_folds
 from omop_adapter.errors import InputError
 
@@ -50,13 +53,14 @@ def rank_features_supervised(
     percent_output: bool = False,
     verbose: bool = False,
     return_score: bool = False,
-    patient_key: str | None = None,
+    patient_key: PatientKey = None,
     random_state: int = 0,
     **options: Any,
 ) -> float | None:
     """Fit a random forest ("rf"), a "regression" or a linear "svm" to a feature or a column of `obs`.
 
     All the rows of a patient fall on one side of the split. The outcome's own indicators are not inputs.
+    Rows with an imputed outcome are left out, and inputs that were imputed with its help count as their mean.
     `importance` is "model", the forest's impurity decrease or the coefficients, or "permutation", the loss of
     held-out score when a feature is shuffled. `options` go to scikit-learn's model.
 
@@ -71,9 +75,13 @@ def rank_features_supervised(
     names = _inputs(adata, input_features, [predicted_feature, patient_key or PATIENT_KEY])
     values = numeric_matrix(adata, names, layer, complete=True)
 
+    if imputer_that_saw(adata, predicted_feature, layer):
+        values = with_plain_fills(adata, values, names, layer)
     shares = np.array([1 - test_split_size, test_split_size])
     classes = outcome if is_category else np.zeros(adata.n_obs, int)
     is_test = patient_folds(patient_groups(adata, patient_key), classes, shares, random_state) == 1
+    if not (is_known := ~was_missing(adata, predicted_feature, layer)).all():
+        values, outcome, is_test = values[is_known], outcome[is_known], is_test[is_known]
     if is_test.sum() < 2 or len(np.unique(outcome[~is_test])) < 2:
         raise InputError(f"There are too few patients to both learn {predicted_feature!r} and test it.")
     train, test = values[~is_test], values[is_test]
@@ -131,9 +139,8 @@ def _outcome(adata: AnnData, name: str, layer: str | None) -> tuple[np.ndarray, 
 
 
 def _inputs(adata: AnnData, wanted: Names, left_out: list[str]) -> pd.Index:
-    sources = np.asarray(adata.var.get(SOURCE_KEY, adata.var_names), object)
-    own_sources = [each for each in sources[adata.var_names.isin(left_out)] if isinstance(each, str) and each]
-    is_leak = adata.var_names.isin(left_out) | pd.Index(sources).isin([*left_out, *own_sources])
+    origin = pd.Series(origins(adata), adata.var_names)
+    is_leak = origin.isin([*left_out, *origin[adata.var_names.isin(left_out)]]).to_numpy()
     positions = var_positions(adata, None if isinstance(wanted, str) and wanted == "all" else wanted)
     if is_leak[positions].all():
         raise InputError("No input is left besides the outcome. Name some in input_features.")

@@ -18,14 +18,11 @@ from analytics.data import (
     unknown_name,
 )
 from analytics.data.columns import Names, as_names
+from analytics.data.patients import PatientKey
+from analytics.modelling.checks import require_covariates
 from analytics.modelling.formulas import parse_formula
 from analytics.modelling.regression import FAMILIES, GLM, OLS, build, has_fixed_scale
-from analytics.modelling.rows import (
-    PatientKey,
-    model_rows,
-    numbers,
-    require_covariates,
-)
+from analytics.modelling.rows import model_rows, numbers
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:

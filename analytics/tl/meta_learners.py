@@ -12,8 +12,8 @@ from analytics.causal import estimators
 from analytics.causal.estimate import CausalEstimate, estimate
 from analytics.causal.sample import Question, pose
 from analytics.causal.working_models import Clip, WorkingModel
+from analytics.data.patients import PatientKey
 from analytics.modelling.design import Covariates
-from analytics.modelling.rows import PatientKey
 
 if TYPE_CHECKING:
     from anndata import AnnData

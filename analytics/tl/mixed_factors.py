@@ -13,13 +13,14 @@ from analytics.data import (
     CATEGORICAL,
     feature_types,
     record_step,
+    require_between,
     require_complete,
     var_positions,
     working_copy,
 )
 from analytics.data.columns import Names, as_floats, feature_columns
 from analytics.data.features import one_hot_groups
-from analytics.data.slots import group_name, indicator, require_between
+from analytics.data.groups import group_name, indicator
 from analytics.geometry.components import blocks_of, fit_components, project
 
 if TYPE_CHECKING:

@@ -9,8 +9,9 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
-from analytics.data import record_step, require_among, working_copy
-from analytics.data.slots import group_codes, indicator, neighbor_graph, require_between, row_groups
+from analytics.data import record_step, require_among, require_between, working_copy
+from analytics.data.groups import group_codes, indicator, row_groups
+from analytics.data.results import neighbor_graph
 from analytics.geometry.graphs import diffusion_components, seeded_igraph
 from analytics.tl.embeddings import diffmap
 from omop_adapter.errors import InputError

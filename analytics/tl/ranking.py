@@ -3,38 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
+from analytics.comparison.contrasts import Design
+from analytics.comparison.features import FIELDS, Methods, Results, compare
+from analytics.comparison.significance import DIVERGENCES, adjusted
 from analytics.data import (
     CATEGORICAL,
     feature_types,
     patient_groups,
     record_step,
     require_among,
-    require_result,
+    require_between,
     unknown_name,
     var_positions,
     working_copy,
 )
-from analytics.data.checks import listed
+from analytics.data.checks import listed, refuse_infinite
 from analytics.data.columns import PATIENT_KEY, as_floats, as_names, coded_matrix, require_flat
 from analytics.data.features import SOURCE_KEY, inferred_type
+from analytics.data.groups import group_codes, group_name, row_groups
 from analytics.data.matrices import dense, in_memory
-from analytics.data.slots import group_codes, group_name, require_between, row_groups
-from analytics.tl.comparison import FIELDS, Methods, Results, compare
-from analytics.tl.contrasts import DIVERGENCES, Design, adjusted
+from analytics.data.patients import PatientKey
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
-_KEY = "rank_features_groups"
-_COLUMNS = ("names", *FIELDS[:2], "pvals_adj", *FIELDS[2:])
+RANKING_KEY = "rank_features_groups"
+RANKING_COLUMNS = ("names", *FIELDS[:2], "pvals_adj", *FIELDS[2:])
 # Names, values, which are categorical, and which are text.
 _Part = tuple[pd.Index, Any, np.ndarray, np.ndarray]
 
@@ -55,8 +56,8 @@ def rank_features_groups(
     layer: str | None = None,
     field_to_rank: str = "layer",
     columns_to_rank: Mapping[str, Iterable[str]] | str = "all",
-    patient_key: str | None = None,
-    key_added: str | None = _KEY,
+    patient_key: PatientKey = None,
+    key_added: str | None = RANKING_KEY,
     copy: bool = False,
 ) -> AnnData | None:
     """Test each feature for each group against the other rows, or against the group `reference`.
@@ -112,7 +113,7 @@ def rank_features_groups(
     }
     titles = list(labels.categories[chosen])
     ranking: dict[str, Any] = {"params": params}
-    for field in _COLUMNS:
+    for field in RANKING_COLUMNS:
         ranking[field] = np.rec.fromarrays(
             np.take_along_axis(results[field], order, 1),
             dtype=[(title, results[field].dtype) for title in titles],
@@ -120,8 +121,8 @@ def rank_features_groups(
     if pts:
         ranking["pts"] = pd.DataFrame(results["shares"].T, names, titles)
         ranking["pts_rest"] = pd.DataFrame(results["shares_reference"].T, names, titles)
-    adata.uns[key_added or _KEY] = ranking
-    record_step(adata, _KEY, **params, groups=titles, key_added=key_added)
+    adata.uns[key_added or RANKING_KEY] = ranking
+    record_step(adata, RANKING_KEY, **params, groups=titles, key_added=key_added)
     return adata if copy else None
 
 
@@ -180,8 +181,7 @@ def _against(
 ) -> Results:
     names, values, is_category, is_text = part
     infinite = values.indices[np.isinf(values.data)] if issparse(values) else np.isinf(values).any(axis=0)
-    if len(names[infinite]):
-        raise InputError(f"There are infinite values in {listed(names[infinite].unique())}. Set them to NaN.")
+    refuse_infinite(names[infinite].unique())
 
     def among(rows: np.ndarray, sides: np.ndarray) -> Results:
         design = Design(sides[rows], int(sides.max()) + 1, None if patients is None else patients[rows])
@@ -208,81 +208,3 @@ def _coefficients(
         fit = LogisticRegression(max_iter=1000).fit(values[rows], codes[rows] == code)
         coefficients[at, ~is_text] = fit.coef_[0]
     return coefficients
-
-
-def filter_rank_features_groups(
-    adata: AnnData,
-    *,
-    key: str = _KEY,
-    groupby: str | None = None,
-    key_added: str = f"{_KEY}_filtered",
-    min_in_group_fraction: float = 0.25,
-    min_fold_change: float = 1,
-    max_out_group_fraction: float = 0.5,
-    min_effect_size: float = 0.2,
-    max_pval_adj: float = 0.05,
-) -> None:
-    """Keep the ranked features that mark their group.
-
-    Each needs a corrected p up to `max_pval_adj`, and an effect of `min_effect_size` either way. A feature
-    that is zero in some rows and never negative, as flags and counts are, must also be present in
-    `min_in_group_fraction` of the group and at most `max_out_group_fraction` of the others, with a log2 ratio
-    of means of `min_fold_change`. Those rules would drop every lab value, so measurements are spared them.
-
-    Writes a copy of the ranking to `uns[key_added]`, with "" for the names of the others.
-    """
-    ranking = deepcopy(require_result(adata.uns, key, f"sq.tl.{_KEY}"))
-    if groupby not in (None, ranking["params"]["groupby"]):
-        raise InputError(
-            f"The ranking is by {ranking['params']['groupby']!r}. Run sq.tl.{_KEY} by {groupby!r}."
-        )
-    for group in ranking["names"].dtype.names:
-        row = {field: ranking[field][group] for field in _COLUMNS}
-        is_presence = ~np.isnan(row["logfoldchanges"]) & (
-            np.minimum(row["shares"], row["shares_reference"]) < 1
-        )
-        is_marker = (
-            (row["shares"] >= min_in_group_fraction)
-            & (row["shares_reference"] <= max_out_group_fraction)
-            & (row["logfoldchanges"] >= min_fold_change)
-        )
-        is_clear = (row["pvals_adj"] <= max_pval_adj) & (np.abs(row["effect_sizes"]) >= min_effect_size)
-        row["names"][~(is_clear & (is_marker | ~is_presence))] = ""
-    working_copy(adata, False).uns[key_added] = ranking
-    record_step(
-        adata,
-        f"filter_{_KEY}",
-        min_in_group_fraction=min_in_group_fraction,
-        min_fold_change=min_fold_change,
-        max_out_group_fraction=max_out_group_fraction,
-        min_effect_size=min_effect_size,
-        max_pval_adj=max_pval_adj,
-    )
-
-
-def rank_features_groups_df(
-    adata: AnnData,
-    group: str | Iterable[str] | None = None,
-    *,
-    key: str = _KEY,
-    pval_cutoff: float | None = None,
-    log2fc_min: float | None = None,
-    log2fc_max: float | None = None,
-) -> pd.DataFrame:
-    """The ranking of one group, several or all, with a row for each group and feature, best first."""
-    ranking = require_result(adata.uns, key, f"sq.tl.{_KEY}")
-    ranked = pd.Categorical([], ranking["names"].dtype.names)
-    titles = ranked.categories if group is None else ranked.categories[group_codes(ranked, group)]
-    fields = [field for field in _COLUMNS if field in ranking]
-    table = pd.concat(
-        pd.DataFrame({"group": title, **{field: ranking[field][title] for field in fields}})
-        for title in titles
-    )
-    is_kept = table["names"].fillna("") != ""
-    if pval_cutoff is not None:
-        is_kept &= table["pvals_adj"] < pval_cutoff
-    if log2fc_min is not None:
-        is_kept &= table["logfoldchanges"] > log2fc_min
-    if log2fc_max is not None:
-        is_kept &= table["logfoldchanges"] < log2fc_max
-    return table[is_kept].reset_index(drop=True)

@@ -9,7 +9,6 @@ import pandas as pd
 from anndata import AnnData
 from scipy.sparse import issparse
 
-from analytics.bias.sensitive import origins
 from analytics.data import (
     column,
     dense,
@@ -17,10 +16,15 @@ from analytics.data import (
     patient_groups,
     record_step,
     require_among,
+    require_between,
     working_copy,
 )
+from analytics.data.alterations import was_missing
 from analytics.data.columns import Names, as_names
+from analytics.data.features import origins
+from analytics.data.patients import PatientKey
 from analytics.modelling.leaks import refuse_imputed_from, refuse_shared_patients, refuse_stand_ins
+from analytics.modelling.resampling import patient_codes
 from analytics.pp.splitting import TRAIN, patient_folds, rows_in
 from omop_adapter.errors import InputError
 
@@ -34,7 +38,7 @@ def predict_risk(
     balanced: bool = False,
     split_key: str | None = None,
     folds: int = 5,
-    patient_key: str | None = None,
+    patient_key: PatientKey = None,
     layer: str | None = None,
     key_added: str = "risk",
     random_state: int = 0,
@@ -51,14 +55,14 @@ def predict_risk(
     gives the outcome away is refused, or only warned of if it was named.
     """
     require_among("model", model, ("logistic", "boosting"))
-    if not 2 <= folds <= 100:
-        raise InputError(f"folds must be from 2 to 100, not {folds!r}.")
+    require_between("folds", folds, 2, 100)
     truth, names = binary_column(adata, outcome, layer), _predictors(adata, outcome, features)
     values = numeric_matrix(adata, names, layer)
     values = dense(values) if model == "boosting" else values.tocsr() if issparse(values) else values
     refuse_imputed_from(adata, outcome, names, layer)
     refuse_stand_ins(values, names, truth, outcome, only_warn=features is not None)
-    patients, is_training = _patients(adata, patient_key), rows_in(adata, split_key, TRAIN)
+    patients = patient_codes(patient_groups(adata, patient_key), adata.n_obs)
+    is_training = rows_in(adata, split_key, TRAIN)
     refuse_shared_patients(patients, is_training, split_key)
     fold = np.full(adata.n_obs, -1)
     fold[is_training] = patient_folds(
@@ -86,17 +90,12 @@ def predict_risk(
 
 
 def binary_column(adata: AnnData, name: str, layer: str | None = None) -> np.ndarray:
-    """A column of 0 and 1, or of false and true, as floats."""
+    """A column of 0 and 1, or of false and true, as floats. An imputed outcome is no outcome."""
     values = column(adata, name, layer)
     if not values.dropna().isin([0, 1, False, True]).all():
         raise InputError(f"{name!r} must hold only 0 and 1, or false and true. Derive such a column first.")
-    return values.astype("Float64").to_numpy(float, na_value=np.nan)
-
-
-def _patients(adata: AnnData, patient_key: str | None) -> np.ndarray:
-    """Without ids, rows of one name go together: oversampling makes such copies."""
-    patients = patient_groups(adata, patient_key)
-    return pd.factorize(adata.obs_names)[0] if patients is None else patients
+    known = values.astype("Float64").to_numpy(float, na_value=np.nan)
+    return np.where(was_missing(adata, name, layer), np.nan, known)
 
 
 def _predictors(adata: AnnData, outcome: str, features: Names) -> list[str]:

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 from lifelines import KaplanMeierFitter
 from lifelines.statistics import StatisticalResult
+from lifelines.utils import CensoringType
 
-from analytics.data import column, record_step, require_among
-from analytics.data.columns import PATIENT_KEY
-from analytics.modelling.rows import PatientKey, Rows, group_labels, model_rows
+from analytics.data import record_step, require_among
+from analytics.data.patients import PatientKey, patient_ids
+from analytics.modelling.rows import Rows, group_labels, model_rows
 from analytics.survival.clustered import robust_logrank
 from analytics.survival.counts import logrank_from_counts
 from analytics.survival.curve_fitters import fit_kaplan_meier, fit_nelson_aalen
@@ -172,7 +173,7 @@ def test_kmf_logrank(
 ) -> StatisticalResult:
     """As `logrank_test`, for two fitted curves. A patient may be in both."""
     fitters = (kmf_A, kmf_B)
-    if any(each._censoring_type.value != "right" for each in fitters):
+    if not all(map(CensoringType.is_right_censoring, fitters)):
         raise InputError("The log-rank test is for right-censored times.")
     patients: list[Any] = [None, None]
     if all(getattr(each, "patient_ids", None) is not None for each in fitters):
@@ -251,14 +252,13 @@ def _fit_groups(
     uns_key: str,
     patient_key: PatientKey,
 ) -> Any:
-    has_ids = patient_key or (patient_key is None and PATIENT_KEY in adata.obs)
-    ids = column(adata, patient_key or PATIENT_KEY).to_numpy()[rows.is_kept] if has_ids else None
+    ids = patient_ids(adata, patient_key)
     groups: dict[Any, Any] = _members(rows, groupby) if groupby else {label: slice(None)}
     fitters = {}
     for name, members in groups.items():
         fitters[name] = fit(lives[members], name)
         fitters[name].grouped_by, fitters[name].duration_col = groupby, rows.table.columns[0]
-        fitters[name].patient_ids = None if ids is None else ids[members]
+        fitters[name].patient_ids = None if ids is None else ids.to_numpy()[rows.is_kept][members]
     if not groupby:
         adata.uns[uns_key] = fitters[label].event_table
         return fitters[label]

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import expit
 
-from analytics.data import dense, matrix, record_step, require_complete, working_copy
+from analytics.data import dense, matrix, record_step, require_between, require_complete, working_copy
 from analytics.data.checks import listed
 from analytics.data.columnwise import column_minima, long_form
-from analytics.data.slots import require_between
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:

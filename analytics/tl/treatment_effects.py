@@ -16,8 +16,8 @@ from analytics.causal.matching import matching
 from analytics.causal.sample import pose
 from analytics.causal.working_models import Clip, WorkingModel
 from analytics.data.columns import Names, as_names
+from analytics.data.patients import PatientKey
 from analytics.modelling.design import Covariates
-from analytics.modelling.rows import PatientKey
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:

@@ -72,3 +72,35 @@ def test_reference_ranges_judge_only_measured_values(stays, rescale, tmp_path):
         pp.qc_reference_ranges(stays, ranges)
     counts = pp.qc_reference_ranges(stays, ranges, layer="raw")
     assert counts.loc["sodium", ["low", "normal", "high"]].tolist() == [50, 100, 50]
+
+
+def test_reference_ranges_do_not_judge_imputed_values(stays):
+    stays.X[:50, stays.var_names.get_loc("sodium")] = np.nan
+    pp.simple_impute(stays)
+    counts = pp.qc_reference_ranges(stays, {"sodium": (135, 145)})
+    assert counts.loc["sodium", ["not_judged", "low", "normal", "high"]].tolist() == [50, 0, 100, 50]
+
+
+def test_imputed_outcomes_are_not_taken_for_the_truth(stays):
+    stays.X[:60, stays.var_names.get_loc("died")] = np.nan
+    pp.simple_impute(stays)
+    assert tl.metrics_by_group(stays, "died", "drug", "sodium").loc["(all)", "left_out"] == 60
+
+
+@pytest.mark.parametrize("gaps_in", ["outcome", "inputs"])
+def test_an_imputer_does_not_let_noise_predict_noise(gaps_in):
+    random = np.random.default_rng(0)
+    values = random.normal(size=(1_000, 3))
+    columns = [0] if gaps_in == "outcome" else [1, 2]
+    values[np.ix_(random.random(1_000) < 0.65, columns)] = np.nan
+    adata = read_table(pd.DataFrame(values, columns=list("yab"), copy=True))
+    pp.knn_impute(adata)
+    assert tl.rank_features_supervised(adata, "y", n_estimators=20, return_score=True) < 0.02
+    known = np.isfinite(values[:, 0]).sum()
+    assert adata.uns["feature_importances"]["test_rows"] == pytest.approx(0.2 * known, rel=0.25)
+
+
+def test_raw_keeps_the_measured_values(stays):
+    stays.raw = stays
+    pp.scale_norm(stays)
+    np.testing.assert_array_equal(stays.raw.X, stays.layers["raw"])

@@ -103,7 +103,7 @@ def test_table_one(hospital, adata, groupby):
     columns = [name for name in adata.var_names if name != groupby]
     settings = {
         "groupby": groupby,
-        "categorical": ["died", "rare", "everywhere"],
+        "categorical": ["died", "rare", "everywhere", "ward", "days"],
         "nonnormal": ["doses", "slope"],
     }
     assert_same(hospital.stored().table_one(columns, **settings), sq.tl.table_one(adata, columns, **settings))

@@ -144,3 +144,11 @@ def test_weibull_equals_lifelines_and_clusters(cohort, as_adata, repeated):
 def test_impossible_input_is_named(cohort, as_adata, change, options, message):
     with pytest.raises(InputError, match=message):
         tl.kaplan_meier(as_adata(cohort.assign(**change)), "time", "died", **options)
+
+
+def test_a_series_of_weights_is_matched_by_row_name(cohort, as_adata):
+    adata = as_adata(cohort)
+    weights = pd.Series(cohort["copies"].to_numpy(), adata.obs_names).sort_values()
+    ours = tl.kaplan_meier(adata, "days", "died", weights=weights)
+    theirs = lifelines.KaplanMeierFitter().fit(cohort["days"], cohort["died"], weights=cohort["copies"])
+    np.testing.assert_allclose(ours.survival_function_, theirs.survival_function_)

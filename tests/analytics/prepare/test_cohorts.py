@@ -8,7 +8,7 @@ from scipy import stats
 from statsmodels.stats.oneway import anova_oneway
 
 from analytics import pl, pp, tl
-from analytics.cohorts.table_one import Moments, finish_table_one, format_table_one
+from analytics.comparison.table_one import Moments, finish_table_one, format_table_one
 from analytics.data import column, frame
 from analytics.reading import read_table
 

@@ -60,3 +60,20 @@ def test_an_id_and_a_wrong_request_are_refused():
         pp.encode(read_table(TABLE), encodings={"label": ["ward"], "one-hot": ["ward"]})
     with pytest.raises(InputError, match="autodetect=True"):
         pp.encode(read_table(TABLE))
+
+
+def test_a_kept_layer_is_encoded_too(mixed):
+    wards = pd.get_dummies(column(mixed, "ward").dropna(), dtype=float)
+    mixed.layers["raw"] = mixed.X.copy()
+    pp.scale_norm(mixed)
+    raw = frame(pp.encode(mixed, autodetect=True), layer="raw").filter(like="ward").dropna()
+    np.testing.assert_array_equal(raw, wards)
+
+
+def test_imputed_rows_and_a_slash_do_not_hide_a_category():
+    race = np.repeat([None, "a", "b"], [5, 120, 100])
+    table = pd.DataFrame({"race/ethnicity": race, "payer": np.repeat([None, "x", "y"], [5, 120, 100])})
+    adata = pp.encode(read_table(table), autodetect=True)
+    pp.simple_impute(adata)
+    found = pp.detect_bias(adata, ["race/ethnicity"], run_feature_importances=False)
+    assert set(found["categorical_value_counts"]["Category"]) == {"x", "y"}

@@ -11,10 +11,10 @@ from matplotlib.axes import Axes
 from analytics.data import column
 from analytics.data.columns import PATIENT_KEY, Names, coded_matrix, numeric_positions
 from analytics.data.columnwise import read_columns
-from analytics.data.slots import group_name
+from analytics.data.groups import group_name
+from analytics.data.patients import time_column
 from analytics.pl import canvas
 from analytics.pl.canvas import Save
-from analytics.pp.simple_imputation import time_column
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -55,9 +55,9 @@ def timeseries(
     times = (
         pd.Series(np.tile(np.arange(repeats), adata.n_obs), name="Time")
         if has_time_axis
-        else _times(adata, time_key)
+        else time_column(adata, time_key)
     )
-    if obs_names is None and times.nunique() > _MOST_TIMES:
+    if obs_names is None and times.dtype != "category" and times.nunique() > _MOST_TIMES:
         times = times.groupby(pd.cut(times, _PERIODS, labels=False).to_numpy()).transform("mean")
     lines: pd.Categorical = np.repeat(
         _lines(adata, obs_names, groupby, None if has_time_axis else patient_key).array, repeats
@@ -86,16 +86,6 @@ def timeseries(
     if len(lines.categories) > 1:
         max(panels, key=lambda axes: len(axes.lines)).legend(title=groupby if obs_names is None else None)
     return canvas.finish_panels(panels, show, save)
-
-
-def _times(adata: AnnData, time_key: str | None) -> pd.Series:
-    times = time_column(adata, time_key)
-    if times.dtype.kind in "iufM":
-        return times
-    moments = pd.to_datetime(times.astype(str), format="ISO8601", errors="coerce")
-    if moments.hasnans:
-        raise InputError(f"{times.name!r} must hold numbers or dates like 2024-01-31.")
-    return moments
 
 
 def _lines(adata: AnnData, obs_names: Any, groupby: str | None, patient_key: str | None) -> pd.Series:

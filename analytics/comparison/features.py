@@ -10,19 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, issparse
 
+from analytics.comparison.contrasts import Contrast, Design, contrast, level_contrast, ranked
+from analytics.comparison.significance import DIVERGENCES, Test, independence, rank_sum, welch
 from analytics.data import dense
-from analytics.data.slots import indicator
-from analytics.tl.contrasts import (
-    DIVERGENCES,
-    Contrast,
-    Design,
-    Test,
-    contrast,
-    independence,
-    rank_sum,
-    ranked,
-    welch,
-)
 
 FIELDS = (
     "scores", "pvals", "logfoldchanges", "z", "effect_sizes", "means", "means_reference",
@@ -118,7 +108,7 @@ def _levels(cells: np.ndarray, design: Design, methods: Methods) -> Results:
     codes, levels = pd.factorize(cells)
     if len(levels) < 2:
         return {}
-    found = contrast(csr_array(indicator(codes, len(levels)).T), design, (codes >= 0)[:, None].astype(float))
+    found = level_contrast(codes, len(levels), design)
     table = np.array([found.group.nonzero.T, found.rest.nonzero.T])[..., None]
     shares = found.group.nonzero.sum(axis=0) / (codes >= 0).sum()
     design_effect = (found.design_effect @ (1 - shares) / (len(levels) - 1))[:, None]

@@ -13,7 +13,8 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from analytics.data.slots import require_between, row_groups
+from analytics.data import require_between
+from analytics.data.groups import row_groups
 from analytics.pl.canvas import (
     INK,
     Save,
@@ -23,6 +24,7 @@ from analytics.pl.canvas import (
     shorten,
     styled,
 )
+from analytics.pl.embeddings import UNKNOWN
 from analytics.pl.features import (
     Features,
     feature_table,
@@ -31,8 +33,7 @@ from analytics.pl.features import (
     ordered_groups,
     standardized,
 )
-from analytics.pl.group_tables import add_colour_bar, feature_axes, label_groups
-from analytics.pl.maps import UNKNOWN
+from analytics.pl.group_means import add_colour_bar, feature_axes, label_groups
 from analytics.pl.violins import shown_range
 
 if TYPE_CHECKING:

@@ -22,7 +22,7 @@ from analytics.pl.canvas import (
     styled,
     wrap,
 )
-from analytics.pl.estimates import draw_intervals, plot_axes
+from analytics.pl.intervals import draw_intervals, plot_axes
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:

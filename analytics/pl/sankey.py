@@ -12,11 +12,11 @@ from matplotlib.axes import Axes
 
 from analytics.data import column, frame, var_positions
 from analytics.data.columns import PATIENT_KEY, coded_matrix
-from analytics.data.slots import group_name
+from analytics.data.groups import group_name
+from analytics.data.patients import time_order
 from analytics.pl import canvas
 from analytics.pl.canvas import Save
 from analytics.pl.features import readable
-from analytics.pp.simple_imputation import time_column
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ def sankey_diagram_time(
         stages = pd.DataFrame(values[:, at, :n_steps]).add_prefix("Time ")
         state_labels = state_labels or dict(enumerate(labels.get(at, ())))
     else:
-        order = np.argsort(pd.factorize(time_column(adata, time_key), sort=True)[0], kind="stable")
+        order = time_order(adata, time_key)
         states, patients = (column(adata, name, layer).iloc[order] for name in (var_name, patient_key))
         rows = pd.DataFrame({"state": states.array, "patient": patients.array}).dropna(subset="patient")
         rows["step"] = rows.groupby("patient", observed=True).cumcount() + 1

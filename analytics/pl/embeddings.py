@@ -17,7 +17,8 @@ from analytics.data import CATEGORICAL, frame, require_among, require_numeric, r
 from analytics.data.alterations import altered_among
 from analytics.data.columns import Names, as_floats, as_names
 from analytics.data.features import inferred_type
-from analytics.data.slots import group_codes, named_column, plane, row_groups
+from analytics.data.groups import group_codes, row_groups
+from analytics.data.results import named_column, plane
 from analytics.pl.canvas import (
     BLUE,
     SEQUENTIAL,

@@ -19,7 +19,7 @@ from analytics.data.columns import Names, coded_matrix
 from analytics.data.columnwise import long_form
 from analytics.pl import canvas
 from analytics.pl.canvas import Save
-from analytics.pl.correlation_plots import draw_correlations
+from analytics.pl.correlations import draw_correlations
 from analytics.pl.features import readable
 from analytics.pl.forwarding import forwards_to
 from analytics.pp.missingness import missing_cells, missing_counts

@@ -11,15 +11,8 @@ import pandas as pd
 from analytics.data import dense, numeric_matrix, record_step, require_among, require_result, working_copy
 from analytics.data.checks import listed
 from analytics.data.columns import Names, as_names
-from analytics.data.slots import (
-    coordinates,
-    graph_points,
-    graph_settings,
-    indicator,
-    named_column,
-    representation,
-    row_groups,
-)
+from analytics.data.groups import indicator, row_groups
+from analytics.data.results import coordinates, graph_points, graph_settings, named_column, representation
 from analytics.geometry.components import blocks_of, project
 from analytics.geometry.graphs import as_sparse, membership
 from analytics.geometry.layout import lay_out, umap_forces
@@ -66,6 +59,8 @@ def ingest(
         points = dense(_shared_features(adata, reference.var_names, None))
     else:
         points = embeddings[name][:, :n_pcs] if name in embeddings else representation(adata, name, n_pcs)
+    if name not in ("X", "X_pca"):
+        _require_same_fit(adata, reference, name)
     known = representation(reference, name, n_pcs)
     if points.shape[1] != known.shape[1]:
         raise InputError(f"{name} has {points.shape[1]} columns here and {known.shape[1]} in the reference.")
@@ -88,6 +83,15 @@ def ingest(
     adata.obs = adata.obs.assign(**columns)
     record_step(adata, "ingest", obs=obs, embedding_method=methods, use_rep=name, random_state=random_state)
     return None if inplace else adata
+
+
+def _require_same_fit(adata: AnnData, reference: AnnData, name: str) -> None:
+    own, theirs = (each.uns.get(name.removeprefix("X_"), {}).get("variance") for each in (adata, reference))
+    if own is not None and not np.array_equal(own, theirs):
+        raise InputError(
+            f"{name} was fitted separately on these rows and on the reference, so its axes differ. "
+            "Fit it on all rows before dividing them, or build the reference's graph on X_pca."
+        )
 
 
 def _shared_features(adata: AnnData, names: pd.Index, layer: str | None) -> np.ndarray:

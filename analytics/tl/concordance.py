@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 
 from analytics.data import record_step
+from analytics.data.checks import require_alpha
 from analytics.data.columns import as_names
+from analytics.data.patients import PatientKey
+from analytics.modelling.design import as_formula, other_features
 from analytics.modelling.resampling import bootstrap_counts, folds
-from analytics.modelling.rows import PatientKey, model_rows, numbers
+from analytics.modelling.rows import model_rows, numbers
 from analytics.survival.concordance import Concordance
 from analytics.survival.lifetimes import Lifetimes
+from analytics.survival.regression_rows import explanatory_columns
+from analytics.tl.cox_models import cox_ph
 from omop_adapter.errors import InputError
-
-if TYPE_CHECKING:
-    from anndata import AnnData
 
 
 class CIndex(NamedTuple):
@@ -47,14 +50,7 @@ def concordance_index(
     """
     options: dict[str, Any] = {"layer": layer, "missing": missing, "patient_key": patient_key}
     if hasattr(risk, "rows"):
-        roles = [
-            risk.duration_col,
-            risk.event_col,
-            risk.weights_col,
-            risk.entry_col,
-            getattr(risk, "cluster_col", None),
-        ]
-        rows = model_rows(adata, [name for name in risk.rows if name not in roles], **options)
+        rows = model_rows(adata, explanatory_columns(risk), **options)
         risk = rows.spread(_predicted_risk(risk, rows.table))
     name, arrays = (risk, {}) if isinstance(risk, str) else ("risk", {"risk": risk})
     rows = model_rows(adata, [duration_col, event_col, name], arrays=arrays, **options)
@@ -94,11 +90,7 @@ def cox_ph_cross_validate(
 
     Writes each row's held-out log hazard ratio to `obs[key_added]`, and the result to `uns[key_added]`.
     """
-    from anndata import AnnData
-
-    from analytics.modelling.design import as_formula, other_features
-    from analytics.tl.cox_models import cox_ph
-
+    patient_key = model_settings.pop("cluster_col", None) or patient_key
     roles = duration_col, event_col, model_settings.get("weights_col"), model_settings.get("entry_col")
     strata = as_names(model_settings.get("strata"))
     formula = other_features(adata, [*roles, *strata, patient_key or None]) if formula is None else formula
@@ -142,6 +134,7 @@ def _predicted_risk(model: Any, table: pd.DataFrame) -> np.ndarray:
 def _c_index(
     pairs: Concordance, lives: Lifetimes, n_bootstrap: int, alpha: float, seed: int | None
 ) -> CIndex:
+    require_alpha(alpha)
     value = pairs.index(lives.weight)
     if np.isnan(value):
         raise InputError("No two rows can be compared: a C-index needs an event that someone outlives.")

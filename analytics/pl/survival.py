@@ -13,7 +13,7 @@ from analytics.data import require_result, unknown_name
 from analytics.data.columns import Names, as_names
 from analytics.pl import canvas
 from analytics.pl.canvas import BLUE, INK, Save, finish, shorten, styled
-from analytics.pl.estimates import nth, plot_axes, readable_term
+from analytics.pl.intervals import nth, plot_axes, readable_term
 
 if TYPE_CHECKING:
     from anndata import AnnData

@@ -9,17 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_matrix
 
-from analytics.data import dense, numeric_matrix, record_step, require_among, working_copy
+from analytics.data import dense, numeric_matrix, record_step, require_among, require_between, working_copy
 from analytics.data.checks import listed
-from analytics.data.slots import (
-    group_codes,
-    indicator,
-    neighbor_graph,
-    representation,
-    representation_name,
-    require_between,
-    row_groups,
-)
+from analytics.data.groups import group_codes, indicator, row_groups
+from analytics.data.results import neighbor_graph, representation, representation_name
 from analytics.geometry.graphs import seeded_igraph
 from omop_adapter.errors import InputError
 

@@ -1,4 +1,4 @@
-"""Where scanpy keeps representations, graphs and groups, and how to read them back."""
+"""Reads what earlier steps left, under scanpy's names: embeddings, graphs and columns of `obs`."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_matrix
 
-from analytics.data.checks import require_complete, require_result, unknown_name
+from analytics.data.checks import require_between, require_complete, require_result, unknown_name
 from analytics.data.columns import column, numeric_matrix
 from analytics.data.matrices import dense
 from omop_adapter.errors import InputError
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 MOST_DIRECT_FEATURES = 50
-_MOST_GROUPS = 1_000
 _MADE_BY = {
     "X_pca": "sq.pp.pca",
     "X_famd": "sq.tl.famd",
@@ -29,12 +28,6 @@ _MADE_BY = {
     "dpt_pseudotime": "sq.tl.dpt",
     "dpt_groups": "sq.tl.dpt with n_branchings",
 }
-
-
-def require_between(parameter: str, value: float, least: float, most: float = np.inf) -> None:
-    if not least <= value <= most:
-        allowed = f"at least {least:,}" if most == np.inf else f"from {least:,} to {most:,}"
-        raise InputError(f"{parameter} must be {allowed} here, not {value!r}.")
 
 
 def coordinates(adata: AnnData, basis: str) -> np.ndarray:
@@ -90,36 +83,6 @@ def named_column(adata: AnnData, name: str, layer: str | None = None) -> pd.Seri
     if name in _MADE_BY and name not in adata.var_names:
         require_result(adata.obs, name, _MADE_BY[name])
     return column(adata, name, layer)
-
-
-def row_groups(adata: AnnData, groupby: str, least: int = 1, layer: str | None = None) -> pd.Categorical:
-    """Each row's group, with text for names and no empty group. A row without a value is in none."""
-    groups = pd.Categorical(named_column(adata, groupby, layer)).remove_unused_categories()
-    if not least <= len(groups.categories) <= _MOST_GROUPS:
-        raise InputError(
-            f"{groupby!r} has {len(groups.categories):,} different values, and {least} to {_MOST_GROUPS:,} "
-            "groups are needed. Choose another column, or divide a numeric one with pandas.qcut."
-        )
-    return groups.rename_categories([group_name(each) for each in groups.categories])
-
-
-def group_name(value: object) -> str:
-    return f"{value:.15g}" if isinstance(value, float | np.floating) else str(value)
-
-
-def group_codes(groups: pd.Categorical, names: Any) -> list[int]:
-    """The codes of one group or several."""
-    wanted = [group_name(name) for name in ([names] if np.isscalar(names) else names)]
-    for name in wanted:
-        if name not in groups.categories:
-            raise unknown_name("group", name, groups.categories)
-    return groups.categories.get_indexer(list(dict.fromkeys(wanted))).tolist()
-
-
-def indicator(codes: np.ndarray, count: int) -> csr_matrix:
-    """The matrix that adds up rows by their code. A negative code is left out."""
-    rows = np.flatnonzero(codes >= 0)
-    return csr_matrix((np.ones(len(rows)), (codes[rows], rows)), (count, len(codes)))
 
 
 def plane(adata: AnnData, basis: str, components: Any = None) -> tuple[np.ndarray, list[int]]:

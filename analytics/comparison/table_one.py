@@ -45,30 +45,42 @@ Summary = Moments | Mapping[Any, int]
 
 
 def finish_table_one(
-    sizes: Mapping[Any, int], summaries: Mapping[str, Mapping[Any, Summary]]
+    sizes: Mapping[Any, int],
+    summaries: Mapping[str, Mapping[Any, Summary]],
+    design_effects: Mapping[str, float] | None = None,
 ) -> pd.DataFrame:
     """One row for each variable, level and group, from each group's size and its moments or level counts.
 
     Percentages are of the rows that have a value. `p_value` compares all groups, and `smd` is the largest
-    absolute standardised difference between two of them.
+    absolute standardised difference between two of them. In the tests, as many rows as a variable's design
+    effect count as one.
     """
     rows = []
     for variable, by_group in summaries.items():
         is_number = any(isinstance(each, Moments) for each in by_group.values())
         found: list[Any] = [by_group.get(group, Moments(0) if is_number else {}) for group in sizes]
         describe = _number_rows if is_number else _category_rows
-        rows += [{"variable": variable, **row} for row in describe(sizes, found)]
+        design_effect = (design_effects or {}).get(variable, 1.0)
+        rows += [{"variable": variable, **row} for row in describe(sizes, found, design_effect)]
     return pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_COLUMNS[6:12], float))
 
 
-def _number_rows(sizes: Mapping[Any, int], groups: list[Moments]) -> list[dict[str, Any]]:
+def set_test(table: pd.DataFrame, variable: str, test: str, p_value: float) -> None:
+    """Give a variable another test, unless that has no result."""
+    if not np.isnan(p_value):
+        table.loc[table["variable"] == variable, ["test", "p_value"]] = test, p_value
+
+
+def _number_rows(
+    sizes: Mapping[Any, int], groups: list[Moments], design_effect: float
+) -> list[dict[str, Any]]:
     spread = [each for each in groups if each.count > 1]
     gaps = [
         abs(one.mean - other.mean) / np.sqrt(pooled)
         for one, other in combinations(spread, 2)
         if (pooled := (one.variance + other.variance) / 2) > 0
     ]
-    test, p_value = _welch(spread)
+    test, p_value = _compare_means([each for each in groups if each.count > design_effect], design_effect)
     shared = {"level": "", "test": test, "p_value": p_value, "smd": max(gaps, default=np.nan)}
     return [
         vars(each)
@@ -78,12 +90,23 @@ def _number_rows(sizes: Mapping[Any, int], groups: list[Moments]) -> list[dict[s
     ]
 
 
-def _welch(groups: list[Moments]) -> tuple[str, float]:
-    """Welch's analysis of variance, which for two groups is his t-test."""
+def _compare_means(groups: list[Moments], design_effect: float) -> tuple[str, float]:
+    """Welch's test. A group that mostly has one value cannot show its variance, which is then pooled."""
     count, mean, variance = (
-        np.array([[each.count, each.mean, each.variance] for each in groups]).reshape(-1, 3).T
+        np.array([[each.count / design_effect, each.mean, each.variance] for each in groups]).reshape(-1, 3).T
     )
-    k = len(groups)
+    test, p_value = _welch(count, mean, variance)
+    if test and any(each.lower_quartile == each.upper_quartile for each in groups):
+        between, freedom = count @ np.square(mean - np.average(mean, weights=count)), count - 1
+        ratio = between / (len(groups) - 1) / np.average(variance, weights=freedom)
+        if (pooled := stats.f.sf(ratio, len(groups) - 1, freedom.sum())) > p_value:
+            return "Student's t-test" if len(groups) == 2 else "ANOVA", pooled
+    return test, p_value
+
+
+def _welch(count: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> tuple[str, float]:
+    """Welch's analysis of variance, which for two groups is his t-test."""
+    k = len(count)
     if k == 2 and variance.any():
         first, second = zip(mean, np.sqrt(variance), count, strict=True)
         return "Welch's t-test", stats.ttest_ind_from_stats(*first, *second, equal_var=False).pvalue
@@ -95,12 +118,14 @@ def _welch(groups: list[Moments]) -> tuple[str, float]:
     return "Welch's ANOVA", stats.f.sf(between / (1 + 2 * (k - 2) * unevenness), k - 1, 1 / (3 * unevenness))
 
 
-def _category_rows(sizes: Mapping[Any, int], groups: list[Mapping[Any, int]]) -> list[dict[str, Any]]:
+def _category_rows(
+    sizes: Mapping[Any, int], groups: list[Mapping[Any, int]], design_effect: float
+) -> list[dict[str, Any]]:
     levels = list(dict.fromkeys(level for each in groups for level in each)) or [""]
     counts = np.array([[each.get(level, 0) for each in groups] for level in levels])
     totals = counts.sum(axis=0)
     shares = counts / np.where(totals > 0, totals, np.nan)
-    test, p_value = _independence(counts[counts.any(axis=1)][:, totals > 0])
+    test, p_value = _independence(counts[counts.any(axis=1)][:, totals > 0], design_effect)
     rows = []
     for level, level_counts, level_shares in zip(levels, counts, shares, strict=True):
         gaps = [
@@ -125,14 +150,14 @@ def _category_rows(sizes: Mapping[Any, int], groups: list[Mapping[Any, int]]) ->
     return rows
 
 
-def _independence(counts: np.ndarray) -> tuple[str, float]:
+def _independence(counts: np.ndarray, design_effect: float) -> tuple[str, float]:
     if min(counts.shape) < 2:
         return "", np.nan
-    result = stats.chi2_contingency(counts)
+    result = stats.chi2_contingency(counts / design_effect)
     if result.expected_freq.min() >= _LEAST_EXPECTED:
         return "Chi-squared", result.pvalue
     if counts.shape == (2, 2):
-        return "Fisher's exact", stats.fisher_exact(counts).pvalue
+        return "Fisher's exact", stats.fisher_exact((counts / design_effect).round()).pvalue
     return "Chi-squared (small counts)", result.pvalue
 
 

@@ -12,7 +12,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator
 
 from analytics.data import frame, require_numeric, require_result
 from analytics.pl.canvas import BLUE, INK, Save, finish, palette, rows_height, styled, wrap
-from analytics.pl.estimates import draw_intervals, nth, plot_axes, readable_term
+from analytics.pl.intervals import draw_intervals, nth, plot_axes, readable_term
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""Tests of each group against the other rows, for many features at once.
+"""Summaries of each group and of the other rows, for many features at once.
 
 Every test comes from sums by group: of the values for t, of their ranks for Wilcoxon, and of indicators for
 categories. A missing value is left out, and a sparse matrix stays sparse.
@@ -11,23 +11,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 from scipy.sparse import csc_array, csr_array, issparse
 
 from analytics.data import dense
-from analytics.data.slots import indicator
+from analytics.data.groups import indicator
 from analytics.distribution import mid_ranks
 
-_FEW_EVENTS = 10
-# The exponent of each statistic in Cressie and Read's family.
-DIVERGENCES = {
-    "g-test": 0.0,
-    "chi-square": 1.0,
-    "freeman-tukey": -0.5,
-    "mod-log-likelihood": -1.0,
-    "neyman": -2.0,
-    "cressie-read": 2 / 3,
-}
+_FEW_EVENTS = _FEW_PATIENTS = 10
 
 
 class Design:
@@ -71,6 +61,22 @@ class Contrast:
     # How many times repeated visits multiply the variance of the difference in means; at least 1.
     design_effect: np.ndarray
 
+    @classmethod
+    def clustered(cls, group: Side, rest: Side, variance: np.ndarray) -> Contrast:
+        """From the variance of the difference in means, clustered by patient."""
+        independent = group.deviance / group.count**2 + rest.deviance / rest.count**2
+        effect = np.where(independent > 0, np.fmax(variance / independent, 1), 1)
+        # A few patients cannot show how alike a patient's rows are, so theirs are taken to be copies.
+        for side in group, rest:
+            effect = np.fmax(effect, np.where(side.patients < _FEW_PATIENTS, side.count / side.patients, 1))
+        return cls(group, rest, effect)
+
+    @property
+    def overall_design_effect(self) -> np.ndarray:
+        """For each feature, that of a test of all groups at once: their mean, as Rao and Scott weigh it."""
+        weights = np.where(self.group.count > 0, self.rest.count, 0)
+        return np.fmax((self.design_effect * weights).sum(axis=0) / weights.sum(axis=0), 1).round(9)
+
     @property
     def difference(self) -> np.ndarray:
         return self.group.mean - self.rest.mean
@@ -78,16 +84,6 @@ class Contrast:
     @property
     def standardized_difference(self) -> np.ndarray:
         return self.difference / np.sqrt((self.group.variance + self.rest.variance) / 2)
-
-
-@dataclass(frozen=True)
-class Test:
-    statistic: np.ndarray
-    p: np.ndarray
-    # A signed normal deviate, which orders features where p is too small for a float.
-    z: np.ndarray
-    # The size of the effect, if it is not the standardised difference of the values.
-    effect: np.ndarray | None = None
 
 
 def contrast(values: Any, design: Design, observed: np.ndarray | None = None) -> Contrast:
@@ -107,17 +103,20 @@ def contrast(values: Any, design: Design, observed: np.ndarray | None = None) ->
     others = [each.sum(axis=0) - each for each in totals]
     patients = _patient_counts(observed, design) if design.is_clustered else (totals[0], others[0])
     group, rest = (
-        Side(n, sums / n + shift, _deviance(n, sums, squares), present, heads)
+        Side(n, sums / n + shift, deviance_of(n, sums, squares), present, heads)
         for (n, sums, squares, present), heads in zip((totals, others), patients, strict=True)
     )
     if not design.is_clustered:
         return Contrast(group, rest, np.ones(count.shape))
-    independent = group.deviance / group.count**2 + rest.deviance / rest.count**2
-    clustered = _clustered_variance(values, observed, design, group, rest, shift)
-    return Contrast(group, rest, np.where(independent > 0, np.fmax(clustered / independent, 1), 1))
+    return Contrast.clustered(group, rest, _clustered_variance(values, observed, design, group, rest, shift))
 
 
-def _deviance(count: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> np.ndarray:
+def level_contrast(codes: np.ndarray, count: int, design: Design) -> Contrast:
+    """The contrast of an indicator for each level of one category. A negative code is no value."""
+    return contrast(csr_array(indicator(codes, count).T), design, (codes >= 0)[:, None].astype(float))
+
+
+def deviance_of(count: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> np.ndarray:
     deviance = squares - sums**2 / count
     return np.where(deviance > 1e-12 * squares, deviance, 0)
 
@@ -157,41 +156,6 @@ def _clustered_variance(
     return variance
 
 
-def welch(found: Contrast, overestimate: bool = False) -> Test:
-    """Welch's t. To `overestimate` the variance is to take the rest to be as few as the group.
-
-    A side with only a few values other than zero cannot show its own variance: 20 rows without a rare
-    diagnosis would differ beyond doubt from the rest. Student's pooled variance is then used if it is larger.
-    """
-    group, rest = found.group, found.rest
-    rest_count = group.count if overestimate else rest.count
-    own, other = group.variance / group.count, rest.variance / rest_count
-    pooled = (
-        (group.deviance + rest.deviance) / (group.count + rest.count - 2) * (1 / group.count + 1 / rest_count)
-    )
-    variance = np.where(group.is_thin | rest.is_thin, np.maximum(own + other, pooled), own + other)
-    t = found.difference / np.sqrt(variance * found.design_effect)
-    freedom = (own + other) ** 2 / (
-        own**2 / (group.patients - 1) + other**2 / (np.minimum(rest.patients, rest_count) - 1)
-    )
-    freedom = np.where(own + other > 0, freedom, 1)
-    p = 2 * special.stdtr(freedom, -np.abs(t))
-    # Wallace's approximation, for where p underflows.
-    z = np.where(p > 0, -special.ndtri(p / 2), np.sqrt(freedom * np.log1p(t**2 / freedom)))
-    return Test(t, p, np.sign(t) * z)
-
-
-def rank_sum(ranks: Contrast, tie_correct: bool) -> Test:
-    """Wilcoxon's rank-sum test by the normal approximation, from the contrast of `ranked` values."""
-    group, rest = ranks.group, ranks.rest
-    total = group.count + rest.count
-    balance = group.count * rest.count / total
-    deviance = group.deviance + rest.deviance + balance * ranks.difference**2
-    variance = deviance / (total - 1) if tie_correct else total * (total + 1) / 12
-    z = ranks.difference * np.sqrt(balance / (variance * ranks.design_effect))
-    return Test(z, 2 * special.ndtr(-np.abs(z)), z, ranks.standardized_difference)
-
-
 def ranked(values: Any) -> Any:
     """Each column's mid-ranks, less that of zero so that a sparse matrix stays sparse."""
     if not issparse(values):
@@ -210,35 +174,3 @@ def _ranks_from_zero(cells: np.ndarray, unstored_zeros: int) -> np.ndarray:
     rank_of_zero = np.count_nonzero(cells < 0) + (np.count_nonzero(cells == 0) + 1) / 2
     ranks = mid_ranks(cells) - rank_of_zero
     return ranks + np.sign(cells) * unstored_zeros / 2 if unstored_zeros else ranks
-
-
-def independence(table: np.ndarray, design_effect: np.ndarray, exponent: float) -> Test:
-    """Test tables of sides by levels by anything further, with Yates's correction where they are 2 by 2.
-
-    The statistic is divided by the design effect, which is Rao and Scott's first-order correction.
-    """
-    by_level = table.sum(axis=0)
-    expected = table.sum(axis=1, keepdims=True) * by_level / by_level.sum(axis=0)
-    freedom = (by_level > 0).sum(axis=0) - 1
-    table = table + (expected - table).clip(-0.5, 0.5) * (freedom == 1)
-    if exponent == 0:
-        terms = 2 * special.xlogy(table, table / expected)
-    elif exponent == -1:
-        terms = 2 * special.xlogy(expected, expected / table)
-    else:
-        terms = 2 * (table ** (exponent + 1) / expected**exponent - table) / (exponent * (exponent + 1))
-    statistic = np.where(expected > 0, terms, 0).sum(axis=(0, 1)).clip(0) / design_effect
-    statistic = np.where(freedom > 0, statistic, np.nan)
-    p = special.chdtrc(freedom, statistic)
-    return Test(statistic, p, np.where(p > 0, -special.ndtri(p / 2), np.sqrt(statistic - freedom + 1)))
-
-
-def adjusted(p: np.ndarray, method: str) -> np.ndarray:
-    """Bonferroni's or Benjamini and Hochberg's correction. NaN is no test, and does not count."""
-    order = np.argsort(p)[: np.isfinite(p).sum()]
-    scaled = p[order] * len(order)
-    if method == "benjamini-hochberg":
-        scaled = np.minimum.accumulate((scaled / np.arange(1, len(order) + 1))[::-1])[::-1]
-    corrected = np.full(len(p), np.nan)
-    corrected[order] = scaled.clip(max=1)
-    return corrected

@@ -1,1 +1,0 @@
-"""Describes cohorts: table one, and who is left after each step of a selection."""

@@ -1,0 +1,1 @@
+"""The calculations behind comparisons of groups, shared by the routes in memory and in the database."""
