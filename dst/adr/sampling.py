@@ -2,30 +2,39 @@
 
 import logging
 
-from omop_adapter.database import Database, Name
+from omop_adapter.database import Database
 
 log = logging.getLogger(__name__)
 
 FIT_PATIENTS = 500_000
+# A reaction keeps a twentieth as many, and a tenth of that for each drug. Past those 2,500 takers, an
+# estimate's error is mostly bias, which more patients would not lessen.
+REACTION_DIVISOR, TAKER_DIVISOR = 20, 10
 # While a fit holds the records in this process, an embedded database has little to do.
 IDLE_DATABASE_MEGABYTES = 600
 
+_ALL, _SAMPLE = "work.reaction_episode", "work.sampled_episode"
 
-def sample_cases(db: Database, episodes: str, most_patients: int) -> bool:
-    """If a table of episodes has too many patients, make `work.sampled_episode` and return True.
 
-    Each reaction keeps up to the same number of its patients, so a rare one keeps them all. A patient is
-    compared only with themselves, so a random sample of cases costs precision and adds no bias.
+def sample_cases(db: Database, most_patients: int) -> str:
+    """The table of the episodes to fit on: all of them, or those of a sample of each reaction's patients.
+
+    Each reaction keeps up to the same number of patients, and a tenth as many takers of each drug, so a
+    rare reaction or a rare drug keeps them all. Patients are compared only with themselves, so a sample
+    that pays no heed to dates costs precision and adds no bias.
     """
-    table = Name(episodes)
+    most_each = max(most_patients, FIT_PATIENTS) // REACTION_DIVISOR
     # Counting rows is cheaper than counting patients.
-    if (
-        db.count(episodes) <= most_patients
-        or db.scalar("adr/count_patients", episodes=table) <= most_patients
-    ):
-        return False
-    db.materialize("work.case_place", "adr/case_places", episodes=table)
-    cases = db.scalar("adr/cases_per_reaction", most_patients=most_patients)
-    db.materialize("work.sampled_episode", "adr/sampled_episodes", episodes=table, cases=cases)
-    log.warning("Fitting on up to %s patients of each reaction. Raise --fit-patients for more.", f"{cases:,}")
-    return True
+    if db.count(_ALL) <= min(most_patients, most_each):
+        return _ALL
+    (patients,) = db.fetch("adr/count_patients").to_pylist()
+    if patients["in_all"] <= most_patients and patients["of_commonest"] <= most_each:
+        return _ALL
+    db.materialize("work.case_place", "adr/case_places", taker_divisor=TAKER_DIVISOR)
+    cases = min(db.scalar("adr/cases_per_reaction", most_patients=most_patients) or most_each, most_each)
+    db.materialize(_SAMPLE, "adr/sampled_episodes", cases=cases)
+    db.drop("work.case_place")
+    log.warning(
+        "Fitting reactions of over %s patients on a sample. Raise --fit-patients for more.", f"{cases:,}"
+    )
+    return _SAMPLE

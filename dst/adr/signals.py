@@ -28,7 +28,7 @@ COMMON = "Over a tenth of patients have this reaction."
 
 
 def read_knowledge(db: Database, pairs: Pairs) -> Knowledge:
-    leaflet, unordered = db.read("work.leaflet"), db.fetch("adr/unordered")
+    leaflet, unordered = db.read("work.leaflet"), db.read("work.unordered_pair")
     listed, counts = pairs.among(leaflet), np.zeros(len(pairs) + 1)
     counts[pairs.rows_of(unordered)] = unordered["episodes"].to_numpy()
     return Knowledge(
@@ -71,7 +71,7 @@ def stage_signals(
             verdict.probability, log_factor, ~withheld & ~contested, false_discovery_rate
         ),
         "status": np.where(withheld, "withheld", "calibrated" if inference.calibrated else "uncalibrated"),
-        "reason": _reasons(db, findings, pairs, inference),
+        "reason": _reasons(db, pairs, inference),
     }
     db.upload("work.pair", pa.table(rows))
     db.upload("work.rival", rivals)
@@ -116,9 +116,8 @@ def _estimate_columns(pairs: Pairs, inference: Inference, withheld: Flags) -> di
     }
 
 
-def _reasons(db: Database, findings: list[Findings], pairs: Pairs, inference: Inference) -> pa.Array:
-    subjects = db.count("work.subject")
-    common = [each.reaction_id for each in findings if each.patients > COMMON_OUTCOME * subjects]
+def _reasons(db: Database, pairs: Pairs, inference: Inference) -> pa.Array:
+    common = db.fetch("adr/common_reactions", share=COMMON_OUTCOME)["reaction_concept_id"].to_numpy()
     warnings = {
         WITHDRAWAL: inference.window.first_day_off > 0,
         FIRST_DAY_SET_ASIDE: pairs.first_day_log_odds <= TREATMENT,

@@ -8,7 +8,7 @@ WITH totals AS (
 lags AS (
     SELECT s.drug_id, s.explained, e.reaction_concept_id, days_between(s.start_date, e.event_date) AS days
     FROM work.course_start AS s
-    JOIN work.fitted_episode AS e ON e.person_id = s.person_id
+    JOIN work.usable_episode AS e ON e.person_id = s.person_id
     WHERE e.exact AND days_between(s.start_date, e.event_date) BETWEEN -:days AND :soon
 ),
 near AS (

@@ -7,7 +7,7 @@ WITH near AS (
         2 * :days * COUNT(*) FILTER (WHERE e.event_date = d.start_date)
             > :ratio * COUNT(*) FILTER (WHERE e.event_date <> d.start_date) AS peaked
     FROM work.diagnosis_day AS d
-    JOIN work.fitted_episode AS e ON e.person_id = d.person_id
+    JOIN work.usable_episode AS e ON e.person_id = d.person_id
     WHERE e.exact AND ABS(days_between(d.start_date, e.event_date)) <= :days
         AND d.concept_id NOT IN (SELECT concept_id FROM work.reaction)
     GROUP BY d.concept_id, d.repeated, e.reaction_concept_id

@@ -37,10 +37,11 @@ def fit_baselines(
     A risk window runs from a course's first day to `risk_days` after its last. With `matched_windows`, the
     case series is fitted again, as `sccs_matched`, with the onset windows in this run's `adr_signal`.
     """
-    _lay_on_line(db, "work.reaction_episode")
+    everyone, sampled = "work.reaction_episode", sample_cases(db, most_patients)
+    _lay_on_line(db, everyone)
     frames = [_reporting_odds_ratios(db, risk_days), _self_controlled_cohort(db, risk_days)]
-    if sample_cases(db, "work.reaction_episode", most_patients):
-        _lay_on_line(db, "work.sampled_episode")
+    if sampled != everyone:
+        _lay_on_line(db, sampled)
     with db.memory_limited(IDLE_DATABASE_MEGABYTES):
         frames += _case_series(db, run_id, risk_days, matched_windows)
     tables = [pa.Table.from_pandas(frame, _COLUMNS, nthreads=1) for frame in frames if len(frame)]

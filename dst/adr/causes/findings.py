@@ -32,7 +32,6 @@ class Findings:
     """Arrays have one row for each of `drugs`."""
 
     reaction_id: int
-    patients: int
     drugs: Ints
     tallies: Tallies
     """Each drug's tallies under the fit without that drug."""
@@ -113,7 +112,6 @@ def _all_drugs(records: Records, reaction: Reaction, expectation: Expectation) -
     before = np.column_stack([pieces.shapes.grid.box(first, 0) for first in BEFORE_EDGES])
     findings = Findings(
         reaction_id=reaction.concept_id,
-        patients=len(reaction.series.counts),
         drugs=drugs,
         tallies=tallies[informative],
         observed_before=tallies.observed[informative] @ before,

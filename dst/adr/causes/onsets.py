@@ -19,9 +19,10 @@ MOST_DRUG_PAIRS = 2000
 
 def learn_onsets(db: Database, most_patients: int = FIT_PATIENTS) -> None:
     """Make work.onset, learning from the records which indications and pairs of drugs to follow."""
-    db.materialize("work.fitted_episode", "adr/fitted_episodes", ratio=ADMISSION_DAY_RATIO)
-    if sample_cases(db, "work.fitted_episode", most_patients):
-        db.materialize("work.fitted_episode", "adr/copy", rows=Name("work.sampled_episode"))
+    db.materialize("work.usable_episode", "adr/usable_episodes", ratio=ADMISSION_DAY_RATIO)
+    sampled = Name(sample_cases(db, most_patients))
+    db.materialize("work.fitted_episode", "adr/fitted_episodes", sampled=sampled)
+    db.materialize("work.unordered_pair", "adr/unordered", sampled=sampled)
     db.materialize("work.diagnosis_day", "adr/diagnosis_days", visits=OPENING_VISITS)
     db.materialize(
         "work.recoded_disease", "adr/recoded_diseases", days=NEIGHBOURING_DAYS, ratio=VISIT_DAY_RATIO

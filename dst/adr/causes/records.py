@@ -126,6 +126,7 @@ class Records:
 
     def _first_days(self, reaction_id: int) -> tuple[Floats, Flags]:
         rows = self._around["reaction_concept_id"] == reaction_id
+        rows[rows] = np.isin(self._around["drug_id"][rows], self.drug_ids)
         drugs = np.searchsorted(self.drug_ids, self._around["drug_id"][rows])
         log_odds = np.zeros(len(self.drug_ids))
         log_odds[drugs] = self._first_day_log_odds[rows]
