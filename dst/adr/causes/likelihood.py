@@ -8,14 +8,15 @@ Given the number of the patient's episodes, the frailty cancels.
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from dst.adr.causes.overlaps import Overlaps
+from dst.adr.causes.overlaps import Overlaps, Product
 from dst.adr.causes.series import CaseSeries, Term
 from dst.adr.causes.timeline import Cause
-from dst.adr.causes.windows import Floats
+from dst.adr.causes.windows import Floats, Ints
 
 MAX_STEPS = 60
 TOLERANCE = 0.05
@@ -68,8 +69,7 @@ class Design:
     def rates(self, parameters: Floats) -> Rates:
         background, added, scaled = self.split(parameters)
         values = self.values[self.backgrounds :]
-        ratio, _ = self._ratios(scaled, values)
-        at_episodes = (1 + background @ self.values[: self.backgrounds]) * ratio
+        at_episodes = (1 + background @ self.values[: self.backgrounds]) * self._ratio(scaled)
         products = self._shared * background[self._other] * scaled[self._drug]
         per_patient = self.series.days + np.concatenate([background, added + scaled]) @ self.totals
         return Rates(
@@ -91,16 +91,11 @@ class Design:
             len(self.terms),
         )
         of_rate = np.empty((len(parameters), self.series.size))
-        ratio, slopes = self._ratios(scaled, drugs)
+        ratio, slopes = self._ratio(scaled), self._ratio_slopes(scaled)
         np.multiply(others, ratio / rates.at_episodes, out=of_rate[: self.backgrounds])
         np.divide(drugs, rates.at_episodes, out=of_rate[self.backgrounds : count])
         np.multiply(slopes, (1 + background @ others) / rates.at_episodes, out=of_rate[count:])
-        of_total = self.totals[self.term_of_parameter]
-        flat, patients = of_total.reshape(-1), len(rates.per_patient)
-        np.add.at(flat, self._other * patients + self._person, self._shared * scaled[self._drug])
-        np.add.at(
-            flat, (count + self._drug) * patients + self._person, self._shared * background[self._other]
-        )
+        of_total = self._total_slopes(background, scaled)
         of_total /= rates.per_patient
         return Rates(of_rate, of_total)
 
@@ -117,9 +112,19 @@ class Design:
         """The scaled sizes in groups. Terms add within a group, and the groups multiply."""
         return [list(range(len(self.terms) - self.backgrounds))]
 
-    def _ratios(self, scaled: Floats, values: Floats) -> tuple[Floats, Floats]:
-        """The ratio by which the background is scaled where terms have these values, and its slopes."""
-        return 1 + scaled @ values, values
+    def _total_slopes(self, background: Floats, scaled: Floats) -> Floats:
+        """The slopes of each patient's total rate, with a row for each parameter."""
+        slopes = self.totals[self.term_of_parameter]
+        _add_at(slopes, self._other, self._person, self._shared * scaled[self._drug])
+        _add_at(slopes, len(self.terms) + self._drug, self._person, self._shared * background[self._other])
+        return slopes
+
+    def _ratio(self, scaled: Floats) -> Floats:
+        """By episode, the ratio by which the background is scaled."""
+        return 1 + scaled @ self.values[self.backgrounds :]
+
+    def _ratio_slopes(self, scaled: Floats) -> Floats:
+        return self.values[self.backgrounds :]
 
     def _term_sizes(self, parameters: Floats) -> Floats:
         return np.asarray(np.bincount(self.term_of_parameter, parameters, len(self.terms)), float)
@@ -130,34 +135,38 @@ class CompoundDesign(Design):
 
     def __init__(self, series: CaseSeries, terms: Collection[Term]) -> None:
         super().__init__(series, terms)
-        causes = [term.cause for term in self.terms[self.backgrounds :]]
-        self._members = np.array([[each == cause for each in causes] for cause in sorted(set(causes))])
-        self._overlaps = Overlaps(series, self.columns[: self.backgrounds], self.columns[self.backgrounds :])
+        first = self.backgrounds
+        # A cause's terms are next to each other.
+        self._causes = np.cumsum([0, *(a.cause != b.cause for a, b in pairwise(self.terms[first:]))])
+        self._at_episodes = Product(self.values[first:], self._causes, series.size)
+        self._overlaps = Overlaps(series, self.columns[:first], self.columns[first:], self._causes)
 
     def rates(self, parameters: Floats) -> Rates:
-        (background, _, scaled), overlaps = self.split(parameters), self._overlaps
-        rates, (ratio, _) = super().rates(parameters), self._ratios(scaled, overlaps.values)
-        further = (overlaps.days + background @ overlaps.background) * (ratio - 1 - scaled @ overlaps.values)
-        rates.per_patient[overlaps.persons] += overlaps.by_person(further)
+        rates, (background, _, scaled) = super().rates(parameters), self.split(parameters)
+        np.add.at(rates.per_patient, self._overlaps.person, self._overlaps.excess(background, scaled))
         return rates
 
-    def shares(self, parameters: Floats, rates: Rates) -> Rates:
-        (background, _, scaled), overlaps = self.split(parameters), self._overlaps
-        shares, (ratio, slopes) = super().shares(parameters, rates), self._ratios(scaled, overlaps.values)
-        of_background = overlaps.background * (ratio - 1 - scaled @ overlaps.values)
-        of_scaled = (overlaps.days + background @ overlaps.background) * (slopes - overlaps.values)
-        totals = rates.per_patient[overlaps.persons]
-        shares.per_patient[: self.backgrounds, overlaps.persons] += overlaps.by_person(of_background) / totals
-        shares.per_patient[len(self.terms) :, overlaps.persons] += overlaps.by_person(of_scaled) / totals
-        return shares
-
     def factors(self) -> list[list[int]]:
-        return [np.flatnonzero(each).tolist() for each in self._members]
+        return [np.flatnonzero(self._causes == each).tolist() for each in range(self._causes[-1] + 1)]
 
-    def _ratios(self, scaled: Floats, values: Floats) -> tuple[Floats, Floats]:
-        by_cause = 1 + (self._members * scaled) @ values
-        ratio = by_cause.prod(axis=0)
-        return ratio, values * (ratio / by_cause)[self._members.argmax(axis=0)]
+    def _total_slopes(self, background: Floats, scaled: Floats) -> Floats:
+        slopes = super()._total_slopes(background, scaled)
+        for first, each in zip((0, len(self.terms)), self._overlaps.slopes(background, scaled), strict=True):
+            _add_at(slopes, first + each.term, self._overlaps.person[each.place], each.value)
+        return slopes
+
+    def _ratio(self, scaled: Floats) -> Floats:
+        return self._at_episodes.at(scaled)[0]
+
+    def _ratio_slopes(self, scaled: Floats) -> Floats:
+        slopes, entries = np.zeros((len(scaled), self.series.size)), self._at_episodes.entries
+        slopes[entries.term, entries.place] = self._at_episodes.at(scaled)[1]
+        return slopes
+
+
+def _add_at(table: Floats, rows: Ints, columns: Ints, values: Floats) -> None:
+    # NumPy is several times quicker with one index than with two.
+    np.add.at(table.reshape(-1), rows * table.shape[1] + columns, values)
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,8 @@ def settle(search: Search, best: Fit) -> tuple[Fit, dict[Cause, Contest]]:
             best = contest.without
             contests = {each: contests[each] for each in contests if each not in stand_ins}
             continue
+        # Fits are large, and this one is not needed again.
+        contests[cause] = contest._replace(without=None)
         leader = max((each.fit for each in contest.explanations), key=search.score)
         if swaps < MAX_SWAPS and search.score(leader) > search.score(best) + 1:
             best, swaps = leader, swaps + 1
