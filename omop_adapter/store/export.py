@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import shutil
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError
+from omop_adapter.scratch import whole_file
 from omop_adapter.store.matrix import StoredMatrix, read_store
 
 if TYPE_CHECKING:
@@ -36,24 +35,14 @@ def export_store(
         raise InputError(
             f"{path} is a folder that holds no zarr store, so it was left alone. Give another name."
         )
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # An export that fails leaves the earlier file as it was.
-        with TemporaryDirectory(dir=path.parent) as folder:
-            draft = Path(folder) / path.name
-            if suffix == ".parquet":
-                _write_parquet(StoredMatrix.open(db, run_id, per), draft, **selection)
-            elif suffix == ".h5ad":
-                read_store(db, run_id, per=per, **selection).write_h5ad(
-                    draft, compression="gzip", compression_opts=1
-                )
-            else:
-                _write_zarr(read_store(db, run_id, per=per, **selection), draft)
-            if path.is_dir():
-                shutil.rmtree(path)
-            draft.replace(path)
-    except OSError as error:
-        raise InputError(f"{path} could not be written: {error.strerror or error}") from None
+    with whole_file(path) as draft:
+        if suffix == ".parquet":
+            _write_parquet(StoredMatrix.open(db, run_id, per), draft, **selection)
+        elif suffix == ".h5ad":
+            store = read_store(db, run_id, per=per, **selection)
+            store.write_h5ad(draft, compression="gzip", compression_opts=1)
+        else:
+            _write_zarr(read_store(db, run_id, per=per, **selection), draft)
     return path
 
 
