@@ -76,14 +76,19 @@ def merged_spans(spans: Name | exp.Subquery, by: str, gap_days: int) -> exp.Subq
     return subquery("events/merged_spans", spans=spans, concept=Name(by), gap=gap_days)
 
 
-def _place_facts(db: Database, everyone: bool) -> None:
-    recorded = subquery(
+def recorded_facts() -> exp.Subquery:
+    """A query of every clinical fact in one shape. It needs no work table."""
+    return subquery(
         "events/recorded",
-        everyone=everyone,
         our_markers=standard.OUR_MARKERS,
         nlp_type=standard.NLP_TYPE,
         first_local_id=standard.FIRST_LOCAL_ID,
+        longest_supply=LONGEST_SUPPLY_DAYS,
     )
+
+
+def _place_facts(db: Database, everyone: bool) -> None:
+    recorded = subquery("events/in_scope", recorded=recorded_facts(), everyone=everyone)
     db.materialize("work.coding", "events/codes", recorded=recorded)
     db.materialize("work.visit_by_day", "events/visits_by_day", recorded=recorded)
     db.materialize(
@@ -92,5 +97,4 @@ def _place_facts(db: Database, everyone: bool) -> None:
         recorded=recorded,
         billing_types=standard.BILLING_TYPES,
         discharge_dated_types=db.read("work.discharge_dated_type").column(0).to_pylist(),
-        longest_supply=LONGEST_SUPPLY_DAYS,
     )

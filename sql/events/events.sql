@@ -31,12 +31,7 @@ SELECT
     source_id,
     CASE WHEN dated_by_stay THEN stay_start ELSE start_date END AS start_date,
     start_datetime,
-    CASE
-        WHEN dated_by_stay THEN stay_end
-        WHEN end_date >= start_date THEN end_date
-        WHEN days_supply BETWEEN 1 AND :longest_supply THEN start_date + CAST(days_supply - 1 AS INTEGER)
-        ELSE start_date
-    END AS end_date,
+    CASE WHEN dated_by_stay THEN stay_end ELSE last_day END AS end_date,
     domain IN ('drug', 'condition')
         AND (coalesce(stated_end_inferred, FALSE) OR NOT coalesce(end_date >= start_date, FALSE)) AS end_inferred,
     CASE WHEN dated_by_stay THEN 'stay' ELSE coalesce(stated_precision, 'day') END AS precision,

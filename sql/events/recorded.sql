@@ -1,4 +1,5 @@
 -- Every clinical fact in one shape, as recorded, without the observations that Sequela wrote.
+-- `last_day` is its end date if that is usable, else the end of its supply, else its first day.
 WITH facts AS (
     SELECT
         'measurement' AS domain, 'measurement' AS source_table, measurement_id AS source_id, person_id,
@@ -76,10 +77,14 @@ SELECT
     nullif(source_concept_id, 0) AS source_concept_id,
     source_value,
     type_concept_id,
-    coalesce(start_date, CAST(start_datetime AS DATE)) AS start_date,
-    start_datetime, end_date, days_supply, visit_occurrence_id, value_as_number,
+    first_day AS start_date,
+    CASE
+        WHEN end_date >= first_day THEN end_date
+        WHEN days_supply BETWEEN 1 AND :longest_supply THEN first_day + CAST(days_supply - 1 AS INTEGER)
+        ELSE first_day
+    END AS last_day,
+    start_datetime, end_date, visit_occurrence_id, value_as_number,
     nullif(value_as_concept_id, 0) AS value_as_concept_id,
     nullif(operator_concept_id, 0) AS operator_concept_id,
     unit_concept_id, unit_source_value, range_low, range_high
-FROM facts
-WHERE :everyone OR person_id IN (SELECT person_id FROM work.scope)
+FROM (SELECT *, coalesce(start_date, CAST(start_datetime AS DATE)) AS first_day FROM facts) AS dated

@@ -11,7 +11,7 @@ from dst.adr.lookups import read_lookups
 from omop_adapter import standard_concepts
 from omop_adapter.database import Database, subquery
 from omop_adapter.errors import InputError
-from omop_adapter.events.timeline import LONGEST_SUPPLY_DAYS
+from omop_adapter.events.timeline import recorded_facts
 from omop_adapter.runs import published_run
 from omop_adapter.terms.lab_kinds import lab_names
 from omop_adapter.terms.lexicon import known_names
@@ -74,7 +74,7 @@ def read_chart(
     facts = db.fetch(
         "dashboard/patient_facts",
         notes=notes,
-        longest_supply=LONGEST_SUPPLY_DAYS,
+        recorded=recorded_facts(),
         inpatient_visits=standard_concepts.INPATIENT_VISITS,
         outpatient_visits=standard_concepts.OUTPATIENT_VISITS,
         **scope,

@@ -11,9 +11,10 @@ from scipy.stats.contingency import relative_risk
 
 from sequela.server import reading
 from sequela.server.dashboard import downloads
-from sequela.server.dashboard.chart import passages
+from sequela.server.dashboard.chart import Window, passages, read_chart
 from tests.scored_cases import DRUG, REACTION
 from tests.sequela.server.dashboard.support import MARKUP, PAGES, links, walk, words
+from tests.support import add_rows, day
 
 OPINION = {"support": "0.01", "reliability": "0.9", "comment": ""}
 
@@ -186,3 +187,15 @@ def test_disparities_agree_with_pandas_and_scipy(client):
     assert smaller[["ratio", "ratio_lower", "ratio_upper"]].tolist() == pytest.approx(expected)
     for measure in ("reaction", "labs", "notes"):
         assert read_csv(client.get(f"/disparities.csv?measure={measure}"))["with_measure"].sum() > 0
+
+
+def test_the_timeline_ends_a_drug_on_the_day_that_the_model_does(db):
+    columns = "drug_exposure_id person_id drug_exposure_start_date drug_exposure_end_date days_supply"
+    recorded, reversed_dates, unknown = (
+        (1, 1, day(0), day(4), 10),
+        (2, 1, day(0), day(-5), 10),
+        (3, 1, day(0), None, None),
+    )
+    add_rows(db, "cdm.drug_exposure", columns, recorded, reversed_dates, unknown, (4, 2, day(0), None, 10))
+    chart = read_chart(db, 1, Window.of(None, None), 0, 1)
+    assert [fact["end_date"] for fact in chart.facts] == [day(4), day(9), day(0)]
