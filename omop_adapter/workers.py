@@ -7,10 +7,11 @@ import multiprocessing
 import os
 import signal
 import sys
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar, cast
 
@@ -31,11 +32,16 @@ Result = TypeVar("Result")
 _DONE, _FAILED = "done", "failed"
 
 
+def available_cores() -> int:
+    """The cores that this process may run on, which a scheduler or container may have narrowed."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 def available_workers() -> int:
     """Only a fork can hand over open files and large arrays, and it is safe on Linux alone."""
     if sys.platform != "linux" or multiprocessing.current_process().daemon:
         return 1
-    return min(len(os.sched_getaffinity(0)), MAX_WORKERS)
+    return min(available_cores(), MAX_WORKERS)
 
 
 def map_on_cores(
@@ -76,16 +82,27 @@ def share_out(work: Work, tasks: int, workers: int, receive: Emit) -> None:
         for number in range(workers):
             inbox, outbox = forking.Pipe(duplex=False)
             inboxes.append(stack.enter_context(inbox))
-            arguments = work, number, _claimed(next_task, tasks), outbox, inboxes
+            arguments = work, number, _claimed(next_task, tasks), outbox
             worker = forking.Process(target=_serve, args=arguments, daemon=True)
-            worker.start()
+            with _signals_held():
+                worker.start()
+                stack.callback(worker.join)
+                stack.callback(worker.kill)
             outbox.close()
-            stack.callback(worker.join)
-            stack.callback(worker.kill)
         while inboxes:
             for inbox in cast(list[Connection], wait(inboxes)):
                 if not _pass_on(inbox, receive):
                     inboxes.remove(inbox)
+
+
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """A worker forked in this block never hears a request to stop: its parent ends it."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _claimed(next_task: Any, tasks: int) -> Iterator[int]:
@@ -97,23 +114,24 @@ def _claimed(next_task: Any, tasks: int) -> Iterator[int]:
         yield task
 
 
-def _serve(
-    work: Work, number: int, tasks: Iterator[int], outbox: Connection, inboxes: list[Connection]
-) -> None:
-    # With these closed, a worker whose parent is killed fails at its next message and ends.
-    for inbox in inboxes:
-        inbox.close()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _serve(work: Work, number: int, tasks: Iterator[int], outbox: Connection) -> None:
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     # Collecting the parent's objects could close its connection, and scanning them takes long.
     gc.freeze()
     gc.set_threshold(100_000)
     try:
         work(number, tasks, lambda kind, result: outbox.send((kind, result)))
         outbox.send((_DONE, None))
-    except BrokenPipeError:
-        return
     except Exception as error:
-        outbox.send((_FAILED, error))
+        # Left to multiprocessing, an error that cannot be sent would be printed, with whatever it quotes.
+        with suppress(Exception):
+            outbox.send((_FAILED, error))
+
+
+def _end_with_parent() -> None:
+    # A worker shares its parent's socket, and would keep a killed command's transaction open.
+    cast(multiprocessing.Process, multiprocessing.parent_process()).join()
+    os._exit(1)
 
 
 def _pass_on(inbox: Connection, receive: Emit) -> bool:

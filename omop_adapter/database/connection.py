@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import sqlalchemy as sa
 from cachetools import LRUCache
 from sqlglot import exp
 
@@ -17,7 +16,8 @@ from omop_adapter.database import definitions, queries
 from omop_adapter.database.engines import engine_for
 from omop_adapter.database.engines.base import BatchFunction
 from omop_adapter.database.queries import Query
-from omop_adapter.errors import DatabaseError, InputError
+from omop_adapter.database.session import Session
+from omop_adapter.errors import DatabaseError
 from omop_adapter.ids import stable_id
 from omop_adapter.schema.cdm import CDM_TABLES, VOCABULARY_TABLES
 
@@ -31,7 +31,7 @@ Wrap = Callable[[Any, str], Any]
 _TRANSLATIONS_KEPT = 1024
 
 
-class Database:
+class Database(Session):
     """A CDM and its results. Queries name tables as `cdm.x`, `results.x` or, for temporary ones, `work.x`."""
 
     def __init__(
@@ -41,130 +41,25 @@ class Database:
         results_schema: str = "results",
         vocabulary_schema: str | None = None,
     ) -> None:
+        super().__init__(engine_for(target, results_schema), results_schema)
         self._target = target
-        self.engine = engine_for(target, results_schema)
         self.cdm_schema = cdm_schema
-        self.results_schema = results_schema
         self.vocabulary_schema = vocabulary_schema or cdm_schema
         self.owns_cdm = False
         # A writer of a few rows at a time leaves the statistics of stored tables to the engine.
         self.writes_little = False
-        # Another thread may set this, to make the next statement fail.
-        self.is_interrupted = False
-        self._connection: sa.Connection | None = None
         self._catalogs: dict[str, Catalog] = {}
         self._translations: LRUCache[Hashable, list[str]] = LRUCache(_TRANSLATIONS_KEPT)
-        self._stays_connected = False
-        self._has_committed = False
-        self._file_catalog: str | None = None
 
     def twin(self) -> Database:
-        """The same CDM and results, for another thread."""
+        """The same CDM and results, for one of a server's threads."""
         other = Database(self._target, self.cdm_schema, self.results_schema, self.vocabulary_schema)
-        other.owns_cdm = self.owns_cdm
+        other.owns_cdm, other._is_command = self.owns_cdm, False
         return other
-
-    def __str__(self) -> str:
-        return str(self.engine)
 
     @property
     def dialect(self) -> str:
         return self.engine.dialect
-
-    @contextmanager
-    def connected(self) -> Iterator[None]:
-        """Keep one connection, and its work tables, for all the transactions in the block.
-
-        It opens with the first of them, and again after it was lost.
-        """
-        self._stays_connected = True
-        try:
-            yield
-        finally:
-            self._stays_connected = False
-            self._disconnect()
-
-    @contextmanager
-    def transaction(
-        self, read_only: bool = False, create: bool = True, exclusive: bool = True
-    ) -> Iterator[None]:
-        """Connect for the block, and commit at its end. Between blocks a DuckDB file is free for others.
-
-        A missing file is made only with `create`, and is removed again if nothing is committed.
-        A writer that is not `exclusive` runs beside the one that is, so it must keep to rows of its own.
-        """
-        new_file = self.engine.missing_file()
-        if new_file and (read_only or not create):
-            raise InputError(f"There is no database at {self}. Load some files first, or give another --db.")
-        self._has_committed = False
-        try:
-            with self._explained(f"use {self}"):
-                # Within a process, DuckDB wants every connection to a file to have the same rights.
-                connection = self._connection or self._connect(read_only and not self._stays_connected)
-                with self._locked() if exclusive and not read_only else nullcontext():
-                    connection.begin()
-                    yield
-                    connection.commit()
-                    self._has_committed = True
-        except BaseException:
-            self._roll_back()
-            raise
-        finally:
-            if not self._stays_connected:
-                self._disconnect()
-            if new_file and not self._has_committed:
-                self._disconnect()
-                new_file.unlink(missing_ok=True)
-
-    def commit(self) -> None:
-        """Keep the work so far and go on in a new transaction. Work tables and the writer's lock stay."""
-        assert self._connection is not None
-        self._connection.commit()
-        self._has_committed = True
-        self._connection.begin()
-
-    def undo(self) -> None:
-        """Drop the work since the last commit, which must have left the layout alone, and go on."""
-        assert self._connection is not None
-        self._connection.rollback()
-        self._connection.begin()
-
-    def _connect(self, read_only: bool) -> sa.Connection:
-        self._connection = self.engine.create(read_only).connect()
-        self.engine.prepare(self.driver)
-        self._file_catalog = self.engine.catalog_name(self.driver)
-        return self._connection
-
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        driver = self.driver
-        self.engine.lock(driver, stable_id(self.results_schema))
-        try:
-            yield
-        finally:
-            self.engine.unlock(driver)
-
-    def _roll_back(self) -> None:
-        self.forget_catalog()
-        try:
-            if self._connection is not None:
-                self._connection.rollback()
-                self.engine.ping(self._connection)
-        except (self.engine.driver_errors(), sa.exc.SQLAlchemyError):
-            self._disconnect()
-
-    def _disconnect(self) -> None:
-        connection, self._connection = self._connection, None
-        self.forget_catalog()
-        if connection is not None:
-            # Unlike `close`, this asks nothing of a server that may be gone.
-            connection.invalidate()
-
-    @property
-    def driver(self) -> Any:
-        """The driver's own connection, for an engine's bulk routes."""
-        assert self._connection is not None, "queries need an open transaction"
-        return self._connection.connection.driver_connection
 
     def memory_limited(self, megabytes: int) -> AbstractContextManager[None]:
         """Within the block, an engine in this process spills to disk rather than use more."""
@@ -176,7 +71,7 @@ class Database:
 
     def fetch(self, query: Query, /, **parameters: Any) -> pa.Table:
         """The query's rows. Integers come as int64; sums come as floats unless cast to BIGINT."""
-        with self._explained(query):
+        with self._explained(_running(query)):
             rows = self.engine.answer(self.driver, query, parameters) if isinstance(query, str) else None
             return self.engine.fetch(self.driver, self.sql(query, **parameters)) if rows is None else rows
 
@@ -184,7 +79,7 @@ class Database:
         self, query: Query, /, batch_rows: int = 100_000, **parameters: Any
     ) -> Iterator[pa.RecordBatch]:
         """The query's rows in batches. Other queries may run between batches."""
-        with self._explained(query):
+        with self._explained(_running(query)):
             yield from self.engine.stream(self.driver, self.sql(query, **parameters), batch_rows)
 
     def scalar(self, query: Query, /, **parameters: Any) -> Any:
@@ -209,7 +104,7 @@ class Database:
     ) -> None:
         """Make or replace a work table by running a function on a distributed engine's executors."""
         self.drop(table)
-        with self._explained(query):
+        with self._explained(_running(query)):
             sql = self.sql(query, **parameters)
             self.engine.map_batches(self.driver, self.physical_name(table), function, columns, sql)
 
@@ -247,7 +142,8 @@ class Database:
     def analyze(self, table: str) -> None:
         """Tell the planner what a table now holds."""
         if table.startswith("work.") or not self.writes_little:
-            self.engine.analyze(self.driver, self.physical_name(table))
+            with self._explained(f"analyze {table}"):
+                self.engine.analyze(self.driver, self.physical_name(table))
 
     def index(self, table: str, columns: Sequence[str]) -> None:
         """Make finding a few rows by these columns quick."""
@@ -313,8 +209,9 @@ class Database:
             found = [self._translate(wrap(tree, table) if wrap else tree) for tree in trees]
             if key:
                 self._translations[key] = found
-        for statement in found:
-            log.debug("%s", statement)
+        if log.isEnabledFor(logging.DEBUG):
+            for statement in found:
+                log.debug("%s", queries.without_values(statement, self.dialect))
         return found
 
     def _translate(self, tree: Any) -> str:
@@ -325,22 +222,13 @@ class Database:
         return self.engine.render(tree)
 
     def _run(self, query: Query, statements: Sequence[str]) -> None:
-        with self._explained(query):
+        with self._explained(_running(query)):
             for statement in statements:
                 self.driver.execute(statement)
 
-    @contextmanager
-    def _explained(self, doing: Query) -> Iterator[None]:
-        if self.is_interrupted:
-            raise DatabaseError("The work was interrupted.")
-        try:
-            yield
-        except (self.engine.driver_errors(), sa.exc.DBAPIError) as error:
-            what = (
-                "run a statement" if not isinstance(doing, str) else doing if " " in doing else f"run {doing}"
-            )
-            cause = self.engine.explain(getattr(error, "orig", error))
-            raise DatabaseError(f"Could not {what}: {cause}") from None
+
+def _running(query: Query) -> str:
+    return f"run {query}" if isinstance(query, str) else "run a statement"
 
 
 def _logical(table: str) -> exp.Table:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from datetime import date
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -85,8 +86,9 @@ def _fill(placeholder: exp.Placeholder, value: Any) -> None:
     elif isinstance(value, Name):
         placeholder.replace(exp.column(value.text))
     elif isinstance(parent, exp.In) and placeholder.arg_key == "field":
-        listed = parent.this.isin(*map(_literal, value)) if len(value) else exp.false()
-        parent.replace(listed)
+        # The left side is moved, not copied, as it may hold parameters that are yet to be filled.
+        listed = exp.In(this=parent.this, expressions=list(map(_literal, value)))
+        parent.replace(listed if len(value) else exp.false())
     else:
         placeholder.replace(_literal(value))
 
@@ -99,7 +101,20 @@ def _literal(value: Any) -> Any:
     if isinstance(value, float):
         # A bare 0.1 is a decimal, whose arithmetic differs between engines.
         return exp.cast(exp.Literal.string(repr(value)), "double")
+    if type(value) is date:
+        # sqlglot writes year 1 without its zeros, which PostgreSQL reads as 2001.
+        return exp.cast(exp.Literal.string(value.isoformat()), "date")
     return exp.convert(value)
+
+
+def without_values(statement: str, dialect: str) -> str:
+    """A statement with `?` for each text and number, any of which could be a patient's."""
+    pieces, position = [], 0
+    for token in sqlglot.tokenize(statement, dialect):
+        if token.token_type in (sqlglot.TokenType.STRING, sqlglot.TokenType.NUMBER):
+            pieces.append(statement[position : token.start])
+            position = token.end + 1
+    return "?".join([*pieces, statement[position:]])
 
 
 def resolve_tables(tree: Any, resolve: Callable[[str, str, bool], Any]) -> Any:

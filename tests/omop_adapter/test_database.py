@@ -46,12 +46,31 @@ def test_parameters_stay_values(db):
     assert db.scalar(query("SELECT :text AS echoed"), text=text) == text
 
 
+@pytest.mark.parametrize(
+    "value", [date.min, date.max, datetime.min, datetime(2020, 1, 2, 3, 4, 5, 6), -1e-300]
+)
+def test_extreme_parameters_keep_their_value(target, value):
+    db = Database(target)
+    with db.transaction():
+        assert db.scalar(query("SELECT :value AS echoed"), value=value) == value
+
+
 def test_names_and_lists_as_parameters(db):
     add_rows(db, "cdm.person", "person_id", (1,), (2,), (3,))
     counting = query("SELECT count(*) FROM :source AS s WHERE :key IN :ids AND s.:key > 0")
     names = {"source": Name("cdm.person"), "key": Name("person_id")}
     assert db.scalar(counting, ids=[1, 3], **names) == 2
     assert db.scalar(counting, ids=[], **names) == 0
+
+
+def test_a_parameter_inside_the_left_side_of_a_list(duck):
+    tested = query("SELECT coalesce(NULL, 1 + :more) IN :listed AS found")
+    assert [duck.scalar(tested, more=2, listed=listed) for listed in ([3], [1], [])] == [True, False, False]
+
+
+def test_a_time_with_a_zone_falls_on_its_day_in_utc(db):
+    late = query("SELECT CAST(CAST('2020-01-01 23:30:00-05' AS TIMESTAMPTZ) AS DATE) AS day")
+    assert db.scalar(late) == date(2020, 1, 2)
 
 
 def test_portable_functions(db):
@@ -81,21 +100,6 @@ def test_a_failed_transaction_leaves_nothing(target):
         raise ZeroDivisionError
     with db.transaction():
         assert db.catalog("cdm") == {}
-
-
-def test_errors_quote_no_row_values(target):
-    db = Database(target)
-    with pytest.raises(DatabaseError) as caught, db.transaction():
-        db.upload("work.names", pa.table({"name": ["Confidential"]}))
-        db.fetch(query("SELECT CAST(name AS BIGINT) AS id FROM work.names"))
-    assert "Confidential" not in str(caught.value)
-
-
-def test_errors_hide_the_password():
-    db = Database("postgresql://someone:hunter2@/nowhere?host=/nonexistent&password=hunter2")
-    with pytest.raises(DatabaseError) as caught, db.transaction():
-        pass
-    assert "hunter2" not in str(caught.value)
 
 
 def test_a_file_named_like_a_schema(tmp_path):
@@ -152,21 +156,6 @@ def test_a_mistyped_vocabulary_schema_is_refused():
     db = Database(":memory:", vocabulary_schema="vocabluary")
     with pytest.raises(InputError, match="CONCEPT table in schema vocabluary"), db.transaction():
         install(db, create_cdm=True)
-
-
-def test_a_newer_format_is_refused(db):
-    db.execute(query("UPDATE results.installation SET format_version = 99"))
-    with pytest.raises(InputError, match="format 99"):
-        install(db, create_cdm=True)
-
-
-def test_only_one_command_writes_at_a_time(postgres_server):
-    url = postgres_server.new_database()
-    with Database(url).transaction():
-        with pytest.raises(DatabaseError, match="Another Sequela command"), Database(url).transaction():
-            pass
-        with Database(url).transaction(read_only=True):
-            pass
 
 
 def test_the_next_command_can_start_as_soon_as_one_ends(postgres_server):

@@ -1,4 +1,7 @@
 import os
+import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -26,6 +29,36 @@ def test_an_error_reaches_the_caller():
 
     with pytest.raises(InputError, match="as it was raised"):
         workers.map_on_cores(refuse, range(5))
+
+
+BUSY_WORKERS = """
+import time
+from omop_adapter.workers import share_out
+
+def work(number, tasks, emit):
+    emit("started", number)
+    time.sleep(60)
+
+try:
+    share_out(work, 3, 3, lambda *_: print(flush=True))
+except KeyboardInterrupt:
+    pass
+"""
+
+
+@pytest.mark.parametrize(("send", "sent"), [(os.kill, signal.SIGKILL), (os.killpg, signal.SIGINT)])
+def test_busy_workers_end_quietly_with_their_parent(send, sent):
+    with subprocess.Popen(
+        [sys.executable, "-c", BUSY_WORKERS],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as parent:
+        assert parent.stdout.read(3) == b"\n\n\n"
+        send(parent.pid, sent)
+        # The pipe closes only when the last worker has ended.
+        assert parent.communicate(timeout=20)[0] == b""
 
 
 def test_a_death_is_no_missing_result():

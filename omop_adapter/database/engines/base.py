@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from pathlib import Path
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, ClassVar
 
 import pyarrow as pa
@@ -27,6 +26,10 @@ PORTABLE_FUNCTIONS = {
     "local_concept_id": f"{LOCAL_CONCEPT_BASE} + stable_id(a || '|' || b) % {LOCAL_CONCEPT_SPAN}",
 }
 
+# Long enough for the database to notice that a writer was killed.
+LOCK_WAIT_SECONDS = 3
+WRITER_BUSY = "Another Sequela command is writing these results. Wait for it to finish."
+
 BatchFunction = Callable[[pa.RecordBatch], pa.Table]
 
 
@@ -44,12 +47,14 @@ class Engine(ABC):
 
     def __str__(self) -> str:
         """The target, without a password."""
-        url = self.url
-        return str(url.database) if self.dialect == "duckdb" else url.set(query={}).render_as_string()
+        return self.url.set(query={}).render_as_string()
 
-    def missing_file(self) -> Path | None:
-        """The file that connecting would create, if any."""
-        return None
+    def is_missing(self) -> bool:
+        """Whether connecting would create a file."""
+        return False
+
+    def remove_if_empty(self) -> None:  # noqa: B027 (only a file is made by connecting)
+        """Take back a database that was created in vain."""
 
     @abstractmethod
     def create(self, read_only: bool) -> sa.Engine: ...
@@ -61,6 +66,10 @@ class Engine(ABC):
     def explain(self, error: Exception) -> str:
         """The driver's message, without the row values that it may quote."""
 
+    def is_ctrl_c(self, error: Exception) -> bool:
+        """Whether the driver raised this in place of KeyboardInterrupt. It then has `interrupt()`."""
+        return False
+
     @abstractmethod
     def prepare(self, driver: Any) -> None:
         """Give a new connection its settings."""
@@ -69,6 +78,15 @@ class Engine(ABC):
         """Fail if the connection is lost, which a rollback need not reveal."""
         connection.exec_driver_sql("SELECT 1")
         connection.rollback()
+
+    @contextmanager
+    def turn_to_write(self, driver: Any, key: int, is_command: bool) -> Iterator[None]:
+        """Be the only writer for the block, or raise `WriterBusy`."""
+        self.lock(driver, key)
+        try:
+            yield
+        finally:
+            self.unlock(driver)
 
     def lock(self, driver: Any, key: int) -> None:  # noqa: B027 (a file's lock may do)
         """Become the only writer, until `unlock`. No transaction is open."""

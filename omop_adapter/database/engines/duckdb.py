@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -14,12 +15,22 @@ import pyarrow as pa
 import sqlalchemy as sa
 from sqlglot import exp
 
-from omop_adapter.database.engines.base import PORTABLE_FUNCTIONS, Engine, plain_types
-from omop_adapter.errors import InputError
+from omop_adapter.database.engines.base import (
+    LOCK_WAIT_SECONDS,
+    PORTABLE_FUNCTIONS,
+    WRITER_BUSY,
+    Engine,
+    plain_types,
+)
+from omop_adapter.errors import InputError, WriterBusy
 from omop_adapter.ids import HEX_DIGITS
+from omop_adapter.workers import available_cores
 
 MEMORY_VARIABLE = "SEQUELA_DUCKDB_MB"
 
+# Every database file starts with three headers of 4 KiB.
+_HEADER_BYTES = 3 * 4096
+_LOCK_REFUSED = "Could not set lock"
 _FILE_IN_USE = (
     "another process{pid} has the file open. If that is `sequela serve`, use its dashboard or API, give "
     "`sequela token` its address as --server, or stop it first. PostgreSQL lets several work at once."
@@ -34,14 +45,36 @@ class DuckDB(Engine):
         "stable_id": f"CAST('0x' || SUBSTRING(MD5(a), 1, {HEX_DIGITS}) AS BIGINT)",
     }
     _spool_numbers = count()
+    _writers_locks: ClassVar[dict[tuple[Path, int], threading.Lock]] = {}
     # Each thread needs buffers of its own, which cannot spill.
     _megabytes_per_thread = 250
     # Left alone, DuckDB keeps all that it touches until memory is 80% full. Beyond this it spills to disk.
     _megabytes = 2000
 
-    def missing_file(self) -> Path | None:
-        file = self.url.database
-        return Path(file) if file and file != ":memory:" and not Path(file).exists() else None
+    def __str__(self) -> str:
+        return self.url.database or ":memory:"
+
+    @property
+    def _file(self) -> Path | None:
+        return None if str(self) == ":memory:" else Path(str(self))
+
+    def is_missing(self) -> bool:
+        return self._file is not None and not self._file.exists()
+
+    def remove_if_empty(self) -> None:
+        import duckdb
+
+        # Another command may have found the file missing too, so it goes only while we hold its lock.
+        file = Path(str(self))
+        with suppress(OSError):
+            try:
+                with duckdb.connect(file) as driver:
+                    if not driver.execute("FROM duckdb_tables() LIMIT 1").fetchall():
+                        file.unlink()
+            except duckdb.Error as error:
+                # A full disk leaves a stub that could never be opened.
+                if _LOCK_REFUSED not in str(error) and file.stat().st_size < _HEADER_BYTES:
+                    file.unlink()
 
     def create(self, read_only: bool) -> sa.Engine:
         # Hospitals block downloads, and no query here needs an extension that is not built in.
@@ -58,18 +91,40 @@ class DuckDB(Engine):
         import duckdb
 
         message = str(error).split("\n\nLINE")[0]
-        if "Could not set lock" in message:
+        if _LOCK_REFUSED in message:
             holder = re.search(r" \(PID \d+\)", message)
             return _FILE_IN_USE.format(pid=holder[0] if holder else "")
         if isinstance(error, duckdb.OutOfMemoryException):
             return f"DuckDB ran out of memory or of disk to spill to. Set {MEMORY_VARIABLE}=8000, or more."
-        if isinstance(error, duckdb.DataError | duckdb.IntegrityError):
+        # A commit that breaks a key quotes the row too.
+        quotes_rows = duckdb.DataError | duckdb.IntegrityError | duckdb.InvalidInputException
+        if isinstance(error, quotes_rows) or "constraint" in message.lower():
             return f"a value does not fit its column or key ({type(error).__name__})"
-        return message
+        return message.splitlines()[0]
+
+    def is_ctrl_c(self, error: Exception) -> bool:
+        # The second is how one that came while DuckDB was reading Arrow batches is passed on.
+        return (isinstance(error, RuntimeError) and str(error) == "Query interrupted") or (
+            isinstance(error, self.driver_errors()) and "KeyboardInterrupt" in str(error)
+        )
 
     def prepare(self, driver: Any) -> None:
-        driver.execute("SET enable_progress_bar = false")
+        # A site's times with a zone must fall on the same day on every machine and engine.
+        driver.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
         self._limit_memory(driver, self._megabytes)
+
+    @contextmanager
+    def turn_to_write(self, driver: Any, key: int, is_command: bool) -> Iterator[None]:
+        # The file's lock keeps other processes out, but not this one's other threads.
+        lock = threading.Lock()
+        if self._file:
+            lock = self._writers_locks.setdefault((self._file.resolve(), key), lock)
+        if not lock.acquire(timeout=LOCK_WAIT_SECONDS):
+            raise WriterBusy(WRITER_BUSY)
+        try:
+            yield
+        finally:
+            lock.release()
 
     def catalog_name(self, driver: Any) -> str | None:
         # The catalog is named after the file, so `cdm.person` alone is ambiguous in cdm.duckdb.
@@ -91,7 +146,7 @@ class DuckDB(Engine):
         if not chosen.isdecimal():
             raise InputError(f"{MEMORY_VARIABLE} must be a whole number of megabytes, not {chosen!r}.")
         self._megabytes = megabytes
-        threads = min(os.cpu_count() or 1, max(int(chosen) // self._megabytes_per_thread, 2))
+        threads = min(available_cores(), max(int(chosen) // self._megabytes_per_thread, 2))
         driver.execute(f"SET threads = {threads}; SET memory_limit = '{chosen}MB'")
 
     def prepare_view(self, view: exp.Create) -> None:

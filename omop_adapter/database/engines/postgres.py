@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import count
 from typing import Any, ClassVar
 
@@ -13,9 +13,15 @@ import pyarrow as pa
 import sqlalchemy as sa
 from pyarrow import csv
 
-from omop_adapter.database.engines.base import PORTABLE_FUNCTIONS, Engine
+from omop_adapter.database.engines.base import LOCK_WAIT_SECONDS, PORTABLE_FUNCTIONS, WRITER_BUSY, Engine
 from omop_adapter.errors import WriterBusy
 from omop_adapter.ids import HEX_DIGITS
+
+# Without this a killed command's statement runs on, and keeps the writer's turn. The setting is unknown
+# before version 14, and some platforms and hosts refuse it.
+_WATCH_FOR_DEAD_CLIENT = """DO $$ BEGIN
+    PERFORM set_config('client_connection_check_interval', '1s', false);
+EXCEPTION WHEN OTHERS THEN NULL; END $$"""
 
 
 class PostgreSQL(Engine):
@@ -32,6 +38,13 @@ class PostgreSQL(Engine):
         "DateStyle": "ISO",
         "TimeZone": "UTC",
         "standard_conforming_strings": "on",
+        # Below 1, floats lose digits on their way out.
+        "extra_float_digits": "1",
+        # Cursors are read to their end.
+        "cursor_tuple_fraction": "1",
+        # A client that vanished from the network would keep the writer's turn for two hours.
+        "tcp_keepalives_idle": "30",
+        "tcp_keepalives_interval": "10",
     }
     _arrow_types: ClassVar = {
         16: pa.bool_(),
@@ -48,8 +61,8 @@ class PostgreSQL(Engine):
     _copy_rows = 100_000
     # Left alone, a server that vanished from the network is missed only after minutes, or hours.
     _patience: ClassVar = {"connect_timeout": "10", "keepalives_idle": "30", "keepalives_interval": "10"}
-    # Long enough for a server to finish a batch of notifications.
-    _lock_wait = "3s"
+    # Long enough for a server to publish a refit.
+    _server_wait_seconds = 600
 
     def create(self, read_only: bool) -> sa.Engine:
         url = self.url.set(drivername="postgresql+psycopg", query=self._patience | dict(self.url.query))
@@ -66,8 +79,9 @@ class PostgreSQL(Engine):
     def explain(self, error: Any) -> str:
         import psycopg
 
-        if isinstance(error, psycopg.DataError):
-            return f"a value does not fit its column or operation ({type(error).__name__})"
+        # Class P0 is what a site's own triggers and functions raise, in words that may quote a row.
+        if isinstance(error, psycopg.DataError) or (error.sqlstate or "").startswith("P0"):
+            return f"a value does not fit its column, operation or trigger ({type(error).__name__})"
         return str(error.diag.message_primary or error).splitlines()[0]
 
     def prepare(self, driver: Any) -> None:
@@ -78,16 +92,28 @@ class PostgreSQL(Engine):
             "WHERE current_setting('synchronous_commit') = 'off'"
         )
         driver.commit()
+        # A site may have withdrawn the right to use PL/pgSQL.
+        with suppress(self.driver_errors()), driver.transaction():
+            driver.execute(_WATCH_FOR_DEAD_CLIENT)
 
-    def lock(self, driver: Any, key: int) -> None:
+    @contextmanager
+    def turn_to_write(self, driver: Any, key: int, is_command: bool) -> Iterator[None]:
+        try:
+            if is_command:
+                # Only commands take this lock, so whoever then still holds the other is a server.
+                self.lock(driver, -key)
+            self.lock(driver, key, self._server_wait_seconds if is_command else LOCK_WAIT_SECONDS)
+            yield
+        finally:
+            self.unlock(driver)
+
+    def lock(self, driver: Any, key: int, seconds: int = LOCK_WAIT_SECONDS) -> None:
         import psycopg
 
         try:
-            driver.execute(f"SET LOCAL lock_timeout = '{self._lock_wait}'; SELECT pg_advisory_lock({key})")
+            driver.execute(f"SET LOCAL lock_timeout = '{seconds}s'; SELECT pg_advisory_lock({key})")
         except psycopg.errors.LockNotAvailable:
-            raise WriterBusy(
-                "Another Sequela command is writing these results. Wait for it to finish."
-            ) from None
+            raise WriterBusy(WRITER_BUSY) from None
         finally:
             # The lock outlives this transaction, whose snapshot is older than the last writer's commit.
             with suppress(psycopg.Error):
