@@ -8,6 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+import pyarrow as pa
+
 from omop_adapter.database import Database, Name
 from omop_adapter.installation import install
 
@@ -34,7 +36,7 @@ def empty_extract() -> Iterator[Database]:
     """Every table, without rows. What is committed to it lasts for the block."""
     extract = Database(":memory:")
     with extract.connected(), extract.transaction():
-        install(extract, create_cdm=True, comments=False)
+        install(extract, create_cdm=True)
         extract.commit()
         yield extract
 
@@ -50,10 +52,17 @@ def holding(extract: Database, db: Database, persons: Sequence[int]) -> Iterator
 
 
 def copy_patients(source: Database, target: Database, tables: Iterable[str], persons: Sequence[int]) -> None:
+    _choose(source, persons)
     for table in tables:
-        target.append(table, source.fetch("live/rows_of_persons", table=Name(table), persons=persons))
+        target.append(table, source.fetch("live/rows_of_persons", table=Name(table)))
 
 
 def remove_patients(db: Database, tables: Iterable[str], persons: Sequence[int]) -> None:
+    _choose(db, persons)
     for table in tables:
-        db.execute("live/forget_persons", table=Name(table), persons=persons)
+        db.execute("live/forget_persons", table=Name(table))
+
+
+def _choose(db: Database, persons: Sequence[int]) -> None:
+    """A table, since a list of thousands would be translated and parsed anew for each statement."""
+    db.upload("work.chosen_person", pa.table({"person_id": pa.array(persons, pa.int64())}))

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import pyarrow as pa
 
@@ -15,25 +17,48 @@ from omop_adapter.schema.cdm import CDM_TABLES
 log = logging.getLogger(__name__)
 
 # Raise this when a result table, column or view is added or changed.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+
+SITES_OWN_CDM = "This CDM is a site's own, which Sequela did not create, and is never written to by a load."
 
 
-def install(db: Database, create_cdm: bool, comments: bool = True) -> None:
-    """Make the database ready for a command that writes. With `create_cdm`, a missing CDM is created."""
-    is_new = not is_installed(db)
-    if is_new or recognise(db) < FORMAT_VERSION:
-        if is_new:
-            _create(db, create_cdm)
-        else:
-            _migrate(db)
-        if comments:
+@contextmanager
+def writing(db: Database, create_cdm: bool = False, exclusive: bool = True) -> Iterator[Database]:
+    """A command's transaction, on a results schema that was made or brought up to date if need be."""
+    with db.transaction(create=create_cdm, exclusive=exclusive):
+        if install(db, create_cdm):
             layout.describe(db)
+        yield db
+
+
+@contextmanager
+def reading(db: Database) -> Iterator[Database]:
+    """One snapshot of the results. An older format is brought up to date first."""
+    with db.transaction(read_only=True):
+        if recognise(db) == FORMAT_VERSION:
+            yield db
+            return
+    with writing(db):
+        pass
+    with reading(db):
+        yield db
+
+
+def install(db: Database, create_cdm: bool) -> bool:
+    """Make the tables and views that are missing, and say if any were. `create_cdm` allows a new CDM."""
+    is_new = not is_installed(db)
+    is_old = not is_new and recognise(db) < FORMAT_VERSION
+    if is_new:
+        _create(db, create_cdm)
+    elif is_old:
+        _migrate(db)
     if db.vocabulary_schema != db.cdm_schema and "concept" not in db.catalog(db.vocabulary_schema):
         raise InputError(
             f"{db} has no readable CONCEPT table in schema {db.vocabulary_schema}. Check --vocabulary-schema."
         )
     if not db.owns_cdm:
         _warn_of_hidden_tables(db)
+    return is_new or is_old
 
 
 def _create(db: Database, create_cdm: bool) -> None:
@@ -66,7 +91,8 @@ def _migrate(db: Database) -> None:
 
 
 def is_installed(db: Database) -> bool:
-    return "installation" in db.catalog(db.results_schema)
+    _, columns = db.catalog(db.results_schema).get("installation", ("", {}))
+    return "format_version" in columns
 
 
 def recognise(db: Database) -> int:
@@ -94,6 +120,14 @@ def require_cdm(db: Database) -> None:
     others = db.fetch("catalog/schemas_with_person").column(0).to_pylist()
     advice = f"Try --cdm-schema {' or '.join(others)}." if others else "Give files to load, or another --db."
     raise InputError(f"{db} has no PERSON table in schema {db.cdm_schema}. {advice}")
+
+
+def require_own_cdm(db: Database) -> None:
+    if not db.owns_cdm:
+        raise InputError(
+            f"Schema {db.cdm_schema}: {SITES_OWN_CDM} Give no input to work on it in place, or load into "
+            "another --db."
+        )
 
 
 def hidden_tables(db: Database, schema: str) -> list[str]:

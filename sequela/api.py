@@ -4,28 +4,31 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from omop_adapter.cohorts import Cohort
 from omop_adapter.database import Database
-from omop_adapter.errors import InputError, TooLittleData
+from omop_adapter.errors import InputError, SequelaError, TooLittleData
 from omop_adapter.files.sources import StrPath
-from omop_adapter.installation import FORMAT_VERSION, install, recognise
-from omop_adapter.runs import MAIN, RunLog, require_published
+from omop_adapter.installation import reading, writing
+from omop_adapter.runs import MAIN, require_published
+from omop_adapter.scratch import whole_file
 from sequela.arguments import (
     Paths,
-    existing_paths,
+    chosen_medcat,
+    input_paths,
     lasting_paths,
     name_for,
     reaction_settings,
     recorded_cohort,
+    store_settings,
 )
-from sequela.outputs import DEFAULT_OUT, make_folder
-from sequela.pipeline import Pipeline
+from sequela.outputs import DEFAULT_OUT, MIN_CELL_COUNT, make_folder
+from sequela.pipeline import running
 from sequela.summary import Readiness, Summary
 
 if TYPE_CHECKING:
@@ -87,25 +90,21 @@ class Connection:
         """
         from omop_adapter.store import StoreSettings
 
-        files, term_files = existing_paths(*inputs), lasting_paths(terms)
+        files, term_files, model = input_paths(*inputs), lasting_paths(terms), chosen_medcat(medcat)
         limit = Cohort.of(cohort, cohort_table)
         settings, name = reaction_settings(adr_settings, name, limit)
-        if out is not None:
-            make_folder(out)
-        recorded = (
-            asdict(settings)
-            | {"terms": term_files, "medcat": medcat, "inputs": len(files)}
-            | recorded_cohort(limit)
-        )
+        recorded = asdict(settings) | {"terms": term_files, "medcat": model, "inputs": len(files)}
         # Loading and notes are slow and stand on their own, so each is committed as it ends.
-        with self._running("run", name, recorded, create_cdm=bool(files)) as pipeline:
+        with running(self._db, "run", name, recorded | recorded_cohort(limit), bool(files)) as pipeline:
+            if out is not None:
+                make_folder(out)
             if name == MAIN:
                 self._check_write_schema()
             if files:
                 pipeline.load(files, replace, source_name, validate)
                 pipeline.commit()
             persons = pipeline.select_cohort(limit)
-            pipeline.read_notes(term_files, medcat, persons)
+            pipeline.read_notes(term_files, model, persons)
             pipeline.commit()
             pipeline.date_events(persons)
             pipeline.build_store(
@@ -113,14 +112,14 @@ class Connection:
             )
             pipeline.score_reactions(settings, name, self._write_schema)
         if out is not None:
-            pipeline.summary.report = self.report(out, name=name, identifiers=identifiers)
+            pipeline.summary.report = self._report_of_run(out, name, identifiers)
         return pipeline.summary
 
     def load(
         self, *inputs: Paths, replace: bool = False, source_name: str | None = None, validate: bool = False
     ) -> Summary:
         """Load FHIR or OMOP files, folders and archives, or an Athena download. All of it, or nothing."""
-        files = existing_paths(*inputs)
+        files = input_paths(*inputs)
         if not files:
             raise InputError("Give at least one file or folder to load.")
         recorded = {
@@ -129,7 +128,7 @@ class Connection:
             "source_name": source_name,
             "validate": validate,
         }
-        with self._running("load", MAIN, recorded, create_cdm=True) as pipeline:
+        with running(self._db, "load", MAIN, recorded, create_cdm=True) as pipeline:
             pipeline.load(files, replace, source_name, validate)
         return pipeline.summary
 
@@ -142,11 +141,11 @@ class Connection:
         cohort_table: str | None = None,
     ) -> Summary:
         """Find symptom and drug mentions in the notes that have not been read yet."""
-        term_files, limit = lasting_paths(terms), Cohort.of(cohort, cohort_table)
-        with self._running(
-            "notes", MAIN, {"terms": term_files, "medcat": medcat} | recorded_cohort(limit)
-        ) as pipeline:
-            pipeline.read_notes(term_files, medcat, pipeline.select_cohort(limit))
+        term_files, model = lasting_paths(terms), chosen_medcat(medcat)
+        limit = Cohort.of(cohort, cohort_table)
+        recorded = {"terms": term_files, "medcat": model} | recorded_cohort(limit)
+        with running(self._db, "notes", MAIN, recorded) as pipeline:
+            pipeline.read_notes(term_files, model, pipeline.select_cohort(limit))
         return pipeline.summary
 
     def build_store(
@@ -156,23 +155,19 @@ class Connection:
 
         One with other than the default settings is kept beside the main store, as `name` or "custom".
         """
-        from omop_adapter.store import StoreSettings
-
-        chosen = StoreSettings(**settings)
+        chosen = store_settings(settings)
         limit = chosen.chosen_cohort
         name = name_for(name, limit.name if limit else MAIN if chosen.is_default else CUSTOM)
-        with self._running("store", name, {"store": chosen.to_json(), "seed": seed}) as pipeline:
+        with running(self._db, "store", name, {"store": chosen.to_json(), "seed": seed}) as pipeline:
             pipeline.date_events(pipeline.select_cohort(limit) or chosen.persons)
             pipeline.build_store(chosen, name, analyses, seed)
         return pipeline.summary
 
     def store(self, *, name: str | None = None, **settings: Any) -> AnnData:
         """Build the feature store as `build_store` does, and return it as AnnData."""
-        from omop_adapter.store import StoreSettings
-
         building = {key: settings.pop(key) for key in ("analyses", "seed") if key in settings}
         # Strata describe the main store; a store made to order is wanted for its matrix.
-        building.setdefault("analyses", StoreSettings(**settings).is_default)
+        building.setdefault("analyses", store_settings(settings).is_default)
         built = self.build_store(name=name, **building, **settings)
         for step in built.steps:
             if step["step"] == "store" and not step["done"]:
@@ -183,27 +178,27 @@ class Connection:
         """A store that was built before. Choose by `per`, `domains`, `statistics`, `min_rows` or `sparse`."""
         from omop_adapter.store import read_store
 
-        with self._reading() as db:
+        with reading(self._db) as db:
             return read_store(db, require_published(db, "store", name), **selection)
 
     def stored(self, name: str = MAIN, *, per: str | None = None) -> Stored:
         """A store left in the database, for analyses that run there whatever its size."""
         from analytics.pushdown.stored import Stored
 
-        return Stored(self._reading, name, per)
+        return Stored(partial(reading, self._db), name, per)
 
     def export_store(self, path: StrPath, name: str = MAIN, **selection: Any) -> Path:
         """Write a store as .h5ad, .zarr or .parquet."""
         from omop_adapter.store import export_store
 
-        with self._reading() as db:
+        with reading(self._db) as db:
             return export_store(db, Path(path), require_published(db, "store", name), **selection)
 
     def create_wide_views(self, name: str = MAIN, **selection: Any) -> list[str]:
         """Create SQL views of a store with a column per feature, and return their names."""
         from omop_adapter.store import create_wide_views
 
-        with self._writing() as db:
+        with writing(self._db) as db:
             return create_wide_views(db, name, **selection)
 
     def adr(
@@ -221,7 +216,7 @@ class Connection:
         """
         limit = Cohort.of(cohort, cohort_table)
         chosen, name = reaction_settings(settings, name, limit)
-        with self._running("adr", name, asdict(chosen) | recorded_cohort(limit)) as pipeline:
+        with running(self._db, "adr", name, asdict(chosen) | recorded_cohort(limit)) as pipeline:
             if name == MAIN:
                 self._check_write_schema()
             pipeline.date_events(pipeline.select_cohort(limit))
@@ -232,10 +227,11 @@ class Connection:
         """Write `out`/report.html. It names no patient or date unless `identifiers` is set."""
         from sequela.report.page import render_report
 
-        with self._reading() as db:
+        with reading(self._db) as db:
             page = render_report(db, name, identifiers)
         path = make_folder(out) / "report.html"
-        path.write_text(page, encoding="utf-8")
+        with whole_file(path) as draft:
+            draft.write_text(page, encoding="utf-8")
         return path
 
     def analyze(self, study: StrPath, *, out: StrPath | None = None) -> Summary:
@@ -247,22 +243,22 @@ class Connection:
         from sequela.studies.running import run_study
 
         chosen = read_study(Path(study).expanduser())
-        folder = make_folder(Path(DEFAULT_OUT, chosen.name) if out is None else out)
         needs_no_cdm = chosen.is_from_file and not chosen.reactions
-        with self._running("analyze", chosen.name, {"seed": chosen.seed}, needs_no_cdm) as pipeline:
+        with running(self._db, "analyze", chosen.name, {"seed": chosen.seed}, needs_no_cdm) as pipeline:
+            folder = make_folder(Path(DEFAULT_OUT, chosen.name) if out is None else out)
             if any(output.observations for output in chosen.outputs):
                 self._check_write_schema()
             run_study(pipeline, chosen, folder, self._write_schema)
-        pipeline.summary.report = self.report(folder, name=chosen.name)
+        pipeline.summary.report = self._report_of_run(folder, chosen.name)
         return pipeline.summary
 
     def export(
-        self, out: StrPath, *, name: str = MAIN, site: str | None = None, min_cell_count: int = 5
+        self, out: StrPath, *, name: str = MAIN, site: str | None = None, min_cell_count: int = MIN_CELL_COUNT
     ) -> Exported:
         """Write a run's aggregates for `sq.synthesize`. See `docs/reference/network.md`."""
         from sequela.network.exporting import export
 
-        with self._reading() as db:
+        with reading(self._db) as db:
             return export(db, out, name, site, min_cell_count)
 
     def serve(
@@ -284,7 +280,7 @@ class Connection:
         """Write the probable reactions as FHIR resources, in NDJSON files."""
         from sequela.exchange import export_findings
 
-        with self._reading() as db:
+        with reading(self._db) as db:
             return export_findings(db, out)
 
     def send_findings(self, url: str | None = None, **settings: Any) -> Counter[str]:
@@ -297,20 +293,21 @@ class Connection:
         """Make a token for the server with some of the rights send, read and review, and return it."""
         from sequela.server.tokens import add_token
 
-        with self._writing(create_cdm=True, exclusive=False) as db:
+        with writing(self._db, create_cdm=True, exclusive=False) as db:
             return add_token(db, name, [rights] if isinstance(rights, str) else rights, days)
 
     def revoke_token(self, name: str) -> None:
+        """End a token's rights for good."""
         from sequela.server.tokens import revoke_token
 
-        with self._writing(exclusive=False) as db:
+        with writing(self._db, exclusive=False) as db:
             revoke_token(db, name)
 
     def tokens(self) -> list[Token]:
         """The name, rights and state of every token."""
         from sequela.server.tokens import list_tokens
 
-        with self._reading() as db:
+        with reading(self._db) as db:
             return list_tokens(db)
 
     def check(self) -> Readiness:
@@ -321,7 +318,7 @@ class Connection:
 
     def retract(self) -> Summary:
         """Remove exactly the rows that Sequela wrote back."""
-        with self._running("retract", MAIN, {}) as pipeline:
+        with running(self._db, "retract", MAIN, {}) as pipeline:
             pipeline.retract()
         return pipeline.summary
 
@@ -333,14 +330,14 @@ class Connection:
         """
         from dst.adr.knowledge import add_opinion
 
-        with self._writing() as db:
+        with writing(self._db) as db:
             return add_opinion(db, **opinion)
 
     def import_opinions(self, path: StrPath) -> int:
         """Record the opinions in a table, and return how many were new."""
         from dst.adr.knowledge import import_opinions
 
-        with self._writing() as db:
+        with writing(self._db) as db:
             return import_opinions(db, path)
 
     def evaluate(
@@ -352,7 +349,7 @@ class Connection:
         limit = Cohort.of(cohort, cohort_table)
         chosen, _ = reaction_settings(settings | {"method": "paper"}, None, limit)
         name = limit.name if limit else MAIN
-        with self._running("evaluate", name, asdict(chosen) | recorded_cohort(limit)) as pipeline:
+        with running(self._db, "evaluate", name, asdict(chosen) | recorded_cohort(limit)) as pipeline:
             pipeline.date_events(pipeline.select_cohort(limit))
             ablation = evaluate_paper(pipeline.db, chosen)
             ablation.store(pipeline.db, pipeline.run_id)
@@ -363,45 +360,24 @@ class Connection:
         """The main run's Bayesian network as a pgmpy model, for its tables, queries and export."""
         from dst.adr.credibility.export import bayesian_network
 
-        with self._reading() as db:
+        with reading(self._db) as db:
             return bayesian_network(db)
 
     def table(self, table: str, name: str = MAIN) -> pd.DataFrame:
         """A result table such as "adr_signal", as published under `name`, or a CDM one: "cdm.person"."""
         from omop_adapter.tables import read_frame
 
-        with self._reading() as db:
+        with reading(self._db) as db:
             return read_frame(db, table, name)
+
+    def _report_of_run(self, out: StrPath, name: str, identifiers: bool = False) -> Path:
+        try:
+            return self.report(out, name=name, identifiers=identifiers)
+        except SequelaError as error:
+            raise type(error)(f"{error} The results are published; `sequela report` can follow.") from None
 
     def _check_write_schema(self) -> None:
         from omop_adapter.write_back.access import require_writable
 
         if self._write_schema:
             require_writable(self._db, self._write_schema)
-
-    @contextmanager
-    def _reading(self) -> Iterator[Database]:
-        with self._db.transaction(read_only=True):
-            if recognise(self._db) == FORMAT_VERSION:
-                yield self._db
-                return
-        # Opening an older format to write brings it up to date.
-        with self._writing():
-            pass
-        with self._reading() as db:
-            yield db
-
-    @contextmanager
-    def _writing(self, create_cdm: bool = False, exclusive: bool = True) -> Iterator[Database]:
-        with self._db.transaction(create=create_cdm, exclusive=exclusive):
-            install(self._db, create_cdm)
-            yield self._db
-
-    @contextmanager
-    def _running(
-        self, command: str, name: str, settings: dict[str, Any], create_cdm: bool = False
-    ) -> Iterator[Pipeline]:
-        with self._writing(create_cdm) as db:
-            log = RunLog(db, command, name, settings)
-            yield Pipeline(db, log)
-            log.save(finished=True)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, fields
+from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ from omop_adapter.runs import MAIN
 
 if TYPE_CHECKING:
     from dst.adr.settings import AdrSettings
+    from omop_adapter.store import StoreSettings
 
 Paths = StrPath | Iterable[StrPath] | None
 
@@ -28,9 +30,30 @@ def existing_paths(*given: Paths) -> list[Path]:
     return paths
 
 
+def input_paths(*given: Paths) -> list[Path]:
+    paths = existing_paths(*given)
+    if databases := [path for path in paths if path.suffix.lower() == ".duckdb"]:
+        raise InputError(f"{databases[0]} is a database, not a file to load. Give it as --db.")
+    return paths
+
+
 def lasting_paths(given: Paths) -> list[Path]:
     """Paths that a server's refit can read again, from whichever folder it was started in."""
     return [path.absolute() for path in existing_paths(given)]
+
+
+def chosen_medcat(given: StrPath | bool | None) -> str | bool | None:
+    """A pack's lasting path, or True for a model built from the vocabulary."""
+    if not given or isinstance(given, bool):
+        return given or None
+    return given == "vocabulary" or str(Path(given).expanduser().absolute())
+
+
+def store_settings(given: dict[str, Any]) -> StoreSettings:
+    from omop_adapter.store import StoreSettings
+
+    _require_known(given, StoreSettings)
+    return StoreSettings(**given)
 
 
 def reaction_settings(
@@ -39,6 +62,7 @@ def reaction_settings(
     """The settings, and the name that their results are kept under."""
     from dst.adr.settings import AdrSettings
 
+    _require_known(given, AdrSettings)
     files: dict[str, Any] = {key: tuple(lasting_paths(given.get(key))) for key in ("leaflets", "controls")}
     # A server's refit reads these again, from whichever folder it was started in.
     lists = ("reactions", "auxiliaries", "lab_kinds", "lab_thresholds", "lab_links")
@@ -46,6 +70,14 @@ def reaction_settings(
     settings = AdrSettings(**given | files)
     apart = [cohort.name if cohort else "", "" if settings.method == "default" else settings.method]
     return settings, name_for(name, "-".join(filter(None, apart)) or MAIN)
+
+
+def _require_known(given: Iterable[str], settings: type) -> None:
+    known = [each.name for each in fields(settings)]
+    if unknown := [name for name in given if name not in known]:
+        similar = get_close_matches(unknown[0], known, n=1)
+        advice = f"Did you mean {similar[0]}?" if similar else f"The settings are {', '.join(known)}."
+        raise InputError(f"There is no setting {unknown[0]}. {advice}")
 
 
 def recorded_cohort(cohort: Cohort | None) -> dict[str, Any]:

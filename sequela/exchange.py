@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from functools import partial
@@ -24,8 +22,9 @@ from fhir_adapter.messages import usual_source
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError
 from omop_adapter.files.sources import StrPath
-from omop_adapter.installation import install
+from omop_adapter.installation import require_own_cdm, writing
 from omop_adapter.runs import MAIN, require_published
+from omop_adapter.scratch import scratch_folder
 from sequela.api import Connection
 from sequela.outputs import make_folder
 from sequela.server.settings import read_settings
@@ -61,15 +60,16 @@ def pull(
     """Load what changed on a FHIR server since the last pull. `settings` are those of `[fhir]`."""
     asked = PullRequest(method, everything, group, tuple(type_filters))
     fhir, source_name = _settings(config, url, source_name, settings)
+    opening = partial(writing, db, exclusive=False)
     with FhirClient(fhir) as client:
         client.check_reachable()
-        with _opened(db, create_cdm=True):
+        with opening(create_cdm=True):
             require_own_cdm(db)
             source_name = settled_source(db, fhir, source_name)
             if source_name is None and db.count("results.fhir_person"):
                 raise InputError(_WHICH_SOURCE)
         load = partial(Connection(db).load, source_name=source_name or "")
-        return pull_into(client, asked, source_name or "", partial(_opened, db), load)
+        return pull_into(client, asked, source_name or "", opening, load)
 
 
 def pull_into(
@@ -83,8 +83,8 @@ def pull_into(
     cursors = Cursors(client.settings, source_name, asked.selection)
     with opening() as db:
         since = cursors.resume_points(db, client.types)
-    with tempfile.TemporaryDirectory(prefix="sequela-pull-") as folder:
-        pulled = pull_files(client, Path(folder), asked, since)
+    with scratch_folder() as folder:
+        pulled = pull_files(client, folder, asked, since)
         loaded = load(pulled.files) if pulled.files else None
     with opening() as db:
         cursors.move(db, () if pulled.errors else pulled.types, pulled.until)
@@ -114,12 +114,13 @@ def send_findings(
 ) -> Counter[str]:
     """Bring the server's findings up to date, or `withdraw` them all. Counts sent, withdrawn and refused."""
     fhir, source_name = _settings(config, url, source_name, settings | {"send_findings": True})
-    with _opened(db):
+    opening = partial(writing, db, exclusive=False)
+    with opening():
         require_published(db, "adr", MAIN)
         source_name = settled_source(db, fhir, source_name)
         source_name = usual_source(db) if source_name is None else source_name
     with FhirClient(fhir) as client:
-        sender = Sender(client, source_name, partial(_opened, db), partial(_opened, db))
+        sender = Sender(client, source_name, opening, opening)
         return sender.apply(sender.changes(withdraw_all=withdraw))
 
 
@@ -130,14 +131,6 @@ def unsubscribe(config: StrPath) -> int:
         raise InputError(f"{config}: [fhir] names no endpoint, so no subscription can be told as ours.")
     with FhirClient(fhir) as client:
         return subscriptions.unsubscribe(client)
-
-
-def require_own_cdm(db: Database) -> None:
-    if not db.owns_cdm:
-        raise InputError(
-            f"Schema {db.cdm_schema} holds a CDM that Sequela did not create, so nothing from a FHIR server "
-            "can be loaded into it. Use another --db."
-        )
 
 
 def _settings(
@@ -152,10 +145,3 @@ def _settings(
     chosen = read_settings(fhir=section | {name: value for name, value in given.items() if value is not None})
     assert chosen.fhir is not None
     return chosen.fhir, configured.live.source_name if source_name is None else source_name
-
-
-@contextmanager
-def _opened(db: Database, create_cdm: bool = False) -> Iterator[Database]:
-    with db.transaction(create=create_cdm, exclusive=False):
-        install(db, create_cdm)
-        yield db

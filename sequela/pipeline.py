@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ from omop_adapter.cohorts import Cohort, select_cohort
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError, TooLittleData
 from omop_adapter.files.sources import Source, StrPath, walk
+from omop_adapter.installation import require_own_cdm, writing
 from omop_adapter.ledger import LoadLedger, commonest_reasons
 from omop_adapter.progress import step
 from omop_adapter.runs import MAIN, RunLog
@@ -22,10 +24,19 @@ if TYPE_CHECKING:
     from dst.adr.settings import AdrSettings
     from omop_adapter.store import StoreSettings
 
-MEDCAT_FROM_VOCABULARY = "vocabulary"
-
 _REASONS_SHOWN = 8
 _SIGNALS_SHOWN = 5
+
+
+@contextmanager
+def running(
+    db: Database, command: str, name: str, settings: dict[str, Any], create_cdm: bool = False
+) -> Iterator[Pipeline]:
+    """One recorded run, committed when the block ends."""
+    with writing(db, create_cdm):
+        log = RunLog(db, command, name, settings)
+        yield Pipeline(db, log)
+        log.save(finished=True)
 
 
 class Pipeline:
@@ -45,6 +56,7 @@ class Pipeline:
         from omop_adapter.loading import is_omop, load_omop
         from omop_adapter.write_back import retract_orphans
 
+        require_own_cdm(self.db)
         with self.log.step("load") as outcome:
             omop: list[Source] = []
             fhir: list[Source] = []
@@ -73,11 +85,6 @@ class Pipeline:
             self.check_integrity()
 
     def _check_inputs(self, inputs: Sequence[Path], found: Sequence[Source]) -> None:
-        if not self.db.owns_cdm:
-            raise InputError(
-                f"Schema {self.db.cdm_schema} holds a CDM that Sequela did not create, and is never written "
-                "to. Give no input to work on it in place, or load the files into another --db."
-            )
         for path in inputs:
             if not any(Path(source.name).is_relative_to(path) for source in found):
                 raise InputError(
@@ -95,7 +102,8 @@ class Pipeline:
             run_ids = pa.repeat(self.run_id, found.num_rows)
             self.db.append("results.all_integrity_finding", found.append_column("run_id", run_ids))
             self.summary.integrity = found.to_pylist()
-            outcome(f"Kinds of broken key or missing value: {found.num_rows}.")
+            flaws = f"{found.num_rows} kinds of broken key or missing value; see integrity_finding."
+            outcome(flaws if found.num_rows else "No key is broken, and no required value is missing.")
         self.log.publish("integrity")
 
     def select_cohort(self, cohort: Cohort | None) -> list[int] | None:
@@ -113,7 +121,7 @@ class Pipeline:
         from omop_adapter.notes.reading import read_notes
 
         with self.log.step("notes") as outcome:
-            found = read_notes(self.db, terms, medcat == MEDCAT_FROM_VOCABULARY or medcat, persons)
+            found = read_notes(self.db, terms, medcat, persons)
             if not found["notes"]:
                 raise TooLittleData("There are no notes.")
             outcome(
@@ -156,10 +164,9 @@ class Pipeline:
             outcome("{:,} drug and {:,} condition eras.".format(*store_eras(self.db, self.run_id)))
         with self.log.step("quality") as outcome:
             findings = assess_quality(self.db, self.run_id)
-            kinds = ", ".join(
-                f"{count:,} {kind.replace('_', ' ')}" for kind, count in sorted(findings.items())
-            )
-            outcome(f"Findings: {kinds or 'none'}.")
+            kinds = ", ".join(sorted(findings)).replace("_", " ")
+            flaws = f"Some records have values that are {kinds}; see quality_finding."
+            outcome(flaws if findings else "No flaw found in the records.")
         with self.log.step("strata") as outcome:
             strata = find_strata(self.db, self.run_id, seed)
             outcome(f"{len(strata)} strata of {strata[0]['per']}s.")
@@ -179,11 +186,13 @@ class Pipeline:
             score_reactions(self.db, self.run_id, settings)
             with step("Explaining cases"):
                 assess_cases(self.db, self.run_id)
-            totals: dict[str, Any] = self.db.fetch("report/reaction_totals", run_id=self.run_id).to_pylist()[
-                0
-            ]
-            outcome("{signals:,} signals among {pairs:,} pairs, from {episodes:,} episodes.".format(**totals))
+            (totals,) = self.db.fetch("report/reaction_totals", run_id=self.run_id).to_pylist()
+            found = "{signals:,} signals among {pairs:,} pairs, from {episodes:,} episodes.".format(**totals)
+            is_uncalibrated = totals["pairs"] and not totals["calibrated"] and settings.method == "default"
+            outcome(found + (" Uncalibrated, for lack of enough --controls." if is_uncalibrated else ""))
             self.summary.signals = leading_pairs(self.db, self.run_id, signals=True, most=_SIGNALS_SHOWN)
+            if not self.summary.signals:
+                self.summary.nearest = leading_pairs(self.db, self.run_id, signals=False, most=_SIGNALS_SHOWN)
 
     def publish_reactions(self, name: str, write_schema: str | None) -> None:
         self.log.publish("adr", name)

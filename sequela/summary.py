@@ -43,6 +43,8 @@ class Summary(_Printable):
     """Per `step`: whether it was `done`, its `outcome` in words, and `seconds`."""
     signals: list[Row] = field(default_factory=list)
     """The leading signals."""
+    nearest: list[Row] = field(default_factory=list)
+    """If there is no signal, the pairs with the most support."""
     report: Path | None = None
 
     def __rich_console__(self, *_: object) -> Iterator[RenderableType]:
@@ -62,9 +64,10 @@ class Summary(_Printable):
             row | {"outcome": ("" if row["done"] else "Skipped. ") + row["outcome"]} for row in self.steps
         ]
         yield as_table(steps, step="Step", seconds="Seconds", outcome="Outcome")
-        if self.signals:
-            columns = {"drug_name": "Leading signals", "reaction_name": "Reaction", "cases": "Cases"}
-            yield as_table(self.signals, **columns, rate_ratio="Rate ratio", probability="Probability")
+        if pairs := self.signals or self.nearest:
+            heading = "Leading signals" if self.signals else "No signal; nearest"
+            columns = {"drug_name": heading, "reaction_name": "Reaction", "cases": "Cases"}
+            yield as_table(pairs, **columns, rate_ratio="Rate ratio", probability="Probability")
         if self.report:
             yield Text(f"Report: {self.report}")
 

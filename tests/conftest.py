@@ -52,7 +52,7 @@ def target(request, tmp_path):
 def _installed(target):
     database = Database(target)
     with database.transaction():
-        install(database, create_cdm=True, comments=False)
+        install(database, create_cdm=True)
         yield database
 
 

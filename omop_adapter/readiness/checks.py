@@ -38,9 +38,7 @@ def check_site(db: Database, asked_schema: str | None = None) -> list[Finding]:
         findings += _tried(db, subject, check, _grant(db, subject))
         if findings[-1].verdict is Verdict.FAILS:
             return findings
-    findings += _tried(db, "Results", _results, _grant(db, "Results"))
-    if findings[-1].verdict is Verdict.OK:
-        findings += _tried(db, "Write-back", partial(_write_back, asked=asked_schema), "")
+    findings += _tried(db, "Results", partial(_results, asked_schema=asked_schema), _grant(db, "Results"))
     findings += _tried(db, "Tables", contents.tables, "")
     for table in contents.USED:
         retype = f"Give {table.upper()} the standard's column types, if need be through a view."
@@ -84,16 +82,18 @@ def _work_tables(db: Database) -> Iterator[Finding]:
     yield Finding("Work tables", Verdict.OK, "Temporary tables can be made.")
 
 
-def _results(db: Database) -> Iterator[Finding]:
+def _results(db: Database, asked_schema: str | None) -> Iterator[Finding]:
     state = "holds Sequela's tables" if is_installed(db) else "can take Sequela's tables"
-    install(db, create_cdm=False, comments=False)
+    install(db, create_cdm=False)
     # No step has this name, so the rights to replace rows are tried on nothing that readers see.
     db.execute("runs/publish", name="check", step="check", run_id=0)
     yield Finding("Results", Verdict.OK, f"Schema {db.results_schema} {state}.")
+    yield _write_back(db, write_schema(db, asked_schema))
 
 
-def _write_back(db: Database, asked: str | None) -> Iterator[Finding]:
-    install(db, create_cdm=False, comments=False)
-    schema = write_schema(db, asked)
-    require_writable(db, schema)
-    yield Finding("Write-back", Verdict.OK, f"Probable reactions will go to schema {schema}.")
+def _write_back(db: Database, schema: str) -> Finding:
+    try:
+        require_writable(db, schema)
+    except SequelaError as error:
+        return Finding("Write-back", Verdict.FAILS, str(error))
+    return Finding("Write-back", Verdict.OK, f"Probable reactions will go to schema {schema}.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import signal
 import sys
 import traceback
 from pathlib import Path
@@ -10,11 +11,20 @@ from pathlib import Path
 from omop_adapter.errors import SequelaError
 from sequela.cli.menu import app
 
+# The exit code that typer gives for Ctrl-C.
+_INTERRUPTED = 130
+
 
 def main() -> None:
     """Run a command. Any failure is one message and exit code 1; SEQUELA_DEBUG=1 gives the traceback."""
+    # Schedulers and containers stop a job this way, and it should tidy up as it does for Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="sequela")
+    except SystemExit as ending:
+        if ending.code == _INTERRUPTED:
+            print("Interrupted. The unfinished step was undone.", file=sys.stderr)
+        raise
     except Exception as error:
         if os.environ.get("SEQUELA_DEBUG"):
             raise

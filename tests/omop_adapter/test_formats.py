@@ -1,5 +1,6 @@
 """Each file in formats/ lists the tables that one format stored: `table column:type ...`."""
 
+import inspect
 from datetime import date, datetime
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import sequela as sq
 from omop_adapter import layout
 from omop_adapter.database import Database
 from omop_adapter.database.definitions import create_table
-from omop_adapter.installation import FORMAT_VERSION
+from omop_adapter.installation import FORMAT_VERSION, install
 from omop_adapter.schema.results import RUN_TABLES
 from tests.support import query
 
@@ -61,6 +62,7 @@ def test_the_declared_tables_are_those_of_the_current_format():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION))
 def test_an_earlier_format_opens_whole(version, target):
     stored = store_as(version, target)
@@ -75,6 +77,43 @@ def test_an_earlier_format_opens_whole(version, target):
     assert present == {
         name: set(model.model_fields) for name, model in (layout.STORED | layout.VIEWS).items()
     }
+
+
+@pytest.mark.slow
+def test_every_method_refuses_a_newer_format_and_writes_nothing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SEQUELA_TOKEN", "a-token-that-is-long-enough-for-the-owner")
+    db, file = Database("newer.duckdb"), Path("newer.duckdb")
+    with db.transaction():
+        install(db, create_cdm=True)
+        db.execute("runs/set_format", format_version=99)
+    Path("person.csv").write_text("person_id\n1\n")
+    Path("study.toml").write_text('[data]\nfile = "person.csv"\n[[steps]]\nrun = "pp.qc_metrics"\n')
+    before = file.read_bytes(), set(tmp_path.iterdir())
+    needed = {"load": ["person.csv"], "analyze": ["study.toml"], "export_store": ["store.h5ad"]}
+    connection = sq.connect(file)
+
+    for name, method in inspect.getmembers(connection, inspect.ismethod):
+        # These ask a FHIR server first, open nothing yet, or report and do not raise.
+        if name.startswith("_") or name in ("pull", "send_findings", "stored", "check"):
+            continue
+        required = [
+            "name"
+            for each in inspect.signature(method).parameters.values()
+            if each.default is each.empty and each.kind is each.POSITIONAL_OR_KEYWORD
+        ]
+        with pytest.raises(sq.InputError, match=r"format 99.*Upgrade Sequela"):
+            method(*needed.get(name, required))
+    assert "format 99" in connection.check().findings[-1].found
+    assert (file.read_bytes(), set(tmp_path.iterdir())) == before
+
+
+def test_a_sites_table_named_installation_is_not_taken_for_ours(duck):
+    duck.execute(query("CREATE SCHEMA theirs"))
+    duck.execute(query("CREATE TABLE theirs.installation AS SELECT 'ward 3' AS place"))
+    duck.results_schema = "theirs"
+    with pytest.raises(sq.InputError, match="already has tables named installation"):
+        install(duck, create_cdm=False)
 
 
 def test_a_sites_table_is_not_taken_for_a_new_one_of_ours(target):

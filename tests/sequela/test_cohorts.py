@@ -1,6 +1,7 @@
 import pytest
 
 import sequela as sq
+from omop_adapter.installation import writing
 from tests.sequela.comparison import assert_same, snapshot
 from tests.support import query
 
@@ -12,7 +13,7 @@ EVERY_SIXTH_PERSON = """
 
 
 def test_a_run_on_a_cohort_is_kept_beside_the_main_one(demo_copy, tmp_path):
-    with demo_copy._writing() as db:
+    with writing(demo_copy._db) as db:
         db.insert("cdm.cohort", query(EVERY_SIXTH_PERSON))
     main = ("adr_signal", "feature", "cdm.observation")
     before = snapshot(demo_copy, main)

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 import sequela as sq
+from omop_adapter.installation import reading
 from omop_adapter.layout import STORED, VIEWS
 from sequela.demonstration import HOSPITAL
 from tests.sequela.comparison import assert_same, snapshot
@@ -112,7 +113,7 @@ def test_the_analysts_queries_find_rows_on_both_engines(site, on_files):
     assert len(queries) == 10
     for query in queries:
         on_site = fetch(site.url, query.replace("results.", f"{RESULTS}.").replace("cdm.", f"{CDM}."))
-        with on_files._reading() as db:
+        with reading(on_files._db) as db:
             assert len(db.driver.execute(query).fetchall()) == len(on_site) > 0, query
 
 

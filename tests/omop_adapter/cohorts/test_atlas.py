@@ -5,6 +5,7 @@ import pytest
 import sequela as sq
 from omop_adapter.cohorts import Cohort, select_cohort
 from omop_adapter.errors import InputError
+from omop_adapter.installation import writing
 from omop_adapter.standard_concepts import WRITE_BACK_MARKER
 from tests.support import add_rows, day, rows_of
 
@@ -128,7 +129,7 @@ def test_the_phenotype_library_on_gibleed(target, shared_data):
     site.load(shared_data / "omop-gibleed")
     found = {}
     for path in (shared_data / "cohorts-phenotype-library").glob("*.json"):
-        with site._writing() as db:
+        with writing(site._db) as db:
             try:
                 found[path.stem] = len(entries(db, path))
             except InputError as error:
