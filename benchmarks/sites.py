@@ -1,8 +1,9 @@
 """A simulated hospital split into five unequal sites, against the same hospital analysed whole.
 
-    python -m benchmarks.sites --patients 20000 --seeds 101
+    python -m benchmarks.sites --patients 20000 --seeds 101 102 103
 
-Each site runs one study file and exports with counts under 5 hidden. The target is set for that size.
+Each site runs one study file and exports with counts under 5 hidden. The targets are set for that size,
+and for the mean over seeds: the gap of one hospital strays by about 0.01.
 """
 
 from __future__ import annotations
@@ -135,7 +136,7 @@ def table_rows(means: pd.DataFrame) -> list[list[str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--patients", type=int, default=20_000)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[101])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102, 103])
     parser.add_argument("--worlds", nargs="+", choices=WORLDS, default=["mixed", "null"])
     parser.add_argument("--jobs", type=int, default=2, help="sites to score at once")
     parser.add_argument("--keep", type=Path, help="keep the sites here, and do not fit them again")
@@ -146,7 +147,11 @@ def main() -> None:
         for seed in options.seeds:
             for world in options.worlds:
                 folder = (options.keep or Path(scratch)) / f"{world}-{options.patients}-{seed}"
-                results.append({"world": world} | compare(folder, options.patients, seed, world, pool))
+                measures = compare(folder, options.patients, seed, world, pool)
+                print(
+                    f"{world} {seed}:", ", ".join(f"{name} {value:.4g}" for name, value in measures.items())
+                )
+                results.append({"world": world} | measures)
     means = pd.DataFrame(results).groupby("world", sort=False).mean()
     title = (
         f"{options.patients:,} patients in five sites; mean over seeds {', '.join(map(str, options.seeds))}"

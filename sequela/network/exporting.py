@@ -18,11 +18,11 @@ from omop_adapter.database import Database
 from omop_adapter.errors import InputError
 from omop_adapter.files.sources import StrPath
 from omop_adapter.runs import MAIN, published_run, read_rows
+from omop_adapter.scratch import whole_files
 from sequela.network import layout
 from sequela.network.sheets import write_sheet
-from sequela.outputs import make_folder
+from sequela.outputs import MIN_CELL_COUNT, make_folder
 
-MIN_CELL_COUNT = 5
 _CELL_COUNTS = range(1, 1001)
 # A digest of this many persons together cannot be traced to any of them.
 _PERSONS_PER_MARK, _LEAST_DIFFERENT_PERSONS = 30, 20
@@ -60,7 +60,11 @@ def export(
         raise InputError(_why_nothing(name, adr_run or study_run))
 
     terms = _frame(db, "network_term", adr_run)
-    pairs, tallies, left_out = _reactions(db, adr_run, terms, min_cell_count)
+    pairs, tallies, left_out = disclosure.release_pairs(
+        _with_codes(_frame(db, "network_pair", adr_run), terms),
+        _frame(db, "network_tally", adr_run),
+        min_cell_count,
+    )
     effects, effects_left_out = disclosure.release_effects(
         _frame(db, "study_effect", study_run), min_cell_count
     )
@@ -89,6 +93,9 @@ def export(
         ),
         layout.PAIR: pairs,
         layout.TALLY: tallies,
+        layout.COMPANION: disclosure.release_companions(
+            _with_codes(_frame(db, "network_companion", adr_run), terms), pairs, min_cell_count
+        ),
         layout.EFFECT: effects,
     }
     site = (
@@ -131,14 +138,12 @@ def _frame(db: Database, table: str, run_id: int | None) -> pd.DataFrame:
     return read_rows(db, table, run_id).to_pandas()
 
 
-def _reactions(
-    db: Database, run_id: int | None, terms: pd.DataFrame, least: int
-) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, int]]:
-    pairs = _frame(db, "network_pair", run_id)
-    for kind in (DRUG, REACTION):
-        codes = terms[terms["kind"] == kind].set_index("concept_id")["code"]
-        pairs[f"{kind}_code"] = pairs[f"{kind}_concept_id"].map(codes)
-    return disclosure.release_pairs(pairs, _frame(db, "network_tally", run_id), least)
+def _with_codes(rows: pd.DataFrame, terms: pd.DataFrame) -> pd.DataFrame:
+    """With a shared code beside each column of concept ids."""
+    for name in [each.removesuffix("_concept_id") for each in rows if each.endswith("_concept_id")]:
+        codes = terms[terms["kind"] == name.removeprefix("other_")].set_index("concept_id")["code"]
+        rows[f"{name}_code"] = rows[f"{name}_concept_id"].map(codes)
+    return rows
 
 
 def _marks(db: Database) -> dict[str, str | None]:
@@ -164,10 +169,10 @@ def _digest_of(*tables: pd.DataFrame) -> str:
 
 def _write(out: StrPath, tables: dict[str, pd.DataFrame], site: str) -> Path:
     folder = make_folder(out)
-    for table, fields in layout.TABLES.items():
-        rows = tables[table].assign(database_id=site)[[field.name for field in fields]]
-        write_sheet(
-            folder / f"{table}.csv", rows.sort_values([field.name for field in fields if field.is_key])
-        )
-    write_sheet(folder / layout.SPECIFICATION_FILE, layout.SPECIFICATION)
+    with whole_files(folder) as drafts:
+        for table, fields in layout.TABLES.items():
+            rows = tables[table].assign(database_id=site)[[field.name for field in fields]]
+            keys = [field.name for field in fields if field.is_key]
+            write_sheet(drafts / f"{table}.csv", rows.sort_values(keys))
+        write_sheet(drafts / layout.SPECIFICATION_FILE, layout.SPECIFICATION)
     return folder

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SPECIFICATION_FILE = "resultsDataModelSpecification.csv"
-DATABASE, TERM, BAND, PAIR, TALLY, EFFECT = (
-    f"sq_{name}" for name in ("database", "term", "band", "pair", "tally", "effect")
+DATABASE, TERM, BAND, PAIR, TALLY, COMPANION, EFFECT = (
+    f"sq_{name}" for name in ("database", "term", "band", "pair", "tally", "companion", "effect")
 )
 
 # OHDSI's columns, and `allowed`: a range such as 0..100, or words with | between them.
@@ -28,7 +28,7 @@ class Field(NamedTuple):
 
 TABLES = {
     table: [
-        Field(row.column_name, row.data_type, row.primary_key == "Yes", row.is_required == "Yes", row.allowed)
+        Field(row.column_name, row.data_type, row.primary_key == "yes", row.is_required == "yes", row.allowed)
         for row in rows.itertuples()
     ]
     for table, rows in _ROWS.groupby("table_name", sort=False)

@@ -161,12 +161,14 @@ def _are_allowed(values: pd.Series, allowed: str) -> tuple[pd.Series, str]:
 
 def _flaws(export: Export) -> Iterator[tuple[str, pd.Series, str]]:
     """Tables, their rows that do not fit the others, and why."""
-    database, terms, pairs, tallies, effects = (export.tables[table] for table in _READ)
+    database, terms, pairs, tallies, companions, effects = (export.tables[table] for table in _READ)
     for table, rows in export.tables.items():
         yield table, rows["database_id"] != export.site, f"is of another site than {layout.DATABASE}.csv"
     for kind in (DRUG, REACTION):
         is_known = pairs[f"{kind}_code"].isin(terms["code"][terms["kind"] == kind])
         yield layout.PAIR, ~is_known, f"{kind}_code is not in {layout.TERM}.csv"
+    is_known = companions[["drug_code", "other_drug_code"]].isin(set(pairs["drug_code"])).all(axis=1)
+    yield layout.COMPANION, ~is_known, f"names a drug that is not in {layout.PAIR}.csv"
     rate = database["false_discovery_rate"]
     is_set = database["risk_days"].notna() & rate.between(0, 1, "neither")
     yield (

@@ -17,18 +17,19 @@ from dst.adr.synthesis.sites import PAIR, Network, Release
 from dst.adr.synthesis.terms import DRUG, REACTION, Glossary, SharedTerm, named_pairs
 from omop_adapter.errors import InputError
 from omop_adapter.files.sources import StrPath
+from omop_adapter.scratch import whole_files
 from sequela.arguments import Paths, existing_paths
 from sequela.network import layout
 from sequela.network.reading import Export, read_exports
 from sequela.network.sheets import write_sheet
-from sequela.outputs import DEFAULT_OUT, make_folder
+from sequela.outputs import DEFAULT_NETWORK_OUT, make_folder
 
 _EFFECT = ["step_number", "term", "measure"]
 
 
 @dataclass(repr=False)
 class Synthesis:
-    """`docs/network.md` describes the tables. Each is also in `report`'s folder, as CSV."""
+    """`docs/reference/network.md` describes the tables. Each is also in `report`'s folder, as CSV."""
 
     study: str
     sites: pd.DataFrame
@@ -57,7 +58,7 @@ class Synthesis:
 
 def synthesize(
     *exports: Paths,
-    out: StrPath | None = DEFAULT_OUT / "network",
+    out: StrPath | None = DEFAULT_NETWORK_OUT,
     leaflets: Paths = None,
     controls: Paths = None,
 ) -> Synthesis:
@@ -116,16 +117,26 @@ def _pool_reactions(
 def _release(site: Export, glossaries: dict[str, Glossary]) -> Release:
     """Of a site's two terms that turn out to be one, the one that had the code stays."""
     terms = site.tables[layout.TERM]
-    tables = []
-    for rows in (site.tables[layout.PAIR], site.tables[layout.TALLY]):
-        for kind, glossary in glossaries.items():
-            own = set(terms["code"][terms["kind"] == kind])
-            codes = {
-                code: full for code in own if (full := glossary.full_code(code)) == code or full not in own
-            }
-            rows = rows.assign(**{f"{kind}_code": rows[f"{kind}_code"].map(codes)})
-        tables.append(rows.dropna(subset=PAIR))
-    return Release(tables[0], tables[1], int(site.about["min_cell_count"]), int(site.about["subjects"] or 0))
+    codes = {}
+    for kind, glossary in glossaries.items():
+        own = set(terms["code"][terms["kind"] == kind])
+        codes[f"{kind}_code"] = {
+            code: full for code in own if (full := glossary.full_code(code)) == code or full not in own
+        }
+    codes["other_drug_code"] = codes["drug_code"]
+
+    def recoded(table: str) -> pd.DataFrame:
+        rows = site.tables[table]
+        columns = {name: rows[name].map(codes[name]).astype(object) for name in codes if name in rows}
+        return rows.assign(**columns).dropna(subset=list(columns))
+
+    return Release(
+        recoded(layout.PAIR),
+        recoded(layout.TALLY),
+        recoded(layout.COMPANION),
+        int(site.about["min_cell_count"]),
+        int(site.about["subjects"] or 0),
+    )
 
 
 def _with_lists(
@@ -194,7 +205,8 @@ def _as_ratios(effects: pd.DataFrame) -> pd.DataFrame:
 def _write(result: Synthesis, folder: Path) -> None:
     from sequela.network.page import render_synthesis
 
-    for table in ("sites", "signals", "site_ratios", "effects", "site_effects"):
-        write_sheet(folder / f"{table}.csv", getattr(result, table))
     result.report = folder / "report.html"
-    result.report.write_text(render_synthesis(result), encoding="utf-8")
+    with whole_files(folder) as drafts:
+        for table in ("sites", "signals", "site_ratios", "effects", "site_effects"):
+            write_sheet(drafts / f"{table}.csv", getattr(result, table))
+        (drafts / result.report.name).write_text(render_synthesis(result), encoding="utf-8")

@@ -115,6 +115,15 @@ def _judgements(pairs: pd.DataFrame, shown: Ints, shares: Floats, is_counted: Fl
     }
 
 
+def release_companions(companions: pd.DataFrame, pairs: pd.DataFrame, least: int) -> pd.DataFrame:
+    """The rows of `network_companion`, with their codes, to export beside these pairs."""
+    is_known = companions[["drug_code", "other_drug_code"]].isin(set(pairs["drug_code"])).all(axis=1)
+    kept = companions[is_known & (companions["starts"] >= least)]
+    return kept[["drug_code", "other_drug_code"]].assign(
+        together_percent=_percent(kept["share"].to_numpy(float), PERCENT_STEP)
+    )
+
+
 def release_effects(effects: pd.DataFrame, least: int) -> tuple[pd.DataFrame, dict[str, int]]:
     """The rows of `study_effect` to export, and how many stay behind, by reason."""
     is_declared, is_large = effects["is_declared"].astype(bool), effects["fewest_patients"] >= least

@@ -16,7 +16,7 @@ from dst.adr.causes.search import LEAST_EPISODES
 from dst.adr.causes.tallies import Tallies
 from dst.adr.causes.windows import BEFORE_EDGES, Flags, Floats
 from dst.adr.evidence import Opinions, binary_mass, combine, mass_of_shift
-from dst.adr.inference import Knowledge, Priors, learn_priors
+from dst.adr.inference import Priors, learn_priors
 from dst.adr.signals import choose_signals
 from dst.adr.synthesis.bands import FIRST_DAY, FIRST_DAY_OFF, LAST_DAY
 from dst.adr.synthesis.pooling import summed_tallies
@@ -25,6 +25,7 @@ from dst.adr.synthesis.sites import PAIR, Network
 from dst.adr.synthesis.weighing import Bias, estimate_in, read_records
 
 INSEPARABLE = "Most sites cannot tell this drug from another cause."
+COMPANION = "A drug that is often started with this one could account for the excess."
 _RATIO_COLUMNS = ("rate_ratio", "rate_ratio_lower", "rate_ratio_upper")
 
 
@@ -39,14 +40,11 @@ class Fusion(NamedTuple):
 
 @threadpool_limits.wrap(limits=1, user_api="blas")
 def fuse(network: Network, risk_days: int, false_discovery_rate: float) -> Fusion:
-    pairs, size = network.pairs, len(network.pairs)
-    listed, is_remedy, contested = (pairs[name].to_numpy() for name in ("listed", "remedy", "inseparable"))
-    knowledge = Knowledge(
-        listed, pairs["has_leaflet"].to_numpy() & ~listed, pairs["control"].to_numpy(), np.zeros(size)
-    )
-    tallies = summed_tallies(network.counts, size)
+    pairs, knowledge = network.pairs, network.knowledge
+    is_remedy, contested = pairs["remedy"].to_numpy(), pairs["inseparable"].to_numpy()
+    tallies = summed_tallies(network.counts, len(pairs))
     bias = Bias.learn(tallies, ~is_remedy, knowledge.control)
-    readings, window, is_adding = read_records(network, bias, risk_days)
+    readings, window, is_adding, is_companions = read_records(network, bias, risk_days)
 
     withheld = _reasons_to_withhold(pairs, tallies, window)
     passed = withheld == ""
@@ -75,7 +73,7 @@ def fuse(network: Network, risk_days: int, false_discovery_rate: float) -> Fusio
             verdict.probability, log_factor, passed & ~contested, false_discovery_rate
         ),
         "status": np.where(passed, "calibrated" if bias.calibrated else "uncalibrated", "withheld"),
-        "reason": np.where(passed & contested, INSEPARABLE, withheld),
+        "reason": np.select([~passed, contested, is_companions], [withheld, INSEPARABLE, COMPANION], ""),
         "window": _described(window),
         "on_calm_days": is_adding,
         "tau": np.where(passed, ratios.tau, np.nan),

@@ -11,6 +11,7 @@ from dst.adr.inference import Inference, Knowledge
 from dst.adr.pairs import Pairs
 from dst.adr.settings import AdrSettings
 from dst.adr.synthesis import bands, disclosure
+from dst.adr.synthesis.companions import LEAST_KEPT_OVERLAP
 from dst.adr.synthesis.protocol import reaction_protocol
 from dst.adr.synthesis.terms import DRUG, REACTION, shared_terms
 from dst.adr.weighing import confounding_sd
@@ -36,6 +37,9 @@ def store_evidence(
     )
     db.insert("results.all_network_pair", "network/pair_rows", run_id=run_id)
     db.append("results.all_network_tally", _tally_rows(pairs, run_id))
+    db.insert(
+        "results.all_network_companion", "network/companion_rows", run_id=run_id, overlap=LEAST_KEPT_OVERLAP
+    )
 
 
 def _term_rows(db: Database, run_id: int) -> pa.Table:

@@ -10,8 +10,9 @@ from scipy.special import expit, logit
 
 from dst.adr.causes.tallies import TINY, Tallies
 from dst.adr.causes.windows import Flags, Floats
-from dst.adr.inference import LEAST_CONTROLS, learn_null
+from dst.adr.inference import LEAST_CONTROLS, learn_null, learn_priors
 from dst.adr.pairs import Estimate
+from dst.adr.signals import LEAST_SIGNAL_BAYES_FACTOR
 from dst.adr.synthesis.bands import BANDS, FIRST_DAY, USUAL_WINDOW, band_shapes
 from dst.adr.synthesis.pooling import Pooled, summed_tallies
 from dst.adr.synthesis.sites import Network
@@ -23,6 +24,9 @@ CONFOUNDING_IN_NULLS = 0.1
 WINDOW_LEVEL = 0.4
 # A pair is reported in its own window if the records favour it this much.
 OWN_WINDOW_LOG_FACTOR = 1.0
+# Evidence beyond a window's plain ratio rests on flares fitted to few patients, so it counts this much.
+FINER_EVIDENCE = 0.5
+_SIGNAL_LOG_FACTOR = np.log(LEAST_SIGNAL_BAYES_FACTOR)
 
 
 class Bias(NamedTuple):
@@ -57,8 +61,20 @@ class Reading(NamedTuple):
     """By pair, over some of the shapes: the log Bayes factor, and the likeliest effect's window and form."""
 
     log_factor: Floats
+    against_chance: Floats
+    """The same with no allowance for bias."""
     window: Flags
     is_adding: Flags
+
+
+class Evidence(NamedTuple):
+    """By pair: what the records say, the window to report, and whether the drug adds a hazard there."""
+
+    readings: Readings
+    window: Flags
+    is_adding: Flags
+    is_companions: Flags
+    """Whether it would have evidence enough for a signal, but for a drug that is started with it."""
 
 
 def estimate_in(tallies: Tallies, window: Flags) -> Estimate:
@@ -76,8 +92,7 @@ def _against_free_time(tallies: Tallies, window: Flags) -> Estimate:
     )
 
 
-def read_records(network: Network, bias: Bias, risk_days: int) -> tuple[Readings, Flags, Flags]:
-    """What the records say; and by pair, the window to report and whether the drug adds a hazard there."""
+def read_records(network: Network, bias: Bias, risk_days: int) -> Evidence:
     size = len(network.pairs)
     counts = [site.biased(np.exp(np.maximum(bias.mean, 0))) for site in network.counts]
     pooled, tallies = Pooled(counts, size, band_shapes(risk_days)), summed_tallies(counts, size)
@@ -89,15 +104,29 @@ def read_records(network: Network, bias: Bias, risk_days: int) -> tuple[Readings
     for rounds_left in reversed(range(SHAPE_ROUNDS + 1)):
         whole = _read(pooled, tallies, bias, confounding_sd, np.ones_like(later_shapes))
         later = _read(pooled, tallies, bias, confounding_sd, later_shapes)
-        readings = Readings(chances, np.array([whole.log_factor, later.log_factor, np.zeros(size)]))
-        log_factor = readings.log_bayes_factor()
+        log_factor = _readings(chances, whole.log_factor, later.log_factor).log_bayes_factor()
         if rounds_left:
             pooled.learn_prior(expit(log_factor + logit(USUAL_PRIOR)) * ~is_remedy, first_day_counts)
 
+    prior_log_odds = logit(learn_priors(log_factor, network.knowledge).by_pair(network.knowledge))
+    ceilings = [
+        network.companions.contest(tallies, each.window, each.against_chance, prior_log_odds)
+        for each in (whole, later)
+    ]
+    readings = _readings(chances, *np.minimum([whole.log_factor, later.log_factor], ceilings))
     is_favoured = log_factor > OWN_WINDOW_LOG_FACTOR
     window = np.where(first_day_counts[:, None], whole.window, later.window)
-    is_adding = np.where(first_day_counts, whole.is_adding, later.is_adding)
-    return readings, np.where(is_favoured[:, None], window, USUAL_WINDOW), is_adding & is_favoured
+    return Evidence(
+        readings,
+        np.where(is_favoured[:, None], window, USUAL_WINDOW),
+        np.where(first_day_counts, whole.is_adding, later.is_adding) & is_favoured,
+        (log_factor >= _SIGNAL_LOG_FACTOR) & (readings.log_bayes_factor() < _SIGNAL_LOG_FACTOR),
+    )
+
+
+def _readings(chances: Floats, whole: Floats, later: Floats) -> Readings:
+    """Where the pooled counts hold no excess, a site's doubt about its owner does not favour the drug."""
+    return Readings(chances, np.array([whole, later, np.minimum(np.maximum(whole, later), 0)]))
 
 
 def _read(pooled: Pooled, tallies: Tallies, bias: Bias, confounding_sd: Floats, allowed: Flags) -> Reading:
@@ -107,5 +136,8 @@ def _read(pooled: Pooled, tallies: Tallies, bias: Bias, confounding_sd: Floats, 
     window = effect >= WINDOW_LEVEL * effect.max(axis=1, keepdims=True)
     estimate = estimate_in(tallies, window)
     sd = np.hypot(bias.sd_within(tallies, window), confounding_sd * explained_share(tallies, window))
-    against_bias = allow_for_bias(weighed.against_chance, estimate.log_ratio, estimate.standard_error, sd)
-    return Reading(np.minimum(against_bias, weighed.against_quirk), window, weighed.is_adding)
+    plain = (np.maximum(estimate.log_ratio, 0) / estimate.standard_error) ** 2 / 2
+    trusted = weighed.against_chance - (1 - FINER_EVIDENCE) * np.maximum(weighed.against_chance - plain, 0)
+    against_bias = allow_for_bias(trusted, estimate.log_ratio, estimate.standard_error, sd)
+    log_factor = np.minimum(against_bias, weighed.against_quirk)
+    return Reading(log_factor, weighed.against_chance, window, weighed.is_adding)

@@ -63,6 +63,17 @@ class NetworkTally(RunTable, table=True):
     expected_at_baseline: float = Field(description="Episodes that the patients' own rates alone predict.")
 
 
+class NetworkCompanion(RunTable, table=True):
+    """A drug, and another that is often started within days of it."""
+
+    step: ClassVar[str] = "adr"
+
+    drug_concept_id: int = Field(primary_key=True, description="The ingredient.")
+    other_drug_concept_id: int = Field(primary_key=True, description="The ingredient that comes with it.")
+    share: float = Field(description="The share of its starts that come with the other.")
+    starts: int = Field(description="The number of those starts.")
+
+
 class StudyProtocol(StudyTable, table=True):
     """One row with the data settings and steps that sites must share for their effects to be pooled."""
 

@@ -11,6 +11,8 @@ import pytest
 import sequela as sq
 from sequela.network import layout
 
+pytestmark = pytest.mark.slow
+
 PAIR = ["drug_code", "reaction_code"]
 
 
@@ -51,8 +53,11 @@ def test_the_specification_describes_every_file_and_column(exports):
     for table, columns in specification.groupby("table_name"):
         rows = read(exports[0], table)
         assert list(rows) == list(columns["column_name"])
-        assert not rows.duplicated(list(columns["column_name"][columns["primary_key"] == "Yes"])).any()
-        assert rows[columns["column_name"][columns["is_required"] == "Yes"]].notna().all(axis=None)
+        types = dict(zip(columns["column_name"], columns["data_type"], strict=True))
+        typed = duckdb.read_csv(exports[0] / f"{table}.csv", header=True, dtype=types)
+        assert len(typed.fetchall()) == len(rows)
+        assert not rows.duplicated(list(columns["column_name"][columns["primary_key"] == "yes"])).any()
+        assert rows[columns["column_name"][columns["is_required"] == "yes"]].notna().all(axis=None)
     assert not specification["data_type"].str.contains("date").any()
     assert not re.search(rb"\d{4}-\d\d-\d\d|person_id", b"".join(contents(exports[0]).values()))
 
@@ -115,6 +120,25 @@ def test_other_hidden_counts_give_the_same_export(sites, site_files, exports, tm
     assert changed > 100
     sq.connect(database).export(tmp_path / "export", name="network", site="South")
     assert contents(tmp_path / "export") == contents(exports[1])
+
+
+def test_the_drugs_of_a_regimen_are_exported_as_companions(sites, exports):
+    exposures = (
+        sites[0]
+        .table("cdm.drug_exposure")
+        .merge(
+            sites[0].table("cdm.concept_ancestor"),
+            left_on="drug_concept_id",
+            right_on="descendant_concept_id",
+        )
+    )
+    takers = exposures.groupby("ancestor_concept_id")["person_id"].agg(set)
+    ids = read(exports[0], layout.TERM).set_index("code")["concept_id"]
+    close = read(exports[0], layout.COMPANION).query("together_percent >= 70")
+    assert len(close) >= 2
+    for row in close.itertuples():
+        own, other = takers[ids[row.drug_code]], takers[ids[row.other_drug_code]]
+        assert len(own & other) / len(own) == pytest.approx(row.together_percent / 100, abs=0.2)
 
 
 def test_postgresql_exports_the_same_bytes(postgres_server, hospital, site_files, exports, tmp_path):

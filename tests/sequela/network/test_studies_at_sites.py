@@ -66,6 +66,7 @@ def synthesis(trials, tmp_path_factory):
     return sq.synthesize(*(export.folder for _, export in trials), out=tmp_path_factory.mktemp("pooled"))
 
 
+@pytest.mark.slow
 def test_effects_are_pooled_as_statsmodels_does(trials, synthesis):
     fits = [smf.logit("died ~ treated + age + rare + C(ward)", rows).fit(disp=0) for rows, _ in trials]
     estimates, errors = np.array([(fit.params["treated"], fit.bse["treated"]) for fit in fits]).T
@@ -80,6 +81,7 @@ def test_effects_are_pooled_as_statsmodels_does(trials, synthesis):
     assert synthesis.report.read_text().count("<polygon") == len(synthesis.effects)
 
 
+@pytest.mark.slow
 def test_an_effect_that_would_reveal_a_small_cell_or_local_text_stays_behind(trials):
     for _, export in trials:
         text = (export.folder / "sq_effect.csv").read_text()
@@ -88,6 +90,7 @@ def test_an_effect_that_would_reveal_a_small_cell_or_local_text_stays_behind(tri
         assert len(export.left_out) == 2
 
 
+@pytest.mark.slow
 def test_categories_are_pooled_only_against_the_same_reference(synthesis):
     wards = synthesis.effects[
         synthesis.effects["term"].str.contains("ward") & (synthesis.effects["step_number"] <= 2)
@@ -147,6 +150,7 @@ def test_a_study_is_known_by_its_cohort_and_not_by_its_layout(tmp_path):
     assert protocols[0] == protocols[1] != protocols[2]
 
 
+@pytest.mark.slow
 def test_a_study_runs_steps_and_reactions_on_its_cohort(site_files, exports, tmp_path):
     (tmp_path / "women.json").write_text(json.dumps(women(0)))
     steps = """

@@ -13,6 +13,8 @@ from sequela.network.sheets import read_text, write_sheet
 from sequela.simulator.scoring import average_precision, mark_signals
 from sequela.simulator.truth import PAIR
 
+pytestmark = pytest.mark.slow
+
 
 def edit(file, change):
     change(pd.read_csv(file, dtype=str, keep_default_na=False)).to_csv(file, index=False)
@@ -87,8 +89,8 @@ def test_files_saved_again_by_a_spreadsheet_give_the_same_result(exports, pooled
     [
         (
             "database",
-            lambda rows: rows.assign(format_version=2).drop(columns="study_id"),
-            "format 2.*Update Sequela",
+            lambda rows: rows.assign(format_version=99).drop(columns="study_id"),
+            "format 99.*Update Sequela",
         ),
         ("database", lambda rows: rows.assign(study_name="study other"), "Pool one study at a time"),
         ("database", lambda rows: rows.assign(study_id="x0"), "different studies"),
@@ -127,10 +129,10 @@ def test_a_site_too_small_to_show_a_pair_adds_nothing(sites, exports, tmp_path):
 
 
 def test_names_stay_text_in_sheets_and_on_the_page(south, tmp_path):
-    names = ["=1+1", " @SUM(A1)", "-2", "'=x", "<script>x</script>", "it's"]
+    names = ["=1+1", " @SUM(A1)", "-2", "'=x", "\uff1d1", "<script>x</script>", "it's"]
     write_sheet(tmp_path / "names.csv", pd.DataFrame({"name": names}))
     written = pd.read_csv(tmp_path / "names.csv")["name"]
-    assert not written.str.match(r"\s*[=+\-@]").any()
+    assert not written.str.match(r"\s*[=+\-@\uff1d]").any()
     assert list(map(read_text, written)) == [name.strip() for name in names]
 
     edit(south / "sq_term.csv", lambda rows: rows.assign(name="=<script>" + rows["name"]))

@@ -10,9 +10,9 @@ from scipy import stats
 from dst.adr import diagnostics
 from dst.adr.causes.windows import drug_shapes
 from dst.adr.synthesis import bands
-from dst.adr.synthesis.disclosure import release_pairs
+from dst.adr.synthesis.disclosure import release_companions, release_pairs
 from dst.adr.synthesis.estimates import pool_estimates
-from dst.adr.synthesis.fusion import fuse
+from dst.adr.synthesis.fusion import COMPANION, fuse
 from dst.adr.synthesis.likelihood import SiteCounts
 from dst.adr.synthesis.ratios import estimate_ratios
 from dst.adr.synthesis.sites import Network, Release
@@ -52,11 +52,16 @@ def own_rows(episodes, **columns):
     )
 
 
-def network(ratios, size, seed=0, **columns):
+def network(ratios, size, seed=0, companions=(), **columns):
     """`ratios` are by site, pair and band."""
     rng = np.random.default_rng(seed)
     own = [own_rows(rng.poisson(size * SHARES * site), **columns) for site in ratios]
-    return Network.of([Release(*release_pairs(*rows, 5)[:2], 5, 1000) for rows in own])
+    return released(own, companions)
+
+
+def released(own, companions=()):
+    together = pd.DataFrame(companions, columns=["drug_code", "other_drug_code", "together_percent"])
+    return Network.of([Release(*release_pairs(*rows, 5)[:2], together, 5, 1000) for rows in own])
 
 
 def signals(*args, **columns):
@@ -163,6 +168,69 @@ def test_the_prior_and_the_leaflet_do_not_grow_with_the_sites():
     few, many = (signals(harmless(sites, 40), 1, leaflet=leaflets, patients=9) for sites in (1, 8))
     assert many["probability"][:10].median() == pytest.approx(few["probability"][:10].median(), abs=0.03)
     assert not many["is_signal"].any()
+
+
+def regimen(first_ratio, second_ratio, seed):
+    """Five sites' rows. The first two of 30 drugs share 80% of their starts, and no site saw a rival."""
+    rng, sites = np.random.default_rng(seed), []
+    for _ in range(5):
+        first, second, both = (
+            rng.poisson(size * SHARES * np.where(FIRST_WEEK, ratio, 1))
+            for size, ratio in ((80, first_ratio), (80, second_ratio), (320, first_ratio * second_ratio))
+        )
+        others = rng.poisson(400 * SHARES, (28, len(SHARES)))
+        sites.append(own_rows(np.array([first + both, second + both, *others])))
+    return sites
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("second_ratio", "harmful"), [(1, [0]), (5, [0, 1])])
+def test_a_bystander_in_a_regimen_is_no_signal_and_a_second_cause_is(second_ratio, harmful):
+    together = [("d000", "d001", 80), ("d001", "d000", 80)]
+    runs = [fuse(released(regimen(5, second_ratio, seed), together), 120, 0.05).signals for seed in range(5)]
+    assert sum(list(each.index[each["is_signal"]]) == harmful for each in runs) >= 4
+    if harmful == [0]:
+        assert runs[0]["reason"][1] == COMPANION
+        assert fuse(released(regimen(5, 1, 0)), 120, 0.05).signals["is_signal"][1]
+
+
+def test_companions_with_few_starts_or_no_released_pair_stay_behind():
+    own = pd.DataFrame(
+        {"drug_code": "a", "other_drug_code": ["b", "c", "d", None], "share": 0.77, "starts": [9, 4, 9, 9]}
+    )
+    kept = release_companions(own, pd.DataFrame({"drug_code": ["a", "b", "c"]}), 5)
+    assert kept.values.tolist() == [["a", "b", 80]]
+
+
+def test_an_excess_that_a_site_gives_to_a_rival_does_not_count():
+    ratios = harmless(5, 20)
+    ratios[:2, 0, FIRST_WEEK] = 10
+    rng = np.random.default_rng(0)
+    counts = [rng.poisson(400 * SHARES * site) for site in ratios]
+    shares = [np.where(np.arange(20) == 0, share, 1) for share in (0, 0, 1, 1, 1)]
+    own = [own_rows(each, own_share=share) for each, share in zip(counts, shares, strict=True)]
+    first = fuse(released(own), 120, 0.05).signals.iloc[0]
+    assert first["log_bayes_factor"] < 0 and first["rate_ratio_lower"] < 1
+
+
+def test_sites_that_lean_one_way_are_surer_together_unless_no_records_could_tell():
+    ratios = harmless(4, 20)
+    ratios[:, :2, FIRST_WEEK] = 10
+    result = signals(ratios, 400, own_share=0.8, inseparable=np.arange(20) == 1)
+    assert result["probability"][0] > 0.9
+    assert result["probability"][1] == pytest.approx(0.8, abs=0.02)
+
+
+def test_hidden_first_days_count_for_nothing_where_records_are_dated_by_visit():
+    ratios = harmless(8, 30)
+    ratios[:, :20, bands.FIRST_DAY == 0] = 200
+    ratios[:, 20, bands.FIRST_DAY == 0] = 10
+    rng = np.random.default_rng(0)
+    counts = [rng.poisson(150 * SHARES * site) for site in ratios]
+    for each in counts:
+        each[20, bands.FIRST_DAY == 0] = 4
+    own = [own_rows(each, first_day_log_odds=-3.0) for each in counts]
+    assert fuse(released(own), 120, 0.05).signals["probability"][20] < 0.1
 
 
 def test_a_twin_drug_does_not_reveal_a_hidden_count():
