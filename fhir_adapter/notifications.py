@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import msgspec
 
+from fhir_adapter.client.addresses import ID, TYPE, is_reference
 from fhir_adapter.mapping.references import split_url
 from fhir_adapter.reading.decoding import Json, Unreadable, parse
 from fhir_adapter.reading.resources import Entry
@@ -17,13 +18,10 @@ from fhir_adapter.subscription_status import Status, read_status
 
 KINDS = ("resource", "delete", "fetch", "poll")
 
-_TYPE = r"[A-Z][A-Za-z]{1,63}"
-# Dots alone are a legal id, but in a URL they would lead out of the type's folder.
-_ID = r"(?!\.+(?:/|$))[A-Za-z0-9._-]{1,255}"
-_is_type = re.compile(_TYPE).fullmatch
-_is_reference = re.compile(rf"{_TYPE}/{_ID}").fullmatch
-_address = re.compile(rf"(?:({_TYPE})(?:/({_ID})(?:/_history/({_ID}))?)?)?").fullmatch
-_VERSION = re.compile(r"\d{1,18}")
+_is_type = re.compile(TYPE).fullmatch
+_address = re.compile(rf"(?:({TYPE})(?:/({ID})(?:/_history/({ID}))?)?)?").fullmatch
+# Bare, or as an ETag. Other versions, such as UUIDs, have no order.
+_version_number = re.compile(r'(?:W/)?"?([0-9]{1,18})"?').fullmatch
 
 
 class Message(NamedTuple):
@@ -42,6 +40,7 @@ class Notification:
     messages: list[Message]
     # Only a topic notification has one.
     status: Status | None = None
+    is_bundle: bool = False
 
 
 class _Identity(msgspec.Struct, rename="camel"):
@@ -68,7 +67,7 @@ def read_notification(method: str, path: str, body: bytes, base: str | None) -> 
         return Notification([Message("fetch", reference) if reference else POLL])
     found = _identity(body)
     if found.resource_type == "Bundle":
-        return _read_bundle(body, base)
+        return replace(_read_bundle(body, base), is_bundle=True)
     if named_type not in (None, found.resource_type) or named_id not in (None, found.id):
         raise Unreadable("holds another type or id than its address names")
     if status := read_status(found.resource_type, body):
@@ -85,7 +84,7 @@ def _identity(raw: Json) -> _Identity:
 
 def _resource(found: _Identity, raw: Json) -> Message:
     reference = f"{found.resource_type}/{found.id}"
-    return Message("resource", reference if found.id and _is_reference(reference) else None, _text(raw))
+    return Message("resource", reference if found.id and is_reference(reference) else None, _text(raw))
 
 
 def _text(raw: Json) -> str:
@@ -96,8 +95,8 @@ def _text(raw: Json) -> str:
 
 
 def _deletion(reference: str, version: str | None) -> Message:
-    number = _VERSION.search(version or "")
-    return Message("delete", f"{reference}/_history/{number[0]}" if number else reference)
+    number = _version_number(version or "")
+    return Message("delete", f"{reference}/_history/{number[1]}" if number else reference)
 
 
 def _read_bundle(body: Json, base: str | None) -> Notification:
@@ -162,7 +161,7 @@ def _fetch(url: str | None, base: str | None) -> Message:
 def _local_reference(url: str | None, base: str | None) -> str | None:
     parts = split_url(url)
     reference = f"{parts[1]}/{parts[2]}" if parts else ""
-    return reference if _is_reference(reference) and not _is_foreign(url, base) else None
+    return reference if is_reference(reference) and not _is_foreign(url, base) else None
 
 
 def _is_foreign(url: str | None, base: str | None) -> bool:

@@ -11,10 +11,11 @@ from datetime import datetime
 from itertools import count, takewhile
 from pathlib import Path
 
+from fhir_adapter.client.addresses import is_reference
+from fhir_adapter.client.answers import ExportFile, Manifest, Outcome, decode
 from fhir_adapter.client.errors import FhirServerError, Refused
-from fhir_adapter.client.messages import ExportFile, Manifest, Outcome, decode
-from fhir_adapter.client.rest import FhirClient, instant_text, is_reference
-from fhir_adapter.client.transport import Answer, Transport
+from fhir_adapter.client.rest import FhirClient, instant_text
+from fhir_adapter.client.transport import PLAIN_JSON, Answer, Transport
 from omop_adapter.errors import InputError
 from omop_adapter.progress import step
 
@@ -33,11 +34,14 @@ class NoExport(FhirServerError):
 
 @dataclass(frozen=True)
 class Export:
-    """`files` has each file's type. `errors` counts, by issue type, what the server failed to export."""
+    """`files` has each file's type, and holds every change before `until`.
+
+    `errors` counts, by issue type, what the server failed to export.
+    """
 
     types: tuple[str, ...]
     files: dict[Path, str]
-    transaction_time: datetime
+    until: datetime
     errors: Counter[str]
 
 
@@ -63,7 +67,8 @@ def export(
 ) -> Export:
     """Export the client's types, of all patients or a Group's. The server's copy is released afterwards."""
     transport = client.transport
-    status_url, types = _kick_off(client, since, group, type_filters)
+    accepted, types = _kick_off(client, since, group, type_filters)
+    status_url, began_at = accepted.link(accepted.headers["content-location"]), accepted.sent_at
     try:
         with step("Waiting for the export"):
             transaction_time, listed = _list_files(transport, status_url)
@@ -83,14 +88,15 @@ def export(
                 elif path.stat().st_size:
                     files[path] = listed[number].file.type
                 advance(1)
-        return Export(types, files, transaction_time, errors)
+        # HAPI and Medplum give the time when the export ended, though it may lack what changed as it ran.
+        return Export(types, files, min(transaction_time, began_at), errors)
     finally:
         _release(transport, status_url)
 
 
 def _kick_off(
     client: FhirClient, since: Mapping[str, datetime], group: str | None, filters: Sequence[str]
-) -> tuple[str, tuple[str, ...]]:
+) -> tuple[Answer, tuple[str, ...]]:
     if group is not None and not is_reference(f"Group/{group}"):
         raise InputError("The group must be the id of a Group on the server, without 'Group/'.")
     for path in [f"Group/{group}/$export"] if group else ["$export", "Patient/$export"]:
@@ -110,7 +116,7 @@ def _kick_off(
             cause = str(refusal)
         else:
             if answer.status == 202 and "content-location" in answer.headers:
-                return answer.link(answer.headers["content-location"]), types
+                return answer, types
             cause = f"Could not {_DOING}: the server named no status URL."
     raise NoExport(cause)
 
@@ -166,7 +172,7 @@ def _when_complete(transport: Transport, url: str) -> Answer:
     deadline = time.monotonic() + LONGEST_EXPORT_HOURS * 3600
     for attempt in takewhile(lambda _: time.monotonic() < deadline, count()):
         try:
-            answer = transport.request("GET", url, _DOING, headers={"Accept": "application/json"})
+            answer = transport.request("GET", url, _DOING, headers=PLAIN_JSON)
         except Refused as refusal:
             if refusal.status != 429:
                 raise
@@ -204,11 +210,13 @@ def _errors_in(path: Path) -> Counter[str]:
     with path.open("rb") as file:
         outcomes = (decode(line, Outcome, "read the export's errors") for line in file if not line.isspace())
         issues = (issue for outcome in outcomes for issue in outcome.issue)
-        return Counter(issue.kind for issue in issues if issue.severity in ("error", "fatal"))
+        return Counter(issue.kind for issue in issues if issue.is_error)
 
 
 def _release(transport: Transport, status_url: str) -> None:
     try:
         transport.farewell(status_url)
     except FhirServerError as error:
-        log.warning("%s", error)
+        # HAPI answers 404 for an export that has finished.
+        if not (isinstance(error, Refused) and error.is_gone):
+            log.warning("%s", error)

@@ -8,14 +8,16 @@ from datetime import datetime
 from itertools import chain
 from typing import Any
 
+from fhir_adapter.client.answers import Bundle, Entry, Header, decode, moment_in
 from fhir_adapter.client.errors import FhirServerError, Refused
-from fhir_adapter.client.messages import Bundle, Entry, Header, decode, moment_in
 from fhir_adapter.client.rest import FhirClient, Found, instant_text, matches_in
 from fhir_adapter.mapping.references import split_url
 
 log = logging.getLogger("sequela.fhir")
 
 MOST_PASSES = 5
+
+_MEDPLUM_LEAST_PAGE = 20
 
 
 def changed(client: FhirClient, resource_type: str, since: datetime | None) -> Iterator[list[Found]]:
@@ -26,7 +28,7 @@ def changed(client: FhirClient, resource_type: str, since: datetime | None) -> I
     """
     for _ in range(MOST_PASSES):
         total, has_shrunk = 0, False
-        for page in _newest_first(client, resource_type, since):
+        for page in _pages(client, resource_type, since):
             yield matches_in(page, resource_type)
             if page.total is not None:
                 total, has_shrunk = page.total, has_shrunk or page.total < total
@@ -37,9 +39,13 @@ def changed(client: FhirClient, resource_type: str, since: datetime | None) -> I
     )
 
 
-def _newest_first(client: FhirClient, resource_type: str, since: datetime | None) -> Iterator[Bundle]:
+def _pages(client: FhirClient, resource_type: str, since: datetime | None) -> Iterator[Bundle]:
     doing = f"search for {resource_type}"
     query = {"_lastUpdated": f"ge{instant_text(since)}"} if since else {}
+    if client.capabilities.is_product("medplum"):
+        # It refuses offsets past 10,000, and pages by a cursor only in this order and from this size.
+        size = max(client.settings.page_size, _MEDPLUM_LEAST_PAGE)
+        return client.pages(resource_type, query | {"_sort": "_lastUpdated", "_count": str(size)}, doing)
     pages = client.pages(resource_type, query | {"_sort": "-_lastUpdated"}, doing)
     try:
         return chain([next(pages)], pages)
@@ -59,6 +65,8 @@ def deletions(client: FhirClient, since: Mapping[str, datetime]) -> list[dict[st
     }
     if len(paths) < len(since) and "history-system" in client.offered[""]:
         paths = {"_history": min(since.values())}
+    elif len(paths) < len(since):
+        _warn_once(client, "", "The FHIR server offers no history of some types.")
     found, seen = [], set()
     for path, moment in paths.items():
         for entry in _history(client, path, moment):
@@ -79,16 +87,21 @@ def _history(client: FhirClient, path: str, since: datetime) -> Iterator[Entry]:
     try:
         first = next(pages)
     except Refused as refusal:
-        if refusal.status not in (403, 404, 405, 501):
+        if refusal.status not in (400, 403, 404, 405, 422, 501):
             raise
-        client.refused_histories.add(path)
-        log.warning("%s Deletes there will be missed unless they are notified or exported.", refusal)
+        _warn_once(client, path, str(refusal))
         return
     for page in chain([first], pages):
         recent = [each for each in page.entry if (moment_in(each.response.last_modified) or oldest) >= oldest]
         yield from recent
         if page.entry and not recent:
             return
+
+
+def _warn_once(client: FhirClient, path: str, cause: str) -> None:
+    if path not in client.refused_histories:
+        client.refused_histories.add(path)
+        log.warning("%s Deletes there will be missed unless they are notified or exported.", cause)
 
 
 def _target(entry: Entry) -> tuple[str | None, str | None]:

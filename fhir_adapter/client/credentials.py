@@ -25,8 +25,18 @@ _TOKEN = "[!-~]+"
 
 class Grant(Struct):
     access_token: Annotated[str, Meta(pattern=rf"\A{_TOKEN}\Z")]
-    # Some servers send it as text.
-    expires_in: float | Annotated[str, Meta(pattern=r"\A[0-9]+\Z")] = 300
+    expires_in: float = 300
+
+
+class TokenServer(Struct):
+    """A SMART configuration."""
+
+    token_endpoint: str
+    capabilities: frozenset[str] = frozenset()
+
+
+# Makes a token request's form, anew for each attempt.
+Form = Callable[[TokenServer], dict[str, str]]
 
 
 class Credentials(Protocol):
@@ -52,11 +62,9 @@ class FixedToken:
 
 
 class BackendServices:
-    """`request_grant` posts a form to the token endpoint. It makes the form anew for each attempt."""
+    """`request_grant` posts a form to the token endpoint."""
 
-    def __init__(
-        self, settings: FhirServerSettings, request_grant: Callable[[Callable[[str], dict[str, str]]], Grant]
-    ) -> None:
+    def __init__(self, settings: FhirServerSettings, request_grant: Callable[[Form], Grant]) -> None:
         self._settings, self._request_grant = settings, request_grant
         self._key, self._algorithm = _signing_key(settings)
         self._lock = threading.Lock()
@@ -71,35 +79,37 @@ class BackendServices:
                 except FhirServerError as error:
                     raise (Unavailable(str(error)) if error.is_lasting else error) from None
                 self._token = grant.access_token
-                self._renew_at = now + float(grant.expires_in) * _SHARE_OF_LIFETIME_USED
+                self._renew_at = now + grant.expires_in * _SHARE_OF_LIFETIME_USED
             return self._token
 
     def discard(self) -> bool:
         self._renew_at = 0.0
         return True
 
-    def _form(self, token_url: str) -> dict[str, str]:
+    def _form(self, server: TokenServer) -> dict[str, str]:
         import jwt
 
         settings = self._settings
         claims = {
             "iss": settings.client_id,
             "sub": settings.client_id,
-            "aud": token_url,
+            "aud": server.token_endpoint,
             "exp": int(time.time()) + _ASSERTION_SECONDS,
             "jti": str(uuid.uuid4()),
         }
         return {
             "grant_type": "client_credentials",
-            "scope": settings.scope or _least_scope(settings),
+            "scope": settings.scope or _least_scope(settings, server),
             "client_assertion_type": "urn:ietf:params:oauth:client-assertion-type:jwt-bearer",
             "client_assertion": jwt.encode(claims, self._key, self._algorithm, {"kid": settings.key_id}),
         }
 
 
-def _least_scope(settings: FhirServerSettings) -> str:
+def _least_scope(settings: FhirServerSettings, server: TokenServer) -> str:
+    only_v2 = server.capabilities & {"permission-v1", "permission-v2"} == {"permission-v2"}
+    read, write = ("rs", "cud") if only_v2 else ("read", "write")
     written = ["Subscription"] * bool(settings.endpoint) + list(FINDING_TYPES) * settings.send_findings
-    return " ".join(["system/*.read", *(f"system/{name}.write" for name in written)])
+    return " ".join([f"system/*.{read}", *(f"system/{name}.{write}" for name in written)])
 
 
 def _signing_key(settings: FhirServerSettings) -> tuple[Any, str]:

@@ -7,18 +7,19 @@ from pathlib import Path
 
 import msgspec
 
+from fhir_adapter.client.addresses import is_reference
+from fhir_adapter.client.answers import Element, decode
 from fhir_adapter.client.errors import FhirServerError, Refused
-from fhir_adapter.client.messages import Message, decode
-from fhir_adapter.client.rest import FhirClient, is_reference
+from fhir_adapter.client.rest import FhirClient
 from fhir_adapter.mapping.references import split_url
 from fhir_adapter.reading.datatypes import Reference
 
 
-class _Ingredient(Message, frozen=True):
+class _Ingredient(Element, frozen=True):
     item_reference: Reference = Reference()
 
 
-class _Use(Message, frozen=True):
+class _Use(Element, frozen=True):
     medication_reference: Reference = Reference()
     ingredient: tuple[_Ingredient, ...] = ()
 

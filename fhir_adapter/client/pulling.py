@@ -8,13 +8,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Literal, get_args
+from typing import ClassVar, Literal, get_args
 
 import msgspec
 
 from fhir_adapter.client import bulk, changes
+from fhir_adapter.client.answers import bundle_of
 from fhir_adapter.client.medications import read_medications
-from fhir_adapter.client.messages import bundle_of
 from fhir_adapter.client.rest import FhirClient
 from omop_adapter.errors import InputError
 from omop_adapter.progress import step
@@ -27,6 +27,9 @@ Method = Literal["auto", "export", "search"]
 @dataclass(frozen=True)
 class PullRequest:
     """`auto` exports where the server can, and otherwise searches. `everything` ignores the cursor."""
+
+    # Over the API, a misspelt filter must not pull everything.
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
 
     method: Method = "auto"
     everything: bool = False
@@ -85,7 +88,7 @@ def _export(client: FhirClient, folder: Path, asked: PullRequest, since: Mapping
         with step("Reading Medications"):
             read_medications(client, uses, extra)
         files += [extra] if extra.stat().st_size else []
-    return Pulled("export", done.types, files, done.transaction_time, done.errors)
+    return Pulled("export", done.types, files, done.until, done.errors)
 
 
 def _search(client: FhirClient, folder: Path, since: Mapping[str, datetime]) -> Pulled:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -12,15 +11,16 @@ from typing import Any, Self
 
 from msgspec import Raw
 
+from fhir_adapter.client.addresses import is_reference
+from fhir_adapter.client.answers import Bundle, Capabilities, Header, Outcome, decode
 from fhir_adapter.client.errors import FhirServerError, Refused
-from fhir_adapter.client.messages import Bundle, Capabilities, Header, decode
 from fhir_adapter.client.settings import FhirServerSettings
-from fhir_adapter.client.transport import Transport
+from fhir_adapter.client.transport import Answer, Transport
 from fhir_adapter.mapping.mapper import MAPPERS
 from omop_adapter.errors import InputError
 
-# Wider than FHIR's ids, which some vendors exceed, yet never a step out of the type's own path.
-_REFERENCE = re.compile(r"([A-Z][A-Za-z]+)/(?!\.+$)[A-Za-z0-9._-]+")
+# Issue types by which even a warning says that a search left matches out.
+_CUT_SHORT = ("incomplete", "too-costly", "timeout")
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,10 @@ class FhirClient:
         served = (MAPPERS.keys() & self.offered.keys()) or MAPPERS.keys()
         return tuple(name for name in MAPPERS if name in (self.settings.types or served))
 
+    def tells_deletes(self, resource_type: str) -> bool:
+        """Whether the server offers a history in which the type's deletes are listed."""
+        return "history-type" in self.offered.get(resource_type, ()) or "history-system" in self.offered[""]
+
     def check_reachable(self) -> None:
         """Fail now if the server is away or is not FHIR R4."""
         _ = self.capabilities
@@ -79,24 +83,29 @@ class FhirClient:
 
     def read(self, reference: str) -> bytes | None:
         """The resource `Type/id`, or None if the server has none."""
-        doing = f"read a {_type_in(reference)}"
         try:
-            content = self.transport.request("GET", reference, doing).content
+            return self.fetch(reference)
         except Refused as refusal:
             if refusal.is_gone:
                 return None
             raise
+
+    def fetch(self, reference: str) -> bytes:
+        doing = f"read a {_type_in(reference)}"
+        content = self.transport.request("GET", reference, doing).content
         if decode(content, Header, doing).resource_type != _type_in(reference):
             raise FhirServerError(f"Could not {doing}: the answer is a resource of another type.")
         return content
 
-    def create(self, resource: Mapping[str, Any]) -> None:
+    def create(self, resource: Mapping[str, Any]) -> Answer:
         name = resource["resourceType"]
-        self.transport.request("POST", name, f"create a {name}", body=resource)
+        return self.transport.request("POST", name, f"create a {name}", body=resource)
 
-    def update(self, resource: Mapping[str, Any]) -> None:
+    def update(self, resource: Mapping[str, Any], version: str | None = None) -> None:
+        """With `version`, the server refuses if another has been written since."""
         reference = f"{resource['resourceType']}/{resource['id']}"
-        self.transport.request("PUT", reference, f"write a {_type_in(reference)}", body=resource)
+        doing, condition = f"write a {_type_in(reference)}", {"If-Match": f'W/"{version}"'} if version else {}
+        self.transport.request("PUT", reference, doing, body=resource, headers=condition)
 
     def delete(self, reference: str) -> None:
         try:
@@ -129,14 +138,19 @@ class FhirClient:
 def matches_in(page: Bundle, resource_type: str) -> list[Found]:
     """Without the outcomes and included resources that a page may also hold."""
     doing = f"search for {resource_type}"
-    held = (
+    held = [
         Found(decode(each.resource, Header, doing), each.resource) for each in page.entry if each.resource
-    )
+    ]
+    for found in held:
+        if found.header.resource_type == "OperationOutcome":
+            _require_whole(decode(found.resource, Outcome, doing), doing)
     return [found for found in held if found.header.resource_type == resource_type]
 
 
-def is_reference(text: str) -> bool:
-    return bool(_REFERENCE.fullmatch(text))
+def _require_whole(outcome: Outcome, doing: str) -> None:
+    for issue in outcome.issue:
+        if issue.is_error or (issue.severity == "warning" and issue.kind in _CUT_SHORT):
+            raise FhirServerError(f"Could not {doing}: the server gave only some matches ({issue.kind}).")
 
 
 def instant_text(moment: datetime) -> str:
@@ -144,6 +158,6 @@ def instant_text(moment: datetime) -> str:
 
 
 def _type_in(reference: str) -> str:
-    if not (found := _REFERENCE.fullmatch(reference)):
+    if not is_reference(reference):
         raise InputError("A resource's id holds characters that FHIR does not allow.")
-    return found[1]
+    return reference.partition("/")[0]

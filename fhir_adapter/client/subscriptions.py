@@ -6,8 +6,8 @@ import hmac
 from dataclasses import dataclass
 from typing import Any
 
+from fhir_adapter.client.answers import decode
 from fhir_adapter.client.errors import FhirServerError, Refused
-from fhir_adapter.client.messages import decode
 from fhir_adapter.client.rest import FhirClient
 from fhir_adapter.client.transport import FHIR_JSON
 
@@ -16,11 +16,13 @@ REASON = "Sequela drug-safety monitoring"
 _BACKPORT = "http://hl7.org/fhir/uv/subscriptions-backport/StructureDefinition/backport-"
 _HAPI = "http://hapifhir.io/fhir/StructureDefinition/"
 _MEDPLUM = "https://medplum.com/fhir/StructureDefinition/"
-# Medplum's guide gives the first, and its server reads the second.
+# Older releases read only the second.
 _MEDPLUM_SECRET = (
     f"{_MEDPLUM}subscription-secret",
     "https://www.medplum.com/fhir/StructureDefinition/subscription-secret",
 )
+# The most that it allows: about three days. It has no history from which to learn of a missed delete.
+_MEDPLUM_ATTEMPTS = 18
 
 Json = dict[str, Any]
 
@@ -99,7 +101,7 @@ def _is_standing(current: Json, wanted: Json) -> bool:
 
 
 def _subscription(client: FhirClient, name: str, receiver: Receiver) -> Json:
-    settings, software = client.settings, client.capabilities.software.name.lower()
+    settings, is_medplum = client.settings, client.capabilities.is_product("medplum")
     channel: Json = {
         "type": "rest-hook",
         "endpoint": settings.endpoint,
@@ -107,7 +109,7 @@ def _subscription(client: FhirClient, name: str, receiver: Receiver) -> Json:
     }
     # No criterion names a status, since a resource that stops matching is not reported.
     subscription: Json = {"resourceType": "Subscription", "status": "requested", "channel": channel}
-    subscription["criteria"] = name if settings.topics or "medplum" in software else f"{name}?"
+    subscription["criteria"] = name if settings.topics or is_medplum else f"{name}?"
     if settings.topics or settings.content != "empty":
         channel["payload"] = FHIR_JSON
     if settings.topics:
@@ -115,10 +117,10 @@ def _subscription(client: FhirClient, name: str, receiver: Receiver) -> Json:
         content = {"url": f"{_BACKPORT}payload-content", "valueCode": settings.content}
         heartbeat = {"url": f"{_BACKPORT}heartbeat-period", "valueUnsignedInt": settings.heartbeat_seconds}
         channel |= {"_payload": {"extension": [content]}, "extension": [heartbeat]}
-    if "hapi" in software:
+    if client.capabilities.is_product("hapi"):
         deletes = {"url": f"{_HAPI}subscription-send-delete-messages", "valueBoolean": True}
         channel.setdefault("extension", []).append(deletes)
-    if "medplum" in software:
+    if is_medplum:
         # Medplum activates nothing itself.
         subscription |= {"status": "active", "extension": _medplum_extensions(receiver)}
     digest = hmac.new(receiver.token.encode(), repr(subscription).encode(), "sha256").hexdigest()
@@ -126,8 +128,6 @@ def _subscription(client: FhirClient, name: str, receiver: Receiver) -> Json:
 
 
 def _medplum_extensions(receiver: Receiver) -> list[Json]:
+    """No interaction is named: then all three are sent, whereas older releases heed only the first named."""
     secret = [{"url": url, "valueString": receiver.secret} for url in _MEDPLUM_SECRET if receiver.secret]
-    return secret + [
-        {"url": f"{_MEDPLUM}subscription-supported-interaction", "valueCode": interaction}
-        for interaction in ("create", "update", "delete")
-    ]
+    return [*secret, {"url": f"{_MEDPLUM}subscription-max-attempts", "valueInteger": _MEDPLUM_ATTEMPTS}]

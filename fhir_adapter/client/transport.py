@@ -9,21 +9,24 @@ import random
 import ssl
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import partial
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any, BinaryIO
 
 import httpx
 import msgspec
 
-from fhir_adapter.client.credentials import BackendServices, Credentials, FixedToken, Grant
+from fhir_adapter.client.answers import Outcome, decode
+from fhir_adapter.client.credentials import BackendServices, Credentials, FixedToken, Form, Grant, TokenServer
 from fhir_adapter.client.errors import FhirServerError, Refused, Stopped, Unavailable
-from fhir_adapter.client.messages import Outcome, decode
 from fhir_adapter.client.settings import FhirServerSettings
+from fhir_adapter.mapping.references import split_url
 
 FHIR_JSON = "application/fhir+json"
+PLAIN_JSON = {"Accept": "application/json"}
 LARGEST_ANSWER = 256 << 20
 MOST_REDIRECTS = 5
 FIRST_PAUSE_SECONDS = 0.5
@@ -66,9 +69,11 @@ class Answer:
         except (httpx.InvalidURL, ValueError):
             raise FhirServerError("The FHIR server sent a link that is no URL.") from None
 
-
-class _SmartConfiguration(msgspec.Struct):
-    token_endpoint: str
+    def assigned_id(self) -> str:
+        """The id of the resource that a create made."""
+        if parts := split_url(self.headers.get("location")):
+            return parts[2]
+        raise FhirServerError("The FHIR server created a resource, but its Location names no id.")
 
 
 class Transport:
@@ -86,6 +91,8 @@ class Transport:
             timeout=settings.timeout_seconds,
             proxy=settings.proxy,
             trust_env=False,
+            # HAPI would answer with the results of an earlier search or export that asked the same.
+            headers={"Cache-Control": "no-cache"},
             cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
         )
 
@@ -106,24 +113,21 @@ class Transport:
         target = self._home.join(url).copy_merge_params(query) if query else self._home.join(url)
         sent = {"Accept": FHIR_JSON, **({"Content-Type": FHIR_JSON} if body else {}), **(headers or {})}
         content = msgspec.json.encode(body) if body else None
-        # A POST that failed may have taken effect all the same.
-        retries = 0 if method == "POST" else self.settings.retries
-        return self._retried(lambda: self._follow(method, target, doing, sent, content), doing, retries)
+        send = partial(self._follow, method, target, doing, sent, content)
+        return self._retried(send, doing, is_idempotent=method != "POST")
 
     def download(self, url: str, file: BinaryIO, with_token: bool, doing: str) -> None:
         """Write an export's file. It may lie on one of `file_hosts`, which never gets the token."""
         sent = {"Accept": "application/fhir+ndjson", "Accept-Encoding": "gzip"}
-        self._retried(
-            lambda: self._follow("GET", httpx.URL(url), doing, sent, file=file, with_token=with_token),
-            doing,
-            self.settings.retries,
-        )
+        send = partial(self._follow, "GET", httpx.URL(url), doing, sent, file=file, with_token=with_token)
+        self._retried(send, doing)
 
     def farewell(self, status_url: str) -> None:
         """Cancel or release an export. It is tried once, and even after `stop`."""
         parting = copy.copy(self)
         parting.stop, doing = threading.Event(), "release the export"
-        self._retried(lambda: parting._follow("DELETE", httpx.URL(status_url), doing, {}), doing, retries=0)
+        parting.settings = replace(self.settings, retries=0)
+        parting.request("DELETE", status_url, doing)
 
     def pause(self, attempt: int, asked: float | None = None) -> None:
         """Wait as long as the server asked, or else longer with each attempt."""
@@ -131,20 +135,22 @@ class Transport:
         self.stop.wait(backoff * random.uniform(0.5, 1) if asked is None else max(asked, 0.05))
         self._check_stop()
 
-    def _retried(self, send: Callable[[], Answer], doing: str, retries: int) -> Answer:
-        attempt = 0
+    def _retried(self, send: Callable[[], Answer], doing: str, is_idempotent: bool = True) -> Answer:
+        """A request that failed may have taken effect all the same, unless it was told to slow down."""
+        attempt, retries = 0, self.settings.retries
         while True:
             asked = None
             try:
                 answer = send()
             except httpx.RequestError as error:
-                if attempt >= retries:
+                if attempt >= retries or not is_idempotent:
                     raise Unavailable(f"Could not {doing}: {_describe(error)}.") from None
             else:
                 if answer.status < 300:
                     return answer
                 codes = _issue_types(answer.content)
-                if attempt >= retries or not (answer.status in _BUSY or codes & _TRANSIENT):
+                may_pass = is_idempotent and (answer.status in _BUSY or codes & _TRANSIENT)
+                if attempt >= retries or not (may_pass or answer.status == 429):
                     raise Refused(doing, answer, codes)
                 asked = answer.retry_after
             self.pause(attempt, asked)
@@ -211,44 +217,39 @@ class Transport:
             f"which is not the configured server.{advice}"
         )
 
-    def _request_grant(self, form_for: Callable[[str], dict[str, str]]) -> Grant:
-        doing, url = "get an access token", self.settings.token_url or self._discover_token_url()
+    def _request_grant(self, form_for: Form) -> Grant:
+        server = TokenServer(self.settings.token_url) if self.settings.token_url else self._discover()
+        doing, url = "get an access token", httpx.URL(server.token_endpoint)
         answer = self._retried(
-            lambda: self._exchange("POST", httpx.URL(url), doing, None, data=form_for(url)),
-            doing,
-            self.settings.retries,
+            lambda: self._exchange("POST", url, doing, None, headers=PLAIN_JSON, data=form_for(server)), doing
         )
         return decode(answer.content, Grant, doing)
 
-    def _discover_token_url(self) -> str:
+    def _discover(self) -> TokenServer:
         doing, url = "read the SMART configuration", self._home.join(".well-known/smart-configuration")
-        answer = self._retried(
-            lambda: self._follow("GET", url, doing, {"Accept": "application/json"}, with_token=False),
-            doing,
-            self.settings.retries,
-        )
-        named = answer.link(decode(answer.content, _SmartConfiguration, doing).token_endpoint)
+        answer = self._retried(partial(self._follow, "GET", url, doing, PLAIN_JSON, with_token=False), doing)
+        server = decode(answer.content, TokenServer, doing)
+        server.token_endpoint = named = answer.link(server.token_endpoint)
         if not self._is_home(httpx.URL(named)):
             raise FhirServerError(
                 f"The token endpoint is on another host. If you trust {named}, give it as token_url."
             )
-        return named
+        return server
 
 
 def _http_date(text: str) -> datetime | None:
     try:
         moment = parsedate_to_datetime(text)
-    except ValueError:
+    except (ValueError, OverflowError):
         return None
     return moment.replace(tzinfo=moment.tzinfo or UTC)
 
 
 def _issue_types(content: bytes) -> frozenset[str]:
     try:
-        issues = decode(content, Outcome, "read an error").issue
+        return decode(content, Outcome, "read an error").kinds
     except FhirServerError:
         return frozenset()
-    return frozenset(issue.kind for issue in issues)
 
 
 def _describe(error: httpx.RequestError) -> str:

@@ -11,13 +11,14 @@ from pathlib import Path
 
 import msgspec
 
-from fhir_adapter.client.messages import bundle_of
+from fhir_adapter.client.answers import bundle_of
 from fhir_adapter.findings.identity import FINDING_SYSTEM, FINDING_TYPES, resource_id
 from fhir_adapter.findings.reading import Finding, read_findings
 from fhir_adapter.findings.resources import Json, resources_of, withdrawn
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError
 from omop_adapter.ids import stable_id
+from omop_adapter.scratch import whole_files
 
 Source = tuple[str | None, int]
 
@@ -52,26 +53,25 @@ def _folder_name(source: Source) -> str:
 
 def _write_folder(folder: Path, findings: list[Finding], now: datetime) -> WrittenFindings:
     earlier = _read_folder(folder)
-    current = {}
-    for finding in findings:
-        built, before = resources_of(finding, now), earlier.get(finding.finding_id, [])
-        # An unchanged finding keeps the time in its Provenance.
-        current[finding.finding_id] = before if before[:-1] == built[:-1] else built
+    current = {
+        each.finding_id: resources_of(each, now, earlier.get(each.finding_id, ())) for each in findings
+    }
     gone = sorted(earlier.keys() - current.keys())
     for each in gone:
         is_standing = any(resource.get("status") == "preliminary" for resource in earlier[each])
         replaced = [withdrawn(resource, now) for resource in earlier[each]] if is_standing else earlier[each]
         current[each] = [resource for resource in replaced if resource]
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in FINDING_TYPES:
-        resources = (each for key in sorted(current) for each in current[key] if each["resourceType"] == name)
-        _write_lines(folder / f"{name}.ndjson", map(msgspec.json.encode, resources))
+    resources = [each for key in sorted(current) for each in current[key]]
     requests = (
         {"method": "DELETE", "url": f"AdverseEvent/{resource_id(each, 'AdverseEvent')}"} for each in gone
     )
-    _write_lines(
-        folder / "deleted.ndjson", (bundle_of("transaction", [{"request": each}]) for each in requests)
-    )
+    deletions = (bundle_of("transaction", [{"request": each}]) for each in requests)
+    folder.mkdir(parents=True, exist_ok=True)
+    with whole_files(folder) as drafts:
+        for name in FINDING_TYPES:
+            lines = (msgspec.json.encode(each) for each in resources if each["resourceType"] == name)
+            _write_lines(drafts / f"{name}.ndjson", lines)
+        _write_lines(drafts / "deleted.ndjson", deletions)
     return WrittenFindings(folder, len(findings), len(gone))
 
 
@@ -95,7 +95,7 @@ def _read_folder(folder: Path) -> dict[str, list[Json]]:
 def _read_lines(path: Path) -> list[Json]:
     try:
         return msgspec.json.Decoder(Json).decode_lines(path.read_bytes()) if path.exists() else []
-    except msgspec.DecodeError:
+    except (ValueError, RecursionError):
         raise _not_ours(path) from None
 
 
@@ -104,8 +104,5 @@ def _not_ours(path: Path) -> InputError:
 
 
 def _write_lines(path: Path, lines: Iterable[bytes]) -> None:
-    """A reader never sees half a file."""
-    partial = path.with_suffix(".partial")
-    with partial.open("wb") as file:
+    with path.open("wb") as file:
         file.writelines(line + b"\n" for line in lines)
-    partial.replace(path)

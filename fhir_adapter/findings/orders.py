@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import msgspec
-
+from fhir_adapter.client.addresses import is_reference
 from fhir_adapter.mapping.context import Context
 from fhir_adapter.mapping.mapper import map_resource
 from fhir_adapter.mapping.references import namespace
@@ -31,9 +31,9 @@ class DrugCode(NamedTuple):
 
 @dataclass(frozen=True)
 class Order:
-    """`codes` is empty if the order's drug could not be read."""
+    """`codes` is empty if the order's drug could not be read. One that is signed again has no `draft_id`."""
 
-    order_id: str | None
+    draft_id: str | None
     codes: frozenset[DrugCode]
 
 
@@ -41,12 +41,17 @@ def read_orders(db: Database, entries: Sequence[dict[str, Any]], source_name: st
     """A Medication may be contained, be another of the entries, or have been loaded before."""
     reader = _Reader(entries, source_name)
     return [
-        Order(resource.get("id"), reader.codes_of(db, resource))
+        Order(_draft_id(resource), reader.codes_of(db, resource))
         for resource in (entry.get("resource") or {} for entry in entries)
         if resource.get("resourceType") == "MedicationRequest"
         and resource.get("status") not in _NOT_ORDERED
         and not resource.get("doNotPerform")
     ]
+
+
+def _draft_id(order: dict[str, Any]) -> str | None:
+    is_named = isinstance(order.get("id"), str) and is_reference(f"MedicationRequest/{order['id']}")
+    return order["id"] if is_named and order.get("status", "draft") == "draft" else None
 
 
 class _Reader:
@@ -56,7 +61,8 @@ class _Reader:
         medications = {}
         for entry in entries:
             if (resource := entry.get("resource") or {}).get("resourceType") == "Medication":
-                key = self._context.space.key("Medication", str(resource.get("id") or entry.get("fullUrl")))
+                name = str(resource.get("id") or entry.get("fullUrl")).encode(errors="replace").decode()
+                key = self._context.space.key("Medication", name)
                 self._context.in_bundle[str(entry.get("fullUrl"))] = key
                 medications[key] = resource
         self._medications = [row for key, each in medications.items() for row in self._map(each, key)]
@@ -81,7 +87,7 @@ class _Reader:
 
     def _map(self, resource: dict[str, Any], key: int) -> list[Row]:
         try:
-            decoded = self._decoder.decode(msgspec.json.encode(resource))
+            decoded = self._decoder.decode(json.dumps(resource).encode())
             assert isinstance(decoded, DomainResource)
             rows = map_resource(decoded, key, self._context, self._decoder)
         except Unreadable:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from datetime import datetime
 from importlib.metadata import version
 from typing import Any
 
-from fhir_adapter.client.rest import instant_text, is_reference
+from fhir_adapter.client.addresses import is_reference
+from fhir_adapter.client.rest import instant_text
 from fhir_adapter.findings.conformance import conforming
 from fhir_adapter.findings.identity import FINDING_SYSTEM, FINDING_TYPES, PERSON_SYSTEM, resource_id
 from fhir_adapter.findings.reading import Finding
@@ -26,18 +28,22 @@ _SUSPECTS = ("MedicationAdministration/", "MedicationStatement/", "Immunization/
 _KEPT_WHEN_WITHDRAWN = ("resourceType", "id", "identifier", "patient", "subject", "mitigation")
 
 
-def resources_of(finding: Finding, now: datetime) -> list[Json]:
-    """One of each of `FINDING_TYPES`, in that order."""
+def resources_of(finding: Finding, now: datetime, earlier: Sequence[Json] = ()) -> list[Json]:
+    """One of each of `FINDING_TYPES`, in that order.
+
+    `earlier` ones stand if nothing has changed, with the time in their Provenance and no second validation.
+    """
     bodies = (
         _adverse_event(finding),
         _risk_assessment(finding),
         _detected_issue(finding),
         _provenance(finding, now),
     )
-    return [
-        conforming({"resourceType": name, "id": resource_id(finding.finding_id, name)} | body)
+    built = [
+        {"resourceType": name, "id": resource_id(finding.finding_id, name)} | body
         for name, body in zip(FINDING_TYPES, bodies, strict=True)
     ]
+    return list(earlier if earlier[:-1] == built[:-1] else map(conforming, built))
 
 
 def withdrawn(resource: Json, now: datetime) -> Json | None:

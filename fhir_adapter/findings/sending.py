@@ -6,18 +6,19 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 import pyarrow as pa
 
-from fhir_adapter.client.errors import FhirServerError, Refused
-from fhir_adapter.client.messages import decode
-from fhir_adapter.client.rest import FhirClient, is_reference
+from fhir_adapter.client.addresses import is_reference
+from fhir_adapter.client.answers import decode
+from fhir_adapter.client.errors import FhirServerError
+from fhir_adapter.client.rest import FhirClient
 from fhir_adapter.findings.conformance import NotConforming
-from fhir_adapter.findings.identity import FINDING_TYPES, person_id_in, resource_id
+from fhir_adapter.findings.copies import ServerCopy
+from fhir_adapter.findings.identity import person_id_in
 from fhir_adapter.findings.reading import Finding, read_findings
-from fhir_adapter.findings.resources import Json, resources_of, withdrawn
 from fhir_adapter.mapping.traits import Traits
 from fhir_adapter.reading.resources import Patient
 from omop_adapter.clock import now
@@ -92,13 +93,14 @@ class Sender:
 
     def _try(self, change: Change) -> str | None:
         """The reason if it fails, unless the failure would stop other findings too."""
+        copy = ServerCopy(self._client, change.finding_id)
         try:
             if change.finding is None:
-                self._withdraw(change.finding_id)
+                copy.withdraw()
             elif not self._knows_patient(change.finding):
                 return "The server has no such patient, or has another person under that id."
             else:
-                self._write(change.finding)
+                copy.write(change.finding)
         except NotConforming as fault:
             return str(fault)
         except FhirServerError as refusal:
@@ -113,37 +115,6 @@ class Sender:
             return False
         theirs = Traits.of(decode(content, Patient, "read a Patient"))
         return not theirs.contradicts(Traits.loads(finding.traits), is_other_version=False)
-
-    def _write(self, finding: Finding) -> None:
-        for resource in resources_of(finding, datetime.now(UTC)):
-            if resource["resourceType"] == "DetectedIssue":
-                # What clinicians did about the issue is theirs, and stays.
-                held = self._read(finding.finding_id, "DetectedIssue") or {}
-                resource |= {"mitigation": held["mitigation"]} if "mitigation" in held else {}
-            self._client.update(resource)
-
-    def _withdraw(self, finding_id: str) -> None:
-        """Last written, first withdrawn: a server may refuse to delete what is still referred to."""
-        for name in reversed(FINDING_TYPES):
-            held = self._read(finding_id, name)
-            if held and not self._replace(withdrawn(held, datetime.now(UTC))):
-                self._client.delete(f"{name}/{resource_id(finding_id, name)}")
-
-    def _replace(self, resource: Json | None) -> bool:
-        """False if it can only be deleted, as when its patient has gone."""
-        if resource is None:
-            return False
-        try:
-            self._client.update(resource)
-        except Refused as refusal:
-            if refusal.status not in (400, 422):
-                raise
-            return False
-        return True
-
-    def _read(self, finding_id: str, name: str) -> Json | None:
-        content = self._client.read(f"{name}/{resource_id(finding_id, name)}")
-        return decode(content, Json, f"read a {name}") if content else None
 
     def _row(self, change: Change, state: str, reason: str | None = None) -> dict[str, Any]:
         key = {"server": self._server, "finding_id": change.finding_id, "person_id": change.person_id}

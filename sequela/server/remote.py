@@ -1,7 +1,8 @@
-"""Manages tokens through a running server, for when it holds the DuckDB file."""
+"""Manages tokens and pulls through a running server, for when it holds the DuckDB file."""
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote
@@ -9,14 +10,14 @@ from urllib.parse import quote
 import httpx
 import msgspec
 
-from omop_adapter.errors import InputError
+from omop_adapter.errors import InputError, SequelaError
 from sequela.server.settings import TOKEN_VARIABLE, secret
 from sequela.server.tokens import Token
 
 
 class RemoteTokens:
     def __init__(self, url: str) -> None:
-        self._url = url.rstrip("/")
+        self._url = url
 
     def add_token(self, name: str, rights: Iterable[str], *, days: float | None = None) -> str:
         return self._ask("POST", "", {"name": name, "rights": list(rights), "days": days}).json()["token"]
@@ -28,10 +29,20 @@ class RemoteTokens:
         self._ask("DELETE", f"/{quote(name, safe='')}")
 
     def _ask(self, method: str, path: str, content: Any = None) -> httpx.Response:
-        return ask(self._url, method, f"/api/tokens{path}", content)
+        return _ask(self._url, method, f"/api/tokens{path}", content)
 
 
-def ask(url: str, method: str, path: str, content: Any = None) -> httpx.Response:
+def pull_through(url: str, asked: dict[str, Any]) -> str:
+    """Wait for the pull, and return its outcome in words."""
+    _ask(url, "POST", "/api/exchange/pull", asked)
+    while (state := _ask(url, "GET", "/api/exchange").json()["pull"])["status"] == "running":
+        time.sleep(0.5)
+    if state["status"] != "done":
+        raise SequelaError(state["outcome"] or "The server was restarted during the pull. Ask again.")
+    return state["outcome"]
+
+
+def _ask(url: str, method: str, path: str, content: Any = None) -> httpx.Response:
     """Call the API of the Sequela at `url`, as its owner."""
     if not (token := secret(TOKEN_VARIABLE)):
         raise InputError(f"Set {TOKEN_VARIABLE} to the owner's token, which the server showed or was given.")
@@ -42,7 +53,9 @@ def ask(url: str, method: str, path: str, content: Any = None) -> httpx.Response
             answer = client.request(method, f"{url.rstrip('/')}{path}", json=content, headers=headers)
     except (httpx.TransportError, httpx.InvalidURL) as error:
         raise InputError(f"No server answers at {url} ({type(error).__name__}).") from None
-    if answer.is_success:
+    if answer.is_success and (
+        answer.status_code == 204 or answer.headers.get("content-type") == "application/json"
+    ):
         return answer
     if answer.headers.get("content-type") == "application/fhir+json":
         raise InputError(answer.json()["issue"][0]["diagnostics"])

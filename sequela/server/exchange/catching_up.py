@@ -6,15 +6,16 @@ import logging
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from datetime import datetime, timedelta
+from functools import partial
 
 import msgspec
 
 from fhir_adapter.client import changes
+from fhir_adapter.client.answers import bundle_of
 from fhir_adapter.client.cursors import Cursors
-from fhir_adapter.client.errors import FhirServerError
-from fhir_adapter.client.messages import bundle_of
+from fhir_adapter.client.errors import FhirServerError, Refused
 from fhir_adapter.client.rest import FhirClient
 from fhir_adapter.notifications import POLL, Message
 from sequela.server.exchange.duties import Duty
@@ -74,14 +75,21 @@ class Fetcher(InboxDuty):
     def _fetch(self, reference: str) -> Message:
         """One resource that cannot be read must not hold up the rest, so a search stands in for it."""
         try:
-            content = self._client.read(reference)
+            return Message("resource", reference, self._client.fetch(reference).decode())
         except FhirServerError as refusal:
+            if self._means_deleted(reference, refusal):
+                return Message("delete", reference)
             if not refusal.is_lasting:
                 raise
             self.refused += 1
             log.warning("%s Polling instead.", refusal)
             return POLL
-        return Message("resource", reference, content.decode()) if content else Message("delete", reference)
+
+    def _means_deleted(self, reference: str, refusal: FhirServerError) -> bool:
+        """A 404 may also come from a replica that lags, so the history decides where there is one."""
+        if not (isinstance(refusal, Refused) and refusal.is_gone):
+            return False
+        return refusal.status == 410 or not self._client.tells_deletes(reference.partition("/")[0])
 
 
 class Poller(InboxDuty):
@@ -108,28 +116,33 @@ class Poller(InboxDuty):
         return self._seconds_left()
 
     def poll(self) -> None:
-        """A type's cursor moves once its changes are in the inbox. One that is refused stops no other."""
+        """A cursor moves once the type's changes and deletes are in the inbox. A refusal stops no other."""
         client = self._client
         until, types = client.now(), client.types
         with self.hospital.reading() as db:
             since = self._cursors.resume_points(db, types)
-        self._store_deletions(since)
+        has_deletions = self._succeeds("_history", partial(self._store_deletions, since))
         read = []
         try:
             for name in types:
-                try:
-                    self._store_changes(name, since.get(name), until)
+                if self._succeeds(name, partial(self._store_changes, name, since.get(name), until)):
                     read.append(name)
-                    self.refusals.pop(name, None)
-                except FhirServerError as refusal:
-                    if not refusal.is_lasting:
-                        raise
-                    if name not in self.refusals:
-                        log.warning("%s", refusal)
-                    self.refusals[name] = str(refusal)
         finally:
             with self.hospital.appending() as db:
-                self._cursors.move(db, read, until)
+                self._cursors.move(db, read if has_deletions else [], until)
+
+    def _succeeds(self, name: str, store: Callable[[], None]) -> bool:
+        try:
+            store()
+        except FhirServerError as refusal:
+            if not refusal.is_lasting:
+                raise
+            if name not in self.refusals:
+                log.warning("%s", refusal)
+            self.refusals[name] = str(refusal)
+            return False
+        self.refusals.pop(name, None)
+        return True
 
     def _store_changes(self, name: str, since: datetime | None, until: datetime) -> None:
         next_since = until - timedelta(seconds=self._client.settings.overlap_seconds)

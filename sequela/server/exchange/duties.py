@@ -10,8 +10,7 @@ from datetime import datetime
 
 from fhir_adapter.client.errors import Stopped
 from omop_adapter.clock import now
-from omop_adapter.errors import SequelaError
-from sequela.server.outcomes import fault_of
+from sequela.server.faults import describe
 
 log = logging.getLogger("sequela.server")
 
@@ -77,7 +76,3 @@ class Duty:
         elif self.problem and not problem:
             log.info("FHIR %s works again.", self.name)
         self.problem = problem
-
-
-def describe(error: Exception) -> str:
-    return str(error) if isinstance(error, SequelaError | OSError) else f"A fault: {fault_of(error)}."

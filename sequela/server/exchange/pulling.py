@@ -9,7 +9,8 @@ from typing import Literal
 from fhir_adapter.client.pulling import PullRequest
 from fhir_adapter.client.rest import FhirClient
 from sequela.exchange import pull_into
-from sequela.server.exchange.duties import Duty, describe
+from sequela.server.exchange.duties import Duty
+from sequela.server.faults import describe
 from sequela.server.hospital import Hospital
 
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 
 from fhir_adapter.client.cursors import settled_source
 from fhir_adapter.client.rest import FhirClient
-from sequela.exchange import require_own_cdm
+from omop_adapter.installation import require_own_cdm
 from sequela.server.exchange.catching_up import Fetcher, Poller, Unconfigured
 from sequela.server.exchange.publishing import Publisher
 from sequela.server.exchange.pulling import Puller

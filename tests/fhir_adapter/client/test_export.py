@@ -61,13 +61,27 @@ def test_the_kick_off_follows_the_guide(scripted, export):
         "_since": ["2024-01-02T00:00:00Z"],
         "_typeFilter": ["Condition?code=a,b", "Patient?active=true"],
     }
-    assert done.transaction_time == datetime(2024, 5, 1, 10, tzinfo=UTC)
+    assert done.until == datetime(2024, 5, 1, 10, tzinfo=UTC)
+
+
+def test_the_next_export_starts_where_this_one_began_though_the_server_names_its_end(
+    scripted, export, caplog
+):
+    accepted = {"Content-Location": "/status", "Date": "Wed, 01 May 2024 07:00:00 GMT"}
+    scripted.on("GET /fhir/$export", Reply(status=202, headers=accepted))
+    scripted.on("GET /status", manifest("/a", token="true"))
+    scripted.on("DELETE /status", Reply(status=404))
+    assert export().until == datetime(2024, 5, 1, 7, tzinfo=UTC)
+    assert "release" not in caplog.text
 
 
 def test_a_server_with_only_post_at_patient_level(scripted, export):
     scripted.on("GET /fhir/$export", Reply(status=404))
     scripted.on("GET /fhir/Patient/$export", Reply(status=405))
-    scripted.on("POST /fhir/Patient/$export", Reply(status=202, headers={"Content-Location": "/status"}))
+    busy = Reply(status=429, headers={"Retry-After": "0"})
+    scripted.on(
+        "POST /fhir/Patient/$export", busy, Reply(status=202, headers={"Content-Location": "/status"})
+    )
     scripted.on("GET /status", manifest("/a"))
     assert ids_in(export(datetime(2024, 1, 2, tzinfo=UTC))) == ["a"]
     assert json.loads(scripted.requests("POST /fhir/Patient/$export")[0].body)["parameter"] == [

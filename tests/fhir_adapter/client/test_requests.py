@@ -95,9 +95,10 @@ def test_system_history_stands_in_and_ends_at_old_entries(scripted):
     assert len(scripted.requests("GET /fhir/_history")) == 2
 
 
-def test_a_forbidden_history_is_reported_once_and_stops_nothing(scripted, caplog):
-    scripted.offer("Patient", interactions=["history-type"])
-    scripted.on("GET /fhir/Patient/_history", Reply(status=403))
+@pytest.mark.parametrize(("offered", "status"), [(["history-type"], 403), (["history-type"], 400), ([], 200)])
+def test_a_missing_history_is_reported_once_and_stops_nothing(scripted, caplog, offered, status):
+    scripted.offer("Patient", interactions=offered)
+    scripted.on("GET /fhir/Patient/_history", Reply(status=status))
     with connect(scripted) as client:
         assert [changes.deletions(client, {"Patient": SINCE}) for _ in range(2)] == [[], []]
     assert caplog.text.count("Deletes there will be missed") == 1
@@ -109,6 +110,21 @@ def test_a_server_that_cannot_sort_is_searched_without(scripted):
     with connect(scripted) as client:
         assert ids_in(changes.changed(client, "Patient", SINCE)) == ["a"]
     assert scripted.seen[-1].query["_lastUpdated"] == ["ge2024-01-01T00:00:00Z"]
+
+
+def test_medplum_is_searched_in_the_one_way_that_it_pages_without_end(scripted):
+    scripted.offer("Patient", software="medplum")
+    scripted.on("GET /fhir/Patient", page(patient("a")))
+    with connect(scripted, page_size=5) as client:
+        assert ids_in(changes.changed(client, "Patient", None)) == ["a"]
+    assert scripted.seen[-1].query == {"_sort": ["_lastUpdated"], "_count": ["20"]}
+
+
+@pytest.mark.parametrize("issue", [outcome("too-costly", "warning"), outcome("exception")])
+def test_a_search_that_the_server_cut_short_is_never_taken_for_whole(scripted, issue):
+    scripted.on("GET /fhir/Patient", page(patient("a"), issue))
+    with connect(scripted) as client, pytest.raises(FhirServerError, match="only some matches"):
+        list(changes.changed(client, "Patient", SINCE))
 
 
 def test_a_next_link_is_sent_unchanged(scripted):
@@ -296,6 +312,22 @@ def test_a_token_is_renewed_with_a_fresh_assertion(scripted, tmp_path, why):
     assert jwt.get_unverified_header(assertions[0]) == {"alg": "ES384", "kid": "k1", "typ": "JWT"}
 
 
+@pytest.mark.parametrize(
+    ("versions", "scope"),
+    [([], "system/*.read"), (["v1", "v2"], "system/*.read"), (["v2"], "system/*.rs")],
+)
+def test_scopes_are_in_the_servers_syntax_and_its_refusal_is_named(scripted, tmp_path, versions, scope):
+    configuration = {"token_endpoint": "/token", "capabilities": [f"permission-{each}" for each in versions]}
+    scripted.on("GET /fhir/.well-known/smart-configuration", configuration)
+    scripted.on("POST /token", Reply({"error": "invalid_scope", "error_description": "PRIVATE"}, 400))
+    with (
+        connect(scripted, **smart(tmp_path, ec.generate_private_key(ec.SECP384R1()))) as client,
+        pytest.raises(FhirServerError, match=r"answered 400 \(invalid_scope\)\.$"),
+    ):
+        client.check_reachable()
+    assert parse_qs(scripted.seen[-1].body.decode())["scope"] == [scope]
+
+
 def test_a_token_endpoint_elsewhere_must_be_configured(scripted, elsewhere, tmp_path):
     settings, token_url = smart(tmp_path, ec.generate_private_key(ec.SECP384R1())), f"{elsewhere.root}/token"
     scripted.on("GET /fhir/.well-known/smart-configuration", {"token_endpoint": token_url})
@@ -324,6 +356,9 @@ def test_a_key_on_another_curve_is_refused(scripted, tmp_path):
         ({"url": "https://ehr.example:port/fhir"}, "must be an http"),
         ({"url": "https://[ehr/fhir"}, "must be an http"),
         ({"url": "ehr.example"}, "must be an http"),
+        ({"url": "https://ehr.example:99999/fhir"}, "must be an http"),
+        ({"proxy": "me:secret@proxy"}, "proxy must be"),
+        ({"poll_seconds": float("inf")}, "at most"),
         ({"client_id": "a"}, "all of"),
         ({"poll_seconds": 0}, "above 0"),
         ({"topics": ("t",)}, "need an endpoint"),

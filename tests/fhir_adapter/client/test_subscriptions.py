@@ -83,8 +83,29 @@ def test_medplum_is_asked_for_deletes_and_signatures(scripted, subscribe):
     sent = created(scripted, subscribe, "medplum")
     secret = "https://www.medplum.com/fhir/StructureDefinition/subscription-secret"
     assert {"url": secret, "valueString": "signing-key"} in sent["extension"]
-    assert {each.get("valueCode") for each in sent["extension"]} >= {"create", "update", "delete"}
+    # Its matcher passes every interaction if none is named, and in older releases only the first one named.
+    assert "supported-interaction" not in str(sent)
+    assert {
+        "url": "https://medplum.com/fhir/StructureDefinition/subscription-max-attempts",
+        "valueInteger": 18,
+    } in sent["extension"]
     assert (sent["status"], sent["criteria"]) == ("active", "Patient")
+
+
+def test_a_servers_search_cache_doubles_no_subscription(scripted, subscribe):
+    def stored(seen):
+        made = (
+            scripted.requests("POST /fhir/Subscription")
+            if seen.headers["Cache-Control"] == "no-cache"
+            else []
+        )
+        return page(*(json.loads(each.body) | {"id": str(number)} for number, each in enumerate(made)))
+
+    scripted.on("GET /fhir/Subscription", stored)
+    scripted.on("POST /fhir/Subscription", Reply(status=201))
+    subscribe(scripted)
+    subscribe(scripted)
+    assert len(scripted.requests("POST /fhir/Subscription")) == len(TYPES)
 
 
 def test_one_refused_type_stops_no_other(scripted, subscribe):

@@ -3,6 +3,7 @@ import pytest
 
 from fhir_adapter.findings.ingredients import IngredientMatcher
 from fhir_adapter.findings.orders import DrugCode, read_orders
+from omop_adapter.extract import empty_extract
 from tests.fhir_servers import prescription
 
 INGREDIENTS = {
@@ -13,6 +14,12 @@ INGREDIENTS = {
     5: "Warfarin Sodium",
 }
 MEDICATION = {"resourceType": "Medication", "id": "m", "code": {"text": "Warfarin"}}
+
+
+@pytest.fixture(scope="module")
+def empty():
+    with empty_extract() as db:
+        yield db
 
 
 @pytest.fixture(scope="module")
@@ -35,8 +42,8 @@ def names_in(db, *entries):
         ("insulin glargine 100 UNT/ML", set()),
     ],
 )
-def test_a_product_is_matched_by_name(duck, matcher, name, expected):
-    assert matcher.match(duck, [DrugCode("Text", name, name)]) == expected
+def test_a_product_is_matched_by_name(empty, matcher, name, expected):
+    assert matcher.match(empty, [DrugCode("Text", name, name)]) == expected
 
 
 def test_a_bare_code_is_matched_by_the_lexicon_or_the_vocabulary(db):
@@ -54,7 +61,7 @@ def test_a_bare_code_is_matched_by_the_lexicon_or_the_vocabulary(db):
     assert matcher.match(db, [ndc]) == {4}
 
 
-def test_a_medication_is_found_in_the_order_or_its_bundle(duck):
+def test_a_medication_is_found_in_the_order_or_its_bundle(empty):
     def order(reference, **more):
         return {
             "resource": prescription("o", "p", None, status="draft", medicationReference=reference, **more)
@@ -66,7 +73,7 @@ def test_a_medication_is_found_in_the_order_or_its_bundle(duck):
         "ingredient": [{"itemReference": {"reference": "Medication/m"}}],
     }
     assert names_in(
-        duck,
+        empty,
         order({"reference": "#m"}, contained=[MEDICATION | {"code": {"text": "Aspirin"}}]),
         order({"reference": "urn:uuid:1"}),
         order({"reference": "Medication/mix"}),
@@ -78,13 +85,13 @@ def test_a_medication_is_found_in_the_order_or_its_bundle(duck):
     ) == [["Aspirin"], ["Warfarin"], ["Warfarin"], ["Heparin"], [], []]
 
 
-def test_an_order_to_stop_is_no_order(duck):
+def test_an_order_to_stop_is_no_order(empty):
     stops = [
         prescription("o", "p", "Warfarin", **each) for each in ({"status": "stopped"}, {"doNotPerform": True})
     ]
     assert (
         names_in(
-            duck,
+            empty,
             *({"resource": each} for each in stops),
             {"resource": {"resourceType": "ServiceRequest"}},
             {},

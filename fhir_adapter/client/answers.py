@@ -15,16 +15,16 @@ Instant = Annotated[datetime, msgspec.Meta(tz=True)]
 T = TypeVar("T")
 
 
-class Message(Struct, rename="camel", frozen=True):
+class Element(Struct, rename="camel", frozen=True):
     pass
 
 
-class Meta(Message, frozen=True):
+class Meta(Element, frozen=True):
     version_id: str | None = None
     last_updated: str | None = None
 
 
-class Header(Message, frozen=True):
+class Header(Element, frozen=True):
     """What identifies one version of any resource."""
 
     resource_type: str
@@ -37,12 +37,12 @@ class Header(Message, frozen=True):
         return bool(self.meta.version_id and written_at and written_at >= moment)
 
 
-class Link(Message, frozen=True):
+class Link(Element, frozen=True):
     relation: str
     url: str
 
 
-class Linked(Message, frozen=True, kw_only=True):
+class Linked(Element, frozen=True, kw_only=True):
     link: tuple[Link, ...] = ()
 
     @property
@@ -50,18 +50,18 @@ class Linked(Message, frozen=True, kw_only=True):
         return next((link.url for link in self.link if link.relation == "next"), None)
 
 
-class Request(Message, frozen=True):
+class Request(Element, frozen=True):
     method: str = ""
     url: str = ""
 
 
-class Response(Message, frozen=True, omit_defaults=True):
+class Response(Element, frozen=True, omit_defaults=True):
     status: str = ""
     etag: str | None = None
     last_modified: str | None = None
 
 
-class Entry(Message, frozen=True):
+class Entry(Element, frozen=True):
     full_url: str | None = None
     resource: Raw = Raw()
     request: Request = Request()
@@ -74,7 +74,7 @@ class Bundle(Linked, frozen=True):
     entry: tuple[Entry, ...] = ()
 
 
-class ExportFile(Message, frozen=True):
+class ExportFile(Element, frozen=True):
     url: str
     type: str = ""
     count: int | None = None
@@ -89,41 +89,62 @@ class Manifest(Linked, frozen=True):
     outcome: tuple[ExportFile, ...] = ()
 
 
-class Issue(Message, frozen=True):
+class Issue(Element, frozen=True):
     severity: str = "error"
     code: str = "unknown"
 
     @property
+    def is_error(self) -> bool:
+        return self.severity in ("error", "fatal")
+
+    @property
     def kind(self) -> str:
         """The issue type, unless the server put free text in its place."""
-        return self.code if re.fullmatch(r"[a-z-]{1,20}", self.code) else "unknown"
+        return self.code if re.fullmatch(r"[a-z_-]{1,25}", self.code) else "unknown"
 
 
-class Outcome(Message, frozen=True):
+class Outcome(Element, frozen=True):
+    """An OperationOutcome, or the `error` of an OAuth server."""
+
     issue: tuple[Issue, ...] = ()
+    error: Any = None
+
+    @property
+    def kinds(self) -> frozenset[str]:
+        issues = (*self.issue, Issue(code=self.error)) if isinstance(self.error, str) else self.issue
+        return frozenset(issue.kind for issue in issues)
 
 
-class Named(Message, frozen=True):
+class Named(Element, frozen=True):
     code: str = ""
     name: str = ""
 
 
-class ResourceCapability(Message, frozen=True):
+class ResourceCapability(Element, frozen=True):
     type: str
     interaction: tuple[Named, ...] = ()
+    update_create: bool = True
 
 
-class Rest(Message, frozen=True):
+class Rest(Element, frozen=True):
     mode: str = "server"
     resource: tuple[ResourceCapability, ...] = ()
     interaction: tuple[Named, ...] = ()
 
 
-class Capabilities(Message, frozen=True):
+class Capabilities(Element, frozen=True):
     resource_type: Literal["CapabilityStatement"]
     fhir_version: str = "4.0.1"
     software: Named = Named()
     rest: tuple[Rest, ...] = ()
+
+    def is_product(self, name: str) -> bool:
+        return name in self.software.name.lower()
+
+    def assigns_ids(self, resource_type: str) -> bool:
+        """Whether the server says that a client may not choose a new resource's id."""
+        listed = (each for rest in self.rest if rest.mode == "server" for each in rest.resource)
+        return any(each.type == resource_type and not each.update_create for each in listed)
 
     def interactions(self) -> dict[str, set[str]]:
         """What the server offers for each resource type that it lists, and under "" for the whole system."""
@@ -133,8 +154,9 @@ class Capabilities(Message, frozen=True):
 
 
 def decode(content: bytes | Raw, shape: type[T], doing: str) -> T:
+    """Not strict, as some servers send numbers and flags as text."""
     try:
-        return msgspec.json.decode(str(content, "utf-8"), type=shape)
+        return msgspec.json.decode(str(content, "utf-8"), type=shape, strict=False)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         raise FhirServerError(
             f"Could not {doing}: the answer is not the JSON that FHIR R4 defines."
