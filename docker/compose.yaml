@@ -20,6 +20,8 @@ services:
       SEQUELA_DB: postgresql://sequela@postgres/sequela
       PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in docker/.env}
       SEQUELA_TOKEN: ${SEQUELA_TOKEN:?Set SEQUELA_TOKEN in docker/.env}
+      # A bulk export is downloaded whole, and /tmp is memory here.
+      TMPDIR: /data
     ports: ["127.0.0.1:8000:8000"]
     volumes:
       - ./sequela.toml:/etc/sequela.toml:ro

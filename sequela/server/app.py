@@ -18,6 +18,7 @@ from sequela.server.access.guard import Guard
 from sequela.server.api.shapes import REFUSALS
 from sequela.server.cds_hooks import ehr_tokens
 from sequela.server.cds_hooks import routes as cds_hooks
+from sequela.server.cds_hooks.origins import EhrOrigins
 from sequela.server.exchange import routes as exchange_routes
 from sequela.server.exchange import service as exchange
 from sequela.server.hospital import Hospital, open_hospital
@@ -68,6 +69,8 @@ def _create_app(hospital: Hospital) -> FastAPI:
     for router in ROUTERS:
         app.include_router(router)
     app.add_middleware(Guard, hospital=hospital)
+    if origins := hospital.settings.cds_hooks.origins:
+        app.add_middleware(EhrOrigins, origins=origins)
     return app
 
 

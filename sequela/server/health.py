@@ -17,6 +17,7 @@ class Health(BaseModel):
     status: Literal["ok"] = "ok"
 
 
+@router.head("/health", include_in_schema=False)
 @router.get("/health", openapi_extra={"security": []})
 async def health(request: Request) -> Health:
     """200 while the server and its database answer, and 503 while the database is away. Needs no token."""

@@ -12,7 +12,7 @@ from omop_adapter.database import Database
 from omop_adapter.errors import InputError, WriterBusy
 from omop_adapter.ids import stable_id
 from omop_adapter.indexes import create_indexes
-from omop_adapter.installation import install
+from omop_adapter.installation import writing
 from omop_adapter.schema.results.server import AuditEntry
 from sequela.server.access.keyring import Keyring
 from sequela.server.access.sessions import Sessions
@@ -72,8 +72,7 @@ def open_hospital(db: Database, settings: ServerSettings, owner_token: str) -> I
         )
     with db.connected():
         # After a crash, the dead server's lock may outlast it for a moment.
-        with db.transaction(exclusive=False):
-            install(db, create_cdm=True)
+        with writing(db, create_cdm=True, exclusive=False):
             create_indexes(db)
         _become_the_only_server(db)
         hospital = Hospital(db, settings, owner_token)

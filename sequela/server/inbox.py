@@ -20,7 +20,8 @@ from omop_adapter.database import Database
 from omop_adapter.schema.results import server as tables
 from sequela.server.journal import Journal, Row
 
-__all__ = ["Inbox", "Message", "Pending", "pending", "remove"]
+# Bounds the memory of a batch, whose messages may each be a large Bundle.
+MOST_CHARACTERS = 32 << 20
 
 _BURST_MESSAGES, _BURST_SECONDS = 250, 0.5
 _MOST_YIELDED_SECONDS = 3
@@ -52,7 +53,10 @@ class Inbox:
         self._journal.append(messages)
 
     async def put_async(self, messages: Sequence[Message]) -> None:
+        """As `put`, for a sender who waits for the answer. Only such messages make a burst."""
         await self._journal.append_async(messages)
+        self.last_heard = time.monotonic()
+        self._latest.append(self.last_heard)
 
     def wait(self, timeout: float | None, kinds: Sequence[str] = KINDS) -> bool:
         """Wait for a message of these kinds, or a `wake`, since this thread last waited. False on timeout."""
@@ -79,20 +83,15 @@ class Inbox:
             time.sleep(_BURST_SECONDS / 5)
 
     def _is_in_burst(self) -> bool:
-        with self._changed:
-            return (
-                len(self._latest) == _BURST_MESSAGES and time.monotonic() - self._latest[0] < _BURST_SECONDS
-            )
+        return len(self._latest) == _BURST_MESSAGES and time.monotonic() - self._latest[0] < _BURST_SECONDS
 
     def _announce(self, rows: list[Row]) -> None:
-        with self._changed:
-            self._latest.extend([time.monotonic()] * len(rows))
         self.wake({kind for kind, _, _ in rows})
 
 
 def pending(db: Database, kinds: Sequence[str], most: int) -> list[Pending]:
     """The oldest messages of these kinds, in the order of arrival."""
-    rows = db.fetch("server/pending_messages", kinds=tuple(kinds), most=most)
+    rows = db.fetch("server/pending_messages", kinds=tuple(kinds), most=most, most_characters=MOST_CHARACTERS)
     return [Pending(**row) for row in rows.to_pylist()]
 
 

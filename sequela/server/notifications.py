@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import asyncio
 import hmac
-import time
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from fhir_adapter.client.transport import FHIR_JSON
 from fhir_adapter.notifications import POLL, Notification, read_notification
 from fhir_adapter.reading.decoding import Unreadable
 from fhir_adapter.subscription_status import EventCounts
+from omop_adapter.installation import SITES_OWN_CDM
 from sequela.server.access.guard import NOTIFICATIONS
 from sequela.server.access.rights import require
 from sequela.server.hospital import Hospital
@@ -21,6 +22,8 @@ from sequela.server.limits import LARGE_BODY_BYTES
 from sequela.server.settings import SIGNING_KEY_VARIABLE, secret
 
 _METHODS = ["POST", "PUT", "DELETE"]
+# HAPI sends a Bundle as a transaction, and sends it again and again unless a Bundle comes back.
+_BUNDLE_RECEIPT = b'{"resourceType":"Bundle","type":"collection"}'
 
 
 def notification_routes(hospital: Hospital) -> list[Route]:
@@ -40,7 +43,7 @@ class _Receiver:
     async def receive(self, request: Request) -> Response:
         require(request.scope["user"], "send")
         if not self._hospital.db.owns_cdm:
-            raise HTTPException(409, "This CDM is the site's own, so Sequela loads nothing into it.")
+            raise HTTPException(409, SITES_OWN_CDM)
         body = await request.body()
         if len(body) > LARGE_BODY_BYTES:
             notification = await asyncio.to_thread(self._read, request, body)
@@ -50,11 +53,10 @@ class _Receiver:
         if status and self._counts.shows_gap(status) and POLL not in messages:
             messages.append(POLL)
         await self._hospital.inbox.put_async(messages)
-        self._hospital.inbox.last_heard = time.monotonic()
         # Only now, or a retry after a failure would find the gap already counted.
         if status:
             self._counts.record(status)
-        return Response()
+        return Response(_BUNDLE_RECEIPT, media_type=FHIR_JSON) if notification.is_bundle else Response()
 
     def _read(self, request: Request, body: bytes) -> Notification:
         headers = request.headers

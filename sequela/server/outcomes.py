@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import json
 import logging
-import traceback
 from collections.abc import Mapping
-from pathlib import Path
 
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from omop_adapter.errors import DatabaseError, InputError, TooLittleData
+from sequela.server.faults import describe
 
 log = logging.getLogger("sequela.server")
 
@@ -60,12 +59,5 @@ def outcome_of(error: Exception) -> Response:
             return outcome(
                 503, "The database is not answering. Try again.", {"Retry-After": str(RETRY_SECONDS)}
             )
-    log.error("A request met a fault: %s.", fault_of(error))
+    log.error("A request failed. %s", describe(error))
     return outcome(500, "Sequela met a fault of its own. Its log says where.")
-
-
-def fault_of(error: BaseException) -> str:
-    """An unexpected error's kind and place, without its message, which could quote a patient's record."""
-    places = traceback.extract_tb(error.__traceback__)[-3:]
-    trail = " > ".join(f"{Path(place.filename).name}:{place.lineno}" for place in places)
-    return f"{type(error).__name__} at {trail}"

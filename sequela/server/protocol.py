@@ -1,7 +1,8 @@
-"""uvicorn's quick HTTP parser, with two gaps closed."""
+"""uvicorn's quick HTTP parser, with its gaps closed."""
 
 from __future__ import annotations
 
+import asyncio
 import re
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -17,16 +18,27 @@ _UPGRADE = re.compile(rb"\r\nupgrade:[^\r]*", re.IGNORECASE)
 class CarefulHttp(HttpToolsProtocol):
     """Holds a request's head back until it is whole.
 
-    The parser would keep headers of any length. It would also drop the body of a request that offers an
-    upgrade, as Java's HTTP client does by default.
+    The parser would keep headers and trailers of any length, and wait for a first request without end. It
+    would also drop the body of a request that offers an upgrade, as Java's HTTP client does by default.
     """
 
     _head = b""
     _is_parsing = False
+    # What the parser has taken since it last gave out any body: a pipelined request's head, or trailers.
+    _held_bytes = 0
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.timeout_keep_alive_task = self.loop.call_later(
+            self.timeout_keep_alive, self.timeout_keep_alive_handler
+        )
 
     def data_received(self, data: bytes) -> None:
         if self._is_parsing:
+            self._held_bytes += len(data)
             super().data_received(data)
+            if self._held_bytes > MOST_HEAD_BYTES:
+                self._refuse_head()
             return
         head, end, rest = (self._head + data).partition(_END_OF_HEAD)
         self._head = b"" if end else head
@@ -39,8 +51,12 @@ class CarefulHttp(HttpToolsProtocol):
         self._is_parsing = True
         super().on_message_begin()
 
+    def on_body(self, body: bytes) -> None:
+        self._held_bytes = 0
+        super().on_body(body)
+
     def on_message_complete(self) -> None:
-        self._is_parsing = False
+        self._is_parsing, self._held_bytes = False, 0
         super().on_message_complete()
 
     def _refuse_head(self) -> None:

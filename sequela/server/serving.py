@@ -50,8 +50,8 @@ def _listening(settings: ServerSettings) -> Iterator[socket.socket]:
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
         listener = socket.create_server((settings.host, settings.port), family=family)
-    except OSError as error:
-        cause = str(error.strerror).partition(" (")[0]
+    except (OSError, TypeError) as error:
+        cause = str(getattr(error, "strerror", "that is no host name")).partition(" (")[0]
         raise InputError(
             f"Cannot listen on {settings.host}, port {settings.port}: {cause}. Give another --port or --host."
         ) from None

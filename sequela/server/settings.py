@@ -19,7 +19,7 @@ from sequela.server.live.settings import LiveSettings
 TOKEN_VARIABLE = "SEQUELA_TOKEN"
 SIGNING_KEY_VARIABLE = "SEQUELA_SIGNING_KEY"
 
-Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Positive = Annotated[float, Field(ge=1e-9, le=1e9, allow_inf_nan=False)]
 
 
 @dataclass(frozen=True)
@@ -59,11 +59,9 @@ class ServerSettings:
 def read_settings(config: StrPath | None = None, **flags: Any) -> ServerSettings:
     """The settings in a TOML file, overridden by the flags that are not None."""
     given = {name: value for name, value in flags.items() if value is not None}
+    declared = _read_toml(config) if config else {}
     try:
-        declared = tomllib.loads(Path(config).expanduser().read_text(encoding="utf-8-sig")) if config else {}
         return TypeAdapter(ServerSettings).validate_python(declared | given, extra="forbid")
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{config}: is not valid TOML ({error}).") from None
     except ValidationError as error:
         # Pydantic's own message quotes the value, which could be a secret put there by mistake.
         first = error.errors()[0]
@@ -73,8 +71,21 @@ def read_settings(config: StrPath | None = None, **flags: Any) -> ServerSettings
         raise InputError(": ".join(filter(None, [*place, name, cause])) + ".") from None
 
 
+def _read_toml(config: StrPath) -> dict[str, Any]:
+    try:
+        declared = tomllib.loads(Path(config).expanduser().read_text(encoding="utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{config}: is not valid TOML ({error}).") from None
+    if "\\x00" in repr(declared):
+        raise InputError(f"{config}: no setting may hold the character NUL.")
+    return declared
+
+
 def secret(variable: str) -> str | None:
     """A secret from the variable, or from the file that `<variable>_FILE` names."""
     file = os.environ.get(f"{variable}_FILE")
-    text = Path(file).read_text(encoding="utf-8") if file else os.environ.get(variable, "")
+    try:
+        text = Path(file).read_text(encoding="utf-8-sig") if file else os.environ.get(variable, "")
+    except UnicodeDecodeError:
+        raise InputError(f"{file}, which {variable}_FILE names, is not UTF-8 text.") from None
     return text.strip() or None

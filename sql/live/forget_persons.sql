@@ -1,2 +1,2 @@
 -- Removes some patients' rows from one table.
-DELETE FROM :table WHERE person_id IN :persons
+DELETE FROM :table WHERE person_id IN (SELECT person_id FROM work.chosen_person)

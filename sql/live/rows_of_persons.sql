@@ -1,2 +1,2 @@
 -- Some patients' rows of one table.
-SELECT * FROM :table WHERE person_id IN :persons
+SELECT * FROM :table WHERE person_id IN (SELECT person_id FROM work.chosen_person)

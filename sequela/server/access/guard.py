@@ -16,9 +16,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sequela.server.access.keyring import CHALLENGE
 from sequela.server.access.sessions import COOKIE
+from sequela.server.faults import describe
 from sequela.server.hospital import Hospital
 from sequela.server.limits import Headers, Rate, read_body
-from sequela.server.outcomes import fault_of, outcome_of
+from sequela.server.outcomes import outcome_of
 from sequela.server.tokens import Caller
 
 log = logging.getLogger("sequela.server")
@@ -77,7 +78,7 @@ class Guard:
             return None
         except Exception as error:
             if status:
-                log.error("An answer was cut short: %s.", fault_of(error))
+                log.error("An answer was cut short. %s", describe(error))
             else:
                 await outcome_of(error)(scope, receive, send_guarded)
         # These come by the thousand, so only their refusals are logged.

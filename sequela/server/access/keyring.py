@@ -20,6 +20,7 @@ from sequela.server.tokens import OWNER, Caller, Token, add_token, digest_of, re
 log = logging.getLogger("sequela.server")
 
 CHALLENGE = {"WWW-Authenticate": 'Bearer realm="Sequela"'}
+INVALID_TOKEN = {"WWW-Authenticate": 'Bearer realm="Sequela", error="invalid_token"'}
 # Only a token that someone chose can be shorter, and only such a one can be guessed.
 UNGUESSABLE_LENGTH = 24
 
@@ -117,4 +118,4 @@ class Keyring:
         if caller := self.holder(digest):
             return caller
         log.warning("A wrong, expired or revoked token came from %s.", address)
-        raise HTTPException(401, "The token is wrong, expired or revoked.", CHALLENGE)
+        raise HTTPException(401, "The token is wrong, expired or revoked.", INVALID_TOKEN)

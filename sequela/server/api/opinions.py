@@ -13,7 +13,7 @@ from sequela.server import reading
 from sequela.server.access import audit
 from sequela.server.api.shapes import TEXT, Given, Id, Page, Paging, Reader, Reviewer, columns_of
 from sequela.server.hospital import hospital_of
-from sequela.server.live import record_opinion
+from sequela.server.live import Interval, record_opinion
 
 router = APIRouter(prefix="/api", tags=["Opinions"])
 
@@ -37,12 +37,6 @@ class NewOpinion(Given):
         if (self.reaction is None) == (self.episode_id is None):
             raise ValueError("give either reaction or episode_id")
         return self
-
-
-class Interval(BaseModel):
-    belief: float
-    probability: float
-    plausibility: float
 
 
 class OpinionEffect(BaseModel):

@@ -54,7 +54,7 @@ class Adviser:
         ordered = {drug for _, drugs in matches for drug in drugs or ()}
         reactions, cards = self._reactions(), []
         for drug, rows in _by_drug(reactions, ordered).items():
-            ids = [order.order_id for order, drugs in matches if order.order_id and drug in (drugs or ())]
+            ids = [order.draft_id for order, drugs in matches if order.draft_id and drug in (drugs or ())]
             cards.append(self._cards.ordered_again(rows, ids))
         if reactions and any(drugs is None for _, drugs in matches):
             cards.append(self._cards.unchecked(reactions))

@@ -11,12 +11,12 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from omop_adapter.errors import InputError
-from sequela.server.access.keyring import CHALLENGE
+from sequela.server.access.keyring import INVALID_TOKEN
+from sequela.server.cds_hooks.protocol import PREFIX
 from sequela.server.cds_hooks.settings import CdsHooksSettings
 from sequela.server.hospital import Hospital
 from sequela.server.tokens import Caller
 
-PREFIX = "/cds-services"
 LEEWAY_SECONDS = 30
 LONGEST_LIFE_SECONDS = 3600
 
@@ -88,4 +88,4 @@ def accepting(hospital: Hospital) -> Iterator[None]:
 
 
 def _refused(reason: str) -> HTTPException:
-    return HTTPException(401, f"The JWT {reason}.", CHALLENGE)
+    return HTTPException(401, f"The JWT {reason}.", INVALID_TOKEN)

@@ -7,6 +7,7 @@ from uuid import UUID
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints
 from pydantic.alias_generators import to_camel
 
+PREFIX = "/cds-services"
 LONGEST_SUMMARY = 139
 MOST_ORDERS = 200
 MOST_FEEDBACK = 1000

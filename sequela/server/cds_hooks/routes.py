@@ -1,6 +1,6 @@
 """Discovery, the two services and their feedback."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
 import pyarrow as pa
 from fastapi import APIRouter, BackgroundTasks, Depends, Request, Response
@@ -8,9 +8,10 @@ from fastapi import APIRouter, BackgroundTasks, Depends, Request, Response
 from omop_adapter.clock import now
 from omop_adapter.schema.results.exchange import CdsCard, CdsFeedback
 from sequela.server.access import Caller, audit, need
+from sequela.server.api.shapes import Reader
 from sequela.server.cds_hooks.advice import Adviser
-from sequela.server.cds_hooks.ehr_tokens import PREFIX
 from sequela.server.cds_hooks.protocol import (
+    PREFIX,
     Card,
     Cards,
     Feedback,
@@ -23,8 +24,6 @@ from sequela.server.cds_hooks.protocol import (
 from sequela.server.hospital import Hospital, hospital_of
 
 router = APIRouter(prefix=PREFIX, tags=["CDS Hooks"], dependencies=[Depends(need("read"))])
-
-Reader = Annotated[Caller, Depends(need("read"))]
 
 _SERVICES = [
     Service(

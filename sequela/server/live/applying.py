@@ -8,20 +8,20 @@ from collections.abc import Callable, Sequence
 
 from fhir_adapter.messages import OTHER_TYPE, deletion_message, load_messages
 from omop_adapter.database import Database
-from omop_adapter.errors import SequelaError, WriterBusy
+from omop_adapter.errors import WriterBusy
+from omop_adapter.installation import SITES_OWN_CDM
 from sequela.server import inbox
+from sequela.server.faults import describe
 from sequela.server.inbox import Pending
 from sequela.server.live.accounts import add_to_tally, set_aside
 from sequela.server.live.published import source_of
 from sequela.server.live.scoring import Scorer
 from sequela.server.live.settings import LiveSettings
-from sequela.server.outcomes import fault_of
 
 log = logging.getLogger("sequela.server")
 
 FAILED = "was in a message that failed; see set_aside_message"
 UNSCORED = "could not be scored, and waits for the next refit"
-READ_ONLY = "Sequela did not create this CDM, and never loads into it."
 
 # Takes the patients whose results were just committed, or None for all.
 Announce = Callable[[Sequence[int] | None], None]
@@ -44,7 +44,7 @@ class Applier:
         if not messages:
             self._commit([])
         elif not self._db.owns_cdm:
-            self._refuse(messages, READ_ONLY)
+            self._refuse(messages, SITES_OWN_CDM)
         elif self._fault(messages) is None:
             return
         elif half := len(messages) // 2:
@@ -100,11 +100,6 @@ class Applier:
             set_aside(self._db, [(message, reason) for message in messages], self._settings.kept_messages)
             add_to_tally(self._db, Counter({(OTHER_TYPE, FAILED): len(messages)}))
             inbox.remove(self._db, [message.message_id for message in messages])
-
-
-def describe(error: Exception) -> str:
-    """Only Sequela's own messages are known to hold no patient data."""
-    return str(error) if isinstance(error, SequelaError) else fault_of(error)
 
 
 def _content(message: Pending) -> bytes:

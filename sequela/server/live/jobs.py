@@ -16,7 +16,7 @@ from omop_adapter.clock import now
 from omop_adapter.errors import DatabaseError, InputError
 from omop_adapter.runs import published_run
 from omop_adapter.schema.results.live import Job
-from sequela.server.live.applying import describe
+from sequela.server.faults import describe
 from sequela.server.live.refits import Refit, discard_run
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from dst.adr.settings import AdrSettings
 from fhir_adapter.messages import usual_source
 from omop_adapter.database import Database
 from omop_adapter.runs import MAIN
-from sequela.pipeline import MEDCAT_FROM_VOCABULARY
+from sequela.arguments import chosen_medcat
 from sequela.server.live.settings import LiveSettings
 
 
@@ -44,10 +44,7 @@ def reaction_settings(db: Database, run_id: int | None) -> AdrSettings:
 
 def note_settings(db: Database, run_id: int | None) -> NoteSettings:
     recorded = _recorded(db, run_id)
-    medcat = recorded.get("medcat")
-    return NoteSettings(
-        list(map(Path, recorded.get("terms", ()))), medcat == MEDCAT_FROM_VOCABULARY or medcat
-    )
+    return NoteSettings(list(map(Path, recorded.get("terms", ()))), chosen_medcat(recorded.get("medcat")))
 
 
 def _recorded(db: Database, run_id: int | None) -> dict[str, Any]:

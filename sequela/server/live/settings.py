@@ -4,15 +4,17 @@ from dataclasses import dataclass
 
 from omop_adapter.errors import InputError
 
+_MOST = 10_000_000
+
 
 @dataclass(frozen=True)
 class LiveSettings:
-    """How notifications become results. `docs/live.md` has the rules."""
+    """How notifications become results. `docs/reference/live.md` has the rules."""
 
     source_name: str | None = None
     """The `--source-name` of the sending system. By default, the source of the patients already loaded."""
-    batch_messages: int = 500
-    """The most messages that one transaction takes."""
+    batch_messages: int = 5000
+    """The most messages that one transaction takes. Most of its cost is the same for any number."""
     refit_hours: float = 24.0
     """The time between scheduled refits. With 0 they run only on request."""
     false_alert_rate: float = 0.001
@@ -22,7 +24,7 @@ class LiveSettings:
 
     def __post_init__(self) -> None:
         for name, least in (("batch_messages", 1), ("refit_hours", 0), ("kept_messages", 1)):
-            if not getattr(self, name) >= least:
-                raise InputError(f"[live] {name} must be at least {least}.")
+            if not least <= getattr(self, name) <= _MOST:
+                raise InputError(f"[live] {name} must be at least {least}, and at most {_MOST:,}.")
         if not 0 < self.false_alert_rate < 1:
             raise InputError("[live] false_alert_rate must lie between 0 and 1.")

@@ -14,8 +14,9 @@ from omop_adapter.database import Database
 from omop_adapter.errors import WriterBusy
 from omop_adapter.runs import MAIN, RunLog
 from sequela.pipeline import Pipeline
+from sequela.server.faults import describe
 from sequela.server.inbox import pending
-from sequela.server.live.applying import Applier, describe
+from sequela.server.live.applying import Applier
 from sequela.server.live.jobs import Jobs
 from sequela.server.live.published import State
 from sequela.server.live.scoring import Scorer
@@ -29,6 +30,7 @@ log = logging.getLogger("sequela.server")
 KINDS = ("resource", "delete")
 # How soon the worker notices what a command in another process has published.
 IDLE_SECONDS = 2.0
+FOLLOW_SECONDS = 15.0
 RETRY_SECONDS = (0.2, 0.5, 1.0, 2.0, 5.0)
 
 T = TypeVar("T")
@@ -101,8 +103,11 @@ class Worker:
         return self.run(load)
 
     def follow(self) -> None:
-        """Return once the published results show every opinion that has been stored."""
-        self.in_turn(lambda: self._applier.apply([]))
+        """Return once the results show every stored opinion, unless a pull holds the writer too long."""
+        try:
+            self._writer.submit(self._applier.apply, []).result(FOLLOW_SECONDS)
+        except TimeoutError:
+            raise WriterBusy("The server is busy loading.") from None
 
     def drain(self) -> None:
         """Return once the inbox holds no resource and no delete."""

@@ -3,9 +3,9 @@
 import json
 import time
 
-from sequela.server.inbox import Message
+from fhir_adapter.notifications import Message
 from tests.fhir_adapter.support import coded, condition, drug_use, patient, ref
-from tests.support import day, query, rows_of
+from tests.support import day, query
 
 SCORED = ["results.adr_episode", "results.adr_case", "results.adr_assessment", "results.adr_signal"]
 # Without the ids, which are whichever were free.
@@ -15,9 +15,16 @@ WRITTEN = {
 }
 
 
+def sorted_table(db, table, columns=None):
+    """As Arrow, in which whole tables compare quickly."""
+    rows = db.read(table)
+    names = columns.split() if columns else rows.column_names
+    return rows.select(names).sort_by([(name, "ascending") for name in names])
+
+
 def results(db):
-    scored = {table: rows_of(db, table) for table in SCORED}
-    written = {table: rows_of(db, table, columns) for table, columns in WRITTEN.items()}
+    scored = {table: sorted_table(db, table) for table in SCORED}
+    written = {table: sorted_table(db, table, columns) for table, columns in WRITTEN.items()}
     counted = {table: db.count(table) for table in ("cdm.fact_relationship", "results.written_row")}
     return scored | written | counted
 

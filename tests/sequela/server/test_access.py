@@ -14,9 +14,9 @@ OWN_PAGE = {"Origin": "http://testserver"}
 
 
 @pytest.fixture(scope="module")
-def owner(serving, tmp_path_factory):
+def owner(serving, new_file):
     limits = {"failed_sign_ins_per_minute": 1000}
-    with serving(tmp_path_factory.mktemp("access") / "new.duckdb", limits=limits) as client:
+    with serving(new_file(), limits=limits) as client:
         yield client
 
 
@@ -58,7 +58,7 @@ def test_everything_but_health_and_sign_in_needs_a_token(owner, browser):
     for headers in ({}, bearer("wrong"), {"Authorization": f"Basic {OWNER_TOKEN}"}):
         answers = {route: browser.request(*route, headers=headers) for route in routes}
         not_refused = {route for route, answer in answers.items() if answer.status_code != 401}
-        assert not_refused == {("GET", "/health"), ("GET", "/sign-in")}
+        assert not_refused == {("GET", "/health"), ("HEAD", "/health"), ("GET", "/sign-in")}
     assert answers["POST", "/fhir"].json()["issue"][0]["code"] == "login"
     assert answers["POST", "/fhir"].headers["WWW-Authenticate"].startswith("Bearer")
 
@@ -121,9 +121,9 @@ def test_tokens_are_stored_hashed_and_can_be_revoked(db):
         ("a", ["read"], float("nan")),
     ],
 )
-def test_a_token_that_makes_no_sense_is_refused(duck, name, rights, days):
-    with pytest.raises(InputError):
-        tokens.add_token(duck, name, rights, days)
+def test_a_token_that_makes_no_sense_is_refused(owner, name, rights, days):
+    with pytest.raises(InputError), owner.hospital.keyring.changing() as db:
+        tokens.add_token(db, name, rights, days)
 
 
 def test_an_expired_token_is_refused(owner, browser):
@@ -131,7 +131,11 @@ def test_an_expired_token_is_refused(owner, browser):
     assert browser.get("/api/signals", headers=bearer(made)).status_code == 200
     with owner.hospital.keyring.changing() as db:
         db.execute(query("UPDATE results.access_token SET expires_at = created_at WHERE name = 'Locum'"))
-    assert browser.get("/api/signals", headers=bearer(made)).status_code == 401
+    refused = browser.get("/api/signals", headers=bearer(made))
+    assert (refused.status_code, 'error="invalid_token"' in refused.headers["WWW-Authenticate"]) == (
+        401,
+        True,
+    )
 
 
 def test_a_browser_signs_in_returns_to_its_page_and_signs_out(owner, browser):
@@ -201,8 +205,8 @@ def test_revoking_a_token_ends_its_sessions_at_once(owner, browser):
 
 
 @pytest.mark.parametrize("limit", ["session_idle_minutes", "session_hours"])
-def test_a_session_expires(serving, tmp_path, limit):
-    with serving(tmp_path / "new.duckdb", services=[], limits={limit: 1e-6}) as client:
+def test_a_session_expires(serving, new_file, limit):
+    with serving(new_file(), services=[], limits={limit: 1e-6}) as client:
         browser = TestClient(client.app, follow_redirects=False)
         assert browser.post("/sign-in", data={"token": OWNER_TOKEN}).cookies
         time.sleep(0.01)
@@ -229,8 +233,8 @@ def test_the_log_holds_no_id_token_or_data(owner, browser, caplog):
     assert "PRIVATE" not in logged and OWNER_TOKEN not in logged
 
 
-def test_a_fault_shows_its_place_but_not_its_message(serving, tmp_path, caplog):
-    with serving(tmp_path / "new.duckdb", services=[]) as client:
+def test_a_fault_shows_its_place_but_not_its_message(serving, new_file, caplog):
+    with serving(new_file(), services=[]) as client:
         client.app.get("/fault")(lambda: {}["PRIVATE"])
         answer = client.get("/fault")
     assert (answer.status_code, answer.json()["issue"][0]["code"]) == (500, "exception")

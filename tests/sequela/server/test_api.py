@@ -114,6 +114,19 @@ def test_an_opinion_moves_a_case_at_once_under_the_callers_name(client):
     assert audited(client, "Pharmacy") == [case["person_id"]]
 
 
+def test_an_opinion_is_stored_and_answered_while_a_pull_holds_the_writer(client, monkeypatch):
+    monkeypatch.setattr("sequela.server.live.worker.FOLLOW_SECONDS", 0.01)
+    drug, reaction = pair_of(client.get("/api/signals").json()["rows"][0])
+    opinion = {"drug": drug, "reaction": reaction, "support": 0.9}
+    effect = client.hospital.worker.in_turn(lambda: client.post("/api/opinions", json=opinion)).json()
+    assert effect["after"] is None
+    assert client.get("/api/opinions").json()["rows"][0]["opinion_id"] == effect["opinion_id"]
+
+
+def test_a_pull_with_a_misspelt_filter_is_refused(client):
+    assert client.post("/api/exchange/pull", json={"groups": "g"}).status_code == 422
+
+
 def test_a_new_database_answers_with_empty_lists_and_takes_a_job(serving, target):
     with serving(target) as client:
         for path in ("signals", "cases", "opinions", "jobs", "alerts"):

@@ -1,20 +1,24 @@
 import gzip
 import json
+import socket
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import uvicorn
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sequela.server.limits import nesting_of
+from sequela.server.protocol import CarefulHttp
 
 MEGABYTE = 2**20
 
 
 @pytest.fixture(scope="module")
-def limited(serving, tmp_path_factory):
+def limited(serving, new_file):
     limits = {"body_megabytes": 1, "nesting": 10}
-    with serving(tmp_path_factory.mktemp("limits") / "new.duckdb", services=[], limits=limits) as client:
+    with serving(new_file(), services=[], limits=limits) as client:
         yield client
 
 
@@ -75,6 +79,21 @@ def test_brackets_in_text_and_in_long_lists_are_not_nesting(limited):
     assert limited.post("/fhir", json=patient).status_code == 200
 
 
+def test_a_connection_that_never_finishes_its_first_request_is_closed(limited):
+    configuration = uvicorn.Config(
+        limited.app, http=CarefulHttp, lifespan="off", log_config=None, timeout_keep_alive=0.05
+    )
+    server = uvicorn.Server(configuration)
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as thread:
+        thread.submit(server.run, [listener])
+        try:
+            with socket.create_connection(listener.getsockname(), timeout=30) as connection:
+                connection.sendall(b"GET /health HTTP/1.1\r\n")
+                assert connection.recv(1) == b""
+        finally:
+            server.should_exit = True
+
+
 def depth_of(value):
     children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else None
     return 0 if children is None else 1 + max(map(depth_of, children), default=0)
@@ -88,9 +107,9 @@ def test_nesting_agrees_with_the_parsed_value(value):
     assert nesting_of(json.dumps(value).encode()) == depth_of(value)
 
 
-def test_rates_are_kept_for_each_token_and_apart_for_notifications(serving, tmp_path):
+def test_rates_are_kept_for_each_token_and_apart_for_notifications(serving, new_file):
     limits = {"requests_per_second": 0.001, "notifications_per_second": 0.001}
-    with serving(tmp_path / "new.duckdb", services=[], limits=limits) as client:
+    with serving(new_file(), services=[], limits=limits) as client:
         assert client.get("/api/tokens").status_code == 200
         refused = client.get("/api/tokens")
         assert refusal(refused) == (429, "throttled")
@@ -101,8 +120,8 @@ def test_rates_are_kept_for_each_token_and_apart_for_notifications(serving, tmp_
         assert client.get("/health").status_code == 200
 
 
-def test_wrong_tokens_are_throttled_without_shutting_out_honest_callers(serving, tmp_path):
-    with serving(tmp_path / "new.duckdb", services=[], limits={"failed_sign_ins_per_minute": 2}) as client:
+def test_wrong_tokens_are_throttled_without_shutting_out_honest_callers(serving, new_file):
+    with serving(new_file(), services=[], limits={"failed_sign_ins_per_minute": 2}) as client:
         wrong = {"Authorization": "Bearer wrong"}
         assert [client.post("/fhir", headers=wrong).status_code for _ in range(3)] == [401, 401, 429]
         assert refusal(client.post("/sign-in", data={"token": "wrong"})) == (429, "throttled")

@@ -8,9 +8,9 @@ from itertools import pairwise
 import pytest
 
 import sequela as sq
+from fhir_adapter.notifications import Message
 from omop_adapter.database import Database
 from sequela.server import live
-from sequela.server.inbox import Message
 from tests.fhir_adapter.support import (
     CLINICAL_TABLES,
     attachment,
@@ -24,8 +24,19 @@ from tests.fhir_adapter.support import (
     prescription,
     ref,
 )
-from tests.sequela.server.live_support import WRITTEN, ask, message, results, send, story, surest_case
+from tests.sequela.server.live_support import (
+    WRITTEN,
+    ask,
+    message,
+    results,
+    send,
+    sorted_table,
+    story,
+    surest_case,
+)
 from tests.support import day, rows_of
+
+pytestmark = pytest.mark.slow
 
 FATES = ["versions", "bare", "bare edits", "deleted", "bare and deleted", "deleted and made again"]
 
@@ -77,8 +88,8 @@ def random_traffic(rng, case, names):
 
 
 def state(db):
-    loaded = {table: rows_of(db, table) for table in CLINICAL_TABLES if table not in WRITTEN}
-    return loaded | results(db) | {"mentions": rows_of(db, "results.mention")}
+    loaded = {table: sorted_table(db, table) for table in CLINICAL_TABLES if table not in WRITTEN}
+    return loaded | results(db) | {"mentions": sorted_table(db, "results.mention")}
 
 
 def test_repeats_reordering_and_deletes_give_the_state_of_a_fresh_load(serving, copy_scored, tmp_path):
@@ -182,8 +193,10 @@ def test_repeats_grow_no_table_and_rebuild_no_other_patient(serving, target):
         (bundle(patient("0b8a1c52-1111-4222-8333-444455556666"), base="http://ehr.example/fhir"), None),
     ],
 )
-def test_messages_join_the_patients_who_were_loaded_from_files(serving, tmp_path, loaded, source_name):
-    target, export = str(tmp_path / "test.duckdb"), tmp_path / "export.json"
+def test_messages_join_the_patients_who_were_loaded_from_files(
+    serving, new_file, tmp_path, loaded, source_name
+):
+    target, export = new_file(), tmp_path / "export.json"
     export.write_text(json.dumps(loaded))
     sq.connect(target).load(export, source_name=source_name)
     subject = ref("Patient/" + (loaded.get("id") or loaded["entry"][0]["resource"]["id"]))
@@ -199,8 +212,8 @@ def test_messages_join_the_patients_who_were_loaded_from_files(serving, tmp_path
         assert len(ask(client.hospital, "SELECT * FROM cdm.condition_occurrence")) == 2
 
 
-def test_messages_wait_for_a_command_and_for_a_lost_database(serving, postgres_server):
-    target = postgres_server.new_database()
+def test_messages_wait_for_a_command_and_for_a_lost_database(serving, copy_of):
+    target = copy_of("postgres")
     with serving(target, services=[live.running]) as client:
         hospital = client.hospital
         send(hospital, patient())

@@ -10,6 +10,8 @@ from sequela.server import live
 from tests.fhir_adapter.support import condition, id_of, patient
 from tests.sequela.server.live_support import ask, send, story, surest_case, wait_for_job
 
+pytestmark = pytest.mark.slow
+
 
 def interval(hospital, table, **key):
     where = " AND ".join(f"{name} = {value}" for name, value in key.items())
@@ -89,7 +91,7 @@ def test_a_refit_gives_what_opinions_showed_and_keeps_what_came_meanwhile(servin
 def test_the_schedule_refits_only_after_a_change(serving, scored):
     with serving(scored, services=[live.running], live={"refit_hours": 0.2 / 3600}) as client:
         hospital = client.hospital
-        time.sleep(1)
+        time.sleep(0.6)
         assert not ask(hospital, "SELECT * FROM results.job")
         send(hospital, patient())
         assert wait_for_job(hospital, 1, ("running", "done"))["requested_by"] == "schedule"

@@ -2,8 +2,8 @@
 
 import pytest
 
+from fhir_adapter.notifications import Message
 from sequela.server import live
-from sequela.server.inbox import Message
 from tests.fhir_adapter.support import attachment, coded, document, id_of, ref
 from tests.sequela.server.live_support import ask, results, send, story, surest_case
 from tests.support import rows_of

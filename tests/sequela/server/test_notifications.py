@@ -6,20 +6,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from fhir_adapter.notifications import KINDS
+from fhir_adapter.notifications import KINDS, Message
 from omop_adapter.database import Database
-from sequela.server.inbox import Message, pending, remove
+from sequela.server.inbox import pending, remove
 from tests.support import query
 
 PATIENT = {"resourceType": "Patient", "id": "p1", "name": [{"text": 'Zoë "Q", \\N\n'}]}
 
 
 @pytest.fixture(scope="module", params=["duckdb", "postgres"])
-def receiver(request, serving, tmp_path_factory):
-    is_file = request.param == "duckdb"
-    folder = tmp_path_factory.mktemp("receiver")
-    target = folder / "new.duckdb" if is_file else request.getfixturevalue("postgres_server").new_database()
-    with serving(target, services=[]) as client:
+def receiver(request, serving, copy_of):
+    with serving(copy_of(request.param), services=[]) as client:
         yield client
 
 
@@ -94,6 +91,30 @@ def test_a_bad_notification_is_refused_without_quoting_it(receiver, method, path
     assert taken(receiver) == []
 
 
+@pytest.mark.parametrize("bundle", [BUNDLE, topic("answered", 0, kind="handshake")])
+def test_a_bundle_is_answered_with_one_as_hapis_client_demands(receiver, bundle):
+    answer = receiver.post("/fhir", json=bundle)
+    assert (answer.headers["Content-Type"], answer.json()["resourceType"]) == (
+        "application/fhir+json",
+        "Bundle",
+    )
+    taken(receiver)
+
+
+@pytest.mark.parametrize(("etag", "version"), [('W/"12"', "/_history/12"), ('W/"550e8400-e29b"', "")])
+def test_only_a_number_is_taken_for_a_deletes_version(receiver, etag, version):
+    bundle = topic("deleting", 0, kind="query-event")
+    bundle["entry"].append({"request": {"method": "DELETE", "url": "Patient/p1"}, "response": {"etag": etag}})
+    receiver.post("/fhir", json=bundle)
+    assert taken(receiver) == [("delete", f"Patient/p1{version}", None)]
+
+
+def test_a_batch_is_bounded_in_size_but_never_empty(receiver, monkeypatch):
+    monkeypatch.setattr("sequela.server.inbox.MOST_CHARACTERS", 100)
+    receiver.hospital.inbox.put([Message("resource", None, json.dumps("x" * n)) for n in (500, 60, 60, 60)])
+    assert [len(taken(receiver)) for _ in range(4)] == [1, 2, 1, 0]
+
+
 def test_a_gap_in_event_numbers_calls_for_a_poll(receiver):
     def kinds(*notification, **more):
         receiver.post("/fhir", json=topic(*notification, **more)).raise_for_status()
@@ -139,11 +160,11 @@ def test_a_consumer_wakes_for_its_own_kinds_alone(receiver):
     taken(receiver)
 
 
-def test_with_a_signing_key_both_token_and_signature_are_needed(serving, tmp_path, monkeypatch):
+def test_with_a_signing_key_both_token_and_signature_are_needed(serving, new_file, monkeypatch):
     monkeypatch.setenv("SEQUELA_SIGNING_KEY", "key")
     body = json.dumps(PATIENT).encode()
     signed = {"X-Signature": hmac.new(b"key", body, hashlib.sha256).hexdigest()}
-    with serving(tmp_path / "new.duckdb", services=[]) as client:
+    with serving(new_file(), services=[]) as client:
         assert client.post("/fhir", content=body).status_code == 403
         assert client.post("/fhir", content=body + b" ", headers=signed).status_code == 403
         assert client.post("/fhir", content=body, headers=signed | {"Authorization": ""}).status_code == 401
@@ -151,8 +172,9 @@ def test_with_a_signing_key_both_token_and_signature_are_needed(serving, tmp_pat
         assert taken(client) == STORED
 
 
-def test_while_the_database_is_away_senders_are_told_to_retry(serving, postgres_server):
-    with serving(postgres_server.new_database(), services=[]) as client:
+@pytest.mark.slow
+def test_while_the_database_is_away_senders_are_told_to_retry(serving, postgres_server, copy_of):
+    with serving(copy_of("postgres"), services=[]) as client:
         sender = {"Authorization": f"Bearer {client.hospital.keyring.reissue('HAPI', ['send'])}"}
         assert client.get("/api/tokens").status_code == 200
         with postgres_server.away():
@@ -167,8 +189,9 @@ def test_while_the_database_is_away_senders_are_told_to_retry(serving, postgres_
         assert client.get("/health").status_code == 200
 
 
-def test_connections_that_a_restart_left_dead_fail_no_request(serving, postgres_server):
-    with serving(postgres_server.new_database(), services=[]) as client:
+@pytest.mark.slow
+def test_connections_that_a_restart_left_dead_fail_no_request(serving, postgres_server, copy_of):
+    with serving(copy_of("postgres"), services=[]) as client:
         assert client.get("/api/tokens").status_code == 200
         with postgres_server.away():
             pass
@@ -177,6 +200,7 @@ def test_connections_that_a_restart_left_dead_fail_no_request(serving, postgres_
         assert taken(client) == STORED
 
 
+@pytest.mark.slow
 def test_nothing_is_acknowledged_that_could_never_be_loaded(serving, tmp_path):
     site = Database(tmp_path / "site.duckdb")
     with site.transaction():
@@ -187,7 +211,8 @@ def test_nothing_is_acknowledged_that_could_never_be_loaded(serving, tmp_path):
         assert taken(client) == []
 
 
-def test_every_real_notification_is_accepted_and_only_r4_shapes_are_loaded(serving, shared_data, tmp_path):
+@pytest.mark.slow
+def test_every_real_notification_is_accepted_and_only_r4_shapes_are_loaded(serving, shared_data, new_file):
     def visits_and_persons(releases):
         for file in sorted((shared_data / "fhir-subscriptions").glob(f"*-{releases}/Bundle-*")):
             assert client.post("/fhir", content=file.read_bytes()).status_code == 200
@@ -195,7 +220,7 @@ def test_every_real_notification_is_accepted_and_only_r4_shapes_are_loaded(servi
         with client.hospital.reading() as db:
             return db.count("cdm.visit_occurrence"), db.count("cdm.person")
 
-    with serving(tmp_path / "new.duckdb") as client:
+    with serving(new_file()) as client:
         assert visits_and_persons("r5") == (0, 1)
         with client.hospital.reading() as db:
             reasons = set(db.read("results.set_aside_message")["reason"].to_pylist())

@@ -22,10 +22,10 @@ def sequela(*arguments, token=""):
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
+def own_process(tmp_path_factory):
     """On a new file, with no token set."""
     folder = tmp_path_factory.mktemp("serve")
-    (folder / "server.toml").write_text("[limits]\nbody_megabytes = 1\nbody_seconds = 1\n")
+    (folder / "server.toml").write_text("[limits]\nbody_megabytes = 1\nbody_seconds = 0.5\n")
     with ServerProcess(folder / "new.duckdb", "--config", folder / "server.toml", token=None) as running:
         running.file = folder / "new.duckdb"
         running.token = running.printed.splitlines()[1]
@@ -36,22 +36,22 @@ def server(tmp_path_factory):
     assert not (folder / "new.duckdb.wal").exists()
 
 
-def test_it_serves_on_loopback_with_the_token_that_it_shows(server):
-    assert server.url.startswith("http://127.0.0.1:")
-    with server.client() as client:
+def test_it_serves_on_loopback_with_the_token_that_it_shows(own_process):
+    assert own_process.url.startswith("http://127.0.0.1:")
+    with own_process.client() as client:
         assert client.get("/api/signals").json()["total"] == 0
         assert client.get("/api/signals", headers={"Authorization": "Bearer"}).status_code == 401
 
 
-def test_while_it_holds_the_file_tokens_are_managed_through_it(server):
-    refused = sequela("token", "add", "Ward 3", "--db", server.file)
-    assert all(words in refused for words in ("sequela serve", "--server", f"PID {server.process.pid}"))
+def test_while_it_holds_the_file_tokens_are_managed_through_it(own_process):
+    refused = sequela("token", "add", "Ward 3", "--db", own_process.file)
+    assert all(words in refused for words in ("sequela serve", "--server", f"PID {own_process.process.pid}"))
 
     def token(*arguments):
-        return sequela("token", *arguments, "--server", server.url, token=server.token)
+        return sequela("token", *arguments, "--server", own_process.url, token=own_process.token)
 
     ward = {"Authorization": f"Bearer {token('add', 'Ward 3', '--rights', 'read,review').strip()}"}
-    with server.client() as client:
+    with own_process.client() as client:
         assert client.get("/api/signals", headers=ward).status_code == 200
         token("revoke", "Ward 3")
         assert client.get("/api/signals", headers=ward).status_code == 401
@@ -69,26 +69,35 @@ def test_while_it_holds_the_file_tokens_are_managed_through_it(server):
     ],
     ids=["declared", "chunked", "stalled", "headers"],
 )
-def test_a_request_past_a_limit_is_refused_before_it_ends(server, framing, sent, status):
-    head = f"POST /fhir HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {server.token}\r\n{framing}\r\n\r\n"
-    with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
+def test_a_request_past_a_limit_is_refused_before_it_ends(own_process, framing, sent, status):
+    head = f"POST /fhir HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {own_process.token}\r\n{framing}\r\n\r\n"
+    with socket.create_connection(("127.0.0.1", own_process.port), timeout=30) as connection:
         connection.sendall(head.encode() + sent)
         assert connection.recv(4096).split()[1] == status
 
 
-def test_the_body_is_read_when_a_client_offers_an_upgrade(server):
+def test_a_head_that_follows_another_request_in_its_packet_is_limited_too(own_process):
+    with socket.create_connection(("127.0.0.1", own_process.port), timeout=30) as connection:
+        connection.sendall(b"HEAD /health HTTP/1.1\r\nHost: a\r\n\r\nGET /health HTTP/1.1\r\nCookie: ")
+        assert connection.recv(4096).split()[1] == b"200"
+        connection.sendall(b"a" * 66_000)
+        assert connection.recv(4096).split()[1] == b"431"
+
+
+def test_the_body_is_read_when_a_client_offers_an_upgrade(own_process):
     offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": ""}
-    with server.client() as client:
+    with own_process.client() as client:
         assert client.post("/fhir", json={"resourceType": "Patient"}, headers=offer).status_code == 200
         assert "no resourceType" in client.post("/fhir", json={}, headers=offer).text
 
 
-def test_a_port_in_use_is_one_message_and_leaves_no_file(server, tmp_path):
+def test_a_port_in_use_is_one_message_and_leaves_no_file(own_process, tmp_path):
     with pytest.raises(InputError, match="Give another --port"):
-        sq.connect(tmp_path / "other.duckdb").serve(port=server.port)
+        sq.connect(tmp_path / "other.duckdb").serve(port=own_process.port)
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_on_postgres_tokens_change_beside_a_running_server(serving, postgres_server):
     target = postgres_server.new_database()
     with serving(target, services=[]) as client:
@@ -101,6 +110,7 @@ def test_on_postgres_tokens_change_beside_a_running_server(serving, postgres_ser
             pass
 
 
+@pytest.mark.slow
 def test_nothing_acknowledged_is_lost_or_doubled_by_crashes(target, request):
     database = request.getfixturevalue("postgres_server") if "://" in target else None
     tally = crash_under_load(target, kills=2, database=database, restarts=1 if database else 0)

@@ -28,10 +28,10 @@ class Harm:
 
 
 @pytest.fixture(scope="session")
-def harm(simulated, copy_scored):
+def harm(simulated, copy_of, score):
     """Of the planted pairs, the one whose cases on some day of the course are the clearest."""
     planted = simulated.read_truth("pairs")[["drug_concept_id", "reaction_concept_id"]]
-    cases = sq.connect(copy_scored()).table("adr_case").merge(planted)
+    cases = sq.connect(copy_of("duckdb", score)).table("adr_case").merge(planted)
     cases["day"] = (
         pd.to_datetime(cases["event_date"]) - pd.to_datetime(cases["exposure_start_date"])
     ).dt.days
@@ -40,6 +40,13 @@ def harm(simulated, copy_scored):
     ]
     drug, reaction, day = clearest.median()[clearest.size() >= 3].idxmax()
     return Harm(drug, reaction, int(day))
+
+
+@pytest.fixture(autouse=True)
+def short_waits(monkeypatch):
+    for name in ("duties.FIRST_RETRY_SECONDS", "catching_up.LEAST_POLL_SECONDS"):
+        monkeypatch.setattr(f"sequela.server.exchange.{name}", 0.05)
+    monkeypatch.setattr("fhir_adapter.client.transport.FIRST_PAUSE_SECONDS", 0.01)
 
 
 @pytest.fixture

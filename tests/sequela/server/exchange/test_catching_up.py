@@ -36,6 +36,7 @@ def connect():
         each.transport.close()
 
 
+@pytest.mark.slow
 def test_pings_bring_changes_and_deletes(serving, target, sekmet, rows):
     def conditions():
         return sorted(row["condition_source_value"] for row in rows(client, "cdm.condition_occurrence"))
@@ -51,12 +52,10 @@ def test_pings_bring_changes_and_deletes(serving, target, sekmet, rows):
         assert set(client.get("/api/exchange").json()["cursors"]) == set(TYPES)
 
 
-def test_the_timer_polls_and_outlasts_a_server_that_is_away(serving, tmp_path, scripted, rows):
+def test_the_timer_polls_and_outlasts_a_server_that_is_away(serving, new_file, scripted, rows):
     scripted.on("GET /fhir/Condition", page())
     scripted.on("GET /fhir/Patient", Reply(status=503))
-    with serving(
-        str(tmp_path / "db.duckdb"), fhir={"url": scripted.url, "retries": 0, "poll_seconds": 0.1}
-    ) as client:
+    with serving(new_file(), fhir={"url": scripted.url, "retries": 0, "poll_seconds": 0.1}) as client:
         assert "503" in eventually(lambda: client.get("/api/exchange").json()["duties"]["polling"]["problem"])
         for count, name in enumerate("ab", 1):
             scripted.on("GET /fhir/Patient", page(patient(name)))
@@ -108,6 +107,26 @@ def test_a_forbidden_type_stops_no_other(idle, scripted, connect, rows):
     assert scripted.seen[-1].query["_lastUpdated"] == ["ge2020-01-01T00:00:00Z"]
 
 
+def test_a_failing_history_holds_the_cursors_but_not_the_changes(idle, scripted, connect, rows):
+    scripted.offer("Patient", interactions=["history-type"])
+    scripted.on("GET /fhir/Patient/_history", Reply(status=500))
+    scripted.on("GET /fhir/Patient", page(patient("a")))
+    poller = Poller(idle.hospital, connect(scripted, types=(), since=datetime(2020, 1, 1, tzinfo=UTC)), "")
+    poller.poll()
+    assert list(poller.refusals) == ["_history"]
+    assert (len(rows(idle, "results.inbox")), rows(idle, "results.fhir_cursor")) == (1, [])
+
+
+@pytest.mark.parametrize(("interactions", "kind"), [(["history-type"], "poll"), ([], "delete")])
+def test_an_event_that_is_not_found_is_a_delete_only_without_a_history(
+    idle, scripted, connect, rows, interactions, kind
+):
+    scripted.offer(*TYPES, interactions=interactions)
+    idle.hospital.inbox.put([Message("fetch", "Patient/lagging")])
+    Fetcher(idle.hospital, connect(scripted)).step()
+    assert [row["kind"] for row in rows(idle, "results.inbox")] == [kind]
+
+
 def test_id_only_events_are_fetched(idle, scripted, connect, rows):
     scripted.on("GET /fhir/Patient/a", Reply(status=503), patient("a"))
     scripted.on("GET /fhir/Patient/gone", Reply(status=410))
@@ -145,15 +164,15 @@ def test_activation_and_missed_heartbeats_ask_for_a_poll(idle, sekmet, scripted,
     ] == [200, 403]
 
 
-def test_without_a_fhir_server_pings_do_not_pile_up(serving, tmp_path, rows):
-    with serving(str(tmp_path / "db.duckdb")) as client:
+def test_without_a_fhir_server_pings_do_not_pile_up(serving, new_file, rows):
+    with serving(new_file()) as client:
         client.post("/fhir").raise_for_status()
         eventually(lambda: not rows(client, "results.inbox"))
         assert client.get("/api/exchange").status_code == 409
 
 
-def test_a_server_keeps_its_source_name(serving, tmp_path, sekmet, rows):
-    target, fhir = str(tmp_path / "db.duckdb"), {"url": sekmet.url, "types": TYPES}
+def test_a_server_keeps_its_source_name(serving, new_file, sekmet, rows):
+    target, fhir = new_file(), {"url": sekmet.url, "types": TYPES}
     with serving(target, fhir=fhir, live={"source_name": "ehr"}) as client:
         eventually(lambda: rows(client, "results.fhir_cursor"))
     with (

@@ -75,6 +75,29 @@ def test_a_drug_ordered_again_is_warned_of(ehr, harm):
     assert call(ehr, "ada", draft("Sterile water")) == warnings_in(call(ehr, "cy", draft(harm.drug))) == []
 
 
+def test_an_order_that_is_signed_again_is_warned_of_but_not_offered_for_deletion(ehr, harm):
+    (card,) = warnings_in(call(ehr, "ada", prescription("signed", "ada", harm.drug)))
+    assert "suggestions" not in card
+
+
+def test_only_listed_origins_may_call_and_only_the_services(serving, new_file):
+    def allowed(origin, path):
+        asked = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization"}
+        preflight = client.options(path, headers=asked | {"Origin": origin, "Authorization": ""})
+        answer = client.get(path, headers={"Origin": origin})
+        assert "Access-Control-Allow-Credentials" not in preflight.headers
+        return preflight.is_success, answer.headers.get("Access-Control-Allow-Origin")
+
+    with serving(new_file(), services=[], cds_hooks={"origins": [ISSUER]}) as client:
+        assert allowed(ISSUER, "/cds-services") == (True, ISSUER)
+        assert (
+            allowed("https://other.example", "/cds-services")
+            == allowed(ISSUER, "/api/inbox")
+            == (False, None)
+        )
+        assert client.get("/cds-services", headers={"Origin": ISSUER, "Authorization": ""}).status_code == 401
+
+
 def test_a_medication_is_found_among_those_loaded_and_never_at_the_callers_server(ehr, scripted):
     def order(medication_id):
         return draft(None, medicationReference={"reference": f"{scripted.url}/Medication/{medication_id}"})
@@ -152,9 +175,10 @@ def test_a_sites_own_ids_can_be_used(serving, scored, rows):
         assert call(client, "9" * 30) == call(client, "ada") == []
 
 
-def test_an_id_that_two_sources_use_names_nobody_until_one_is_chosen(serving, tmp_path, rows):
+@pytest.mark.slow
+def test_an_id_that_two_sources_use_names_nobody_until_one_is_chosen(serving, new_file, tmp_path, rows):
     (file := tmp_path / "patient.json").write_text(json.dumps(patient("1")))
-    target = str(tmp_path / "two.duckdb")
+    target = new_file()
     for name in ("north", "south"):
         sq.connect(target).load(file, source_name=name)
     for live in ({}, {"source_name": "south"}):
@@ -203,7 +227,11 @@ def test_names_stay_text_and_summaries_stay_short(drug, reaction):
         }
 
 
-def test_the_ehrs_signed_token_is_accepted_once_and_only_here(serving, tmp_path):
+def unsigned(head):
+    return {"Authorization": f"Bearer {jwt.utils.base64url_encode(head.encode()).decode()}.e30.AAAA"}
+
+
+def test_the_ehrs_signed_token_is_accepted_once_and_only_here(serving, new_file, tmp_path):
     key, stranger = (ec.generate_private_key(ec.SECP384R1()) for _ in range(2))
     public = jwt.get_algorithm_by_name("ES384").to_jwk(key.public_key(), as_dict=True) | {"kid": "k"}
     (keys := tmp_path / "keys.json").write_text(json.dumps({"keys": [public]}))
@@ -220,9 +248,7 @@ def test_the_ehrs_signed_token_is_accepted_once_and_only_here(serving, tmp_path)
         claims = {name: value for name, value in (claims | changes).items() if value}
         return {"Authorization": f"Bearer {jwt.encode(claims, signer, algorithm, {'kid': kid})}"}
 
-    with serving(
-        str(tmp_path / "db.duckdb"), cds_hooks={"url": URL, "issuer": ISSUER, "keys": keys}
-    ) as client:
+    with serving(new_file(), cds_hooks={"url": URL, "issuer": ISSUER, "keys": keys}) as client:
         once = token()
         assert [client.get("/cds-services", headers=each).status_code for each in (once, once, {})] == [
             200,
@@ -240,5 +266,6 @@ def test_the_ehrs_signed_token_is_accepted_once_and_only_here(serving, tmp_path)
             token(exp=int(time.time()) - 100),
             token(exp=int(time.time()) + 86_400),
             token(jti=None),
+            *map(unsigned, ["[" * 5000, '{"kid": {}}', '{"kid": "k"}', '{"alg": {}, "kid": "k"}', "1"]),
         ):
             assert client.get("/cds-services", headers=wrong).status_code == 401

@@ -10,7 +10,7 @@ from fhir_adapter.client.errors import FhirServerError
 from fhir_adapter.client.rest import FhirClient
 from fhir_adapter.client.settings import FhirServerSettings
 from fhir_adapter.findings.files import write_findings
-from fhir_adapter.findings.identity import FINDING_TYPES
+from fhir_adapter.findings.identity import FINDING_TYPES, person_id_in
 from fhir_adapter.findings.reading import read_findings
 from fhir_adapter.findings.resources import resources_of
 from fhir_adapter.findings.sending import Sender
@@ -37,7 +37,7 @@ def delete(client, *resources):
 
 def finding_of(client, patient_id):
     with client.hospital.reading() as db:
-        return next((each for each in read_findings(db) if each.patient_id == patient_id), None)
+        return next(read_findings(db, [person_id_in("", patient_id)]), None)
 
 
 def read_lines(path):
@@ -115,6 +115,7 @@ def test_a_finding_is_never_evidence_even_under_another_id(client, harm):
 
 
 def test_each_drug_of_a_mix_leads_to_its_resource(client, harm):
+    sent = []
     for number, other in enumerate(["Glucose", "Sodium chloride 0.9%", "Sterile water", "Dextrose 5%"]):
         who, order, symptom = harm.story(f"mix{number}")
         parts = [{"itemCodeableConcept": {"text": name}} for name in (other, harm.drug)]
@@ -127,8 +128,10 @@ def test_each_drug_of_a_mix_leads_to_its_resource(client, harm):
             "contained": [{"resourceType": "Medication", "id": "m", "ingredient": parts}],
             "medicationReference": {"reference": "#m"},
         }
-        notify(client, who, given, symptom)
-        event = resources_of(finding_of(client, who["id"]), datetime.now(UTC))[0]
+        sent += [who, given, symptom]
+    notify(client, *sent)
+    for number in range(4):
+        event = resources_of(finding_of(client, f"mix{number}"), datetime.now(UTC))[0]
         assert event["suspectEntity"][0]["instance"]["reference"] == f"MedicationStatement/given{number}"
 
 

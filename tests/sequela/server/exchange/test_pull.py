@@ -10,12 +10,14 @@ from sequela.cli import app
 from tests.fhir_servers import Reply, condition, eventually, outcome, page, patient, prescription
 from tests.server_process import OWNER_TOKEN, ServerProcess
 
+pytestmark = pytest.mark.slow
+
 TYPES = ["Patient", "Condition"]
 
 
 @pytest.fixture
-def file(tmp_path):
-    return sq.connect(tmp_path / "pulled.duckdb")
+def file(new_file):
+    return sq.connect(new_file())
 
 
 def conditions(connection):
@@ -128,18 +130,17 @@ def test_a_configured_key_is_not_used_for_another_url(file, sekmet, scripted, tm
     assert scripted.seen == []
 
 
-def test_the_command_pulls_through_a_server_that_holds_the_file(tmp_path, scripted, monkeypatch):
+def test_the_command_pulls_through_a_server_that_holds_the_file(tmp_path, new_file, scripted, monkeypatch):
     for name in TYPES:
         scripted.on(f"GET /fhir/{name}", page())
     exports(scripted, "2024-05-01T12:00:00Z", output=[patient("a"), condition("c", "a", "rash")])
     (config := tmp_path / "sequela.toml").write_text(f'[fhir]\nurl = "{scripted.url}"')
     monkeypatch.setenv("SEQUELA_TOKEN", OWNER_TOKEN)
-    with ServerProcess(tmp_path / "held.duckdb", "--config", config) as server:
+    held = new_file()
+    with ServerProcess(held, "--config", config) as server:
         eventually(lambda: scripted.requests("GET /fhir/Condition"))
         result = CliRunner().invoke(app, ["pull", "--server", server.url], catch_exceptions=False)
         assert "2 records read by export, 2 kept" in result.output
-    assert conditions(sq.connect(tmp_path / "held.duckdb")) == ["rash"]
-    again = CliRunner().invoke(
-        app, ["pull", "--config", str(config), "--db", str(tmp_path / "held.duckdb")], catch_exceptions=False
-    )
+    assert conditions(sq.connect(held)) == ["rash"]
+    again = CliRunner().invoke(app, ["pull", "--config", str(config), "--db", held], catch_exceptions=False)
     assert "up to 2024-05-01 12:00:00" in again.output

@@ -1,10 +1,13 @@
 """`sequela serve`, in its own process, subscribed to an independent FHIR server."""
 
 import httpx
+import pytest
 
 from fhir_adapter.findings.identity import person_id_in
 from tests.fhir_servers import eventually, free_port, patient
 from tests.server_process import ServerProcess
+
+pytestmark = pytest.mark.slow
 
 VERIFICATION = "http://terminology.hl7.org/CodeSystem/condition-ver-status"
 
@@ -63,7 +66,7 @@ def test_a_prescription_and_a_symptom_come_back_as_a_detected_issue(scored, sekm
         assert "ada" not in server.log.split() and "Patient/" not in server.log
 
 
-def test_a_topics_id_only_event_is_fetched(sekmet, tmp_path):
+def test_a_topics_id_only_event_is_fetched(sekmet, new_file, tmp_path):
     config, port = tmp_path / "sequela.toml", free_port()
     config.write_text(
         f"""
@@ -76,7 +79,7 @@ def test_a_topics_id_only_event_is_fetched(sekmet, tmp_path):
         poll_seconds = 3600
         """
     )
-    server = ServerProcess(tmp_path / "new.duckdb", "--config", config)
+    server = ServerProcess(new_file(), "--config", config)
     server.port = port
     with server, server.client() as client:
         eventually(lambda: "active" in client.get("/api/exchange").json()["subscriptions"].values())
