@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import sequela as sq
+from omop_adapter.scratch import whole_files
 from sequela.cli.options import CandidateOptions, CohortOptions, DatabaseOptions, Out, WritingOptions, option
 from sequela.cli.terminal import console, showing_progress
 from sequela.outputs import DEFAULT_OUT, make_folder
@@ -45,6 +46,7 @@ def evaluate(
     scores = next(iter(tables.values()))
     console.print(as_table(scores.to_dict("records"), **{name: name.replace("_", " ") for name in scores}))
     out = make_folder(out)
-    for name, table in tables.items():
-        table.to_csv(out / f"{name}.csv", index=False)
-        console.print(f"Written to {out / name}.csv")
+    with whole_files(out) as drafts:
+        for name, table in tables.items():
+            table.to_csv(drafts / f"{name}.csv", index=False)
+    console.print(f"Written to {out}: {', '.join(f'{name}.csv' for name in tables)}")

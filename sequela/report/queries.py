@@ -97,6 +97,7 @@ def reactions(db: Database, run_id: int | None) -> Row:
         "totals": db.fetch("report/reaction_totals", run_id=run_id).to_pylist()[0],
         "fit": next(iter(_rows(db, "adr_fit", run_id)), None),
         "knowledge": _rows(db, "adr_knowledge", run_id, "role", "source"),
+        "other_pairs": leading_pairs(db, run_id, signals=False, most=MOST_OTHER_PAIRS),
         "interactions": db.fetch("report/interactions", run_id=run_id, most=MOST_SIGNALS).to_pylist(),
         "causes": db.fetch("report/episode_causes", run_id=run_id, most=MOST_BARS).to_pylist(),
     }
@@ -113,7 +114,6 @@ def _leads(db: Database, run_id: int | None) -> Row:
     )
     return {
         "signals": leading_pairs(db, run_id, signals=True, most=MOST_SIGNALS),
-        "other_pairs": leading_pairs(db, run_id, signals=False, most=MOST_OTHER_PAIRS),
         "cases": cases.to_pylist(),
         "written": db.scalar("report/written", run_id=run_id),
     }

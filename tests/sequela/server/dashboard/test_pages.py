@@ -3,12 +3,14 @@
 import csv
 import io
 import re
+from datetime import date
 
 import pandas as pd
 import pytest
 from scipy.stats import binomtest
 from scipy.stats.contingency import relative_risk
 
+from omop_adapter.database import Database
 from sequela.server import reading
 from sequela.server.dashboard import downloads
 from sequela.server.dashboard.chart import Window, passages, read_chart
@@ -199,3 +201,17 @@ def test_the_timeline_ends_a_drug_on_the_day_that_the_model_does(db):
     add_rows(db, "cdm.drug_exposure", columns, recorded, reversed_dates, unknown, (4, 2, day(0), None, 10))
     chart = read_chart(db, 1, Window.of(None, None), 0, 1)
     assert [fact["end_date"] for fact in chart.facts] == [day(4), day(9), day(0)]
+
+
+def test_the_whole_record_reaches_back_before_2001(db):
+    """PostgreSQL reads an unpadded year 1 as 2001."""
+    add_rows(db, "cdm.condition_occurrence", "person_id condition_start_date", (1, date(1985, 3, 1)))
+    assert len(read_chart(db, 1, Window.of(None, None), 0, 1).facts) == 1
+
+
+def test_the_overview_names_a_likely_pair_that_cannot_be_told_from_a_disease(serving, marked_up):
+    db = Database(marked_up)
+    with db.transaction():
+        db.driver.execute("UPDATE results.all_adr_signal SET is_signal = FALSE, inseparable_from = 'Gout'")
+    with serving(marked_up, services=[]) as client:
+        assert "(or Gout)" in client.get("/").text
