@@ -126,5 +126,13 @@ def _as_table(rows: list[Row]) -> pa.Table:
     nothing = (None,) * len(rows)
     columns = zip(_ROW_SCHEMA, zip(*map(astuple, rows), strict=True), strict=True)
     return pa.table(
-        {field.name: pa.array(values, field.type) for field, values in columns if values != nothing}
+        {field.name: _as_column(values, field.type) for field, values in columns if values != nothing}
     )
+
+
+def _as_column(values: tuple, kind: pa.DataType) -> pa.Array:
+    column = pa.array(values, kind)
+    # PostgreSQL cannot store NUL, and every engine is to hold the same text.
+    if kind == pa.string() and b"\0" in column.buffers()[2].to_pybytes():
+        return pa.array([text and text.replace("\0", " ") for text in values], kind)
+    return column

@@ -25,7 +25,7 @@ from fhir_adapter.reading.decoding import (
     validate_r4b,
 )
 from fhir_adapter.reading.documents import JsonFile, open_json
-from fhir_adapter.reading.limits import MAX_BUNDLE_DEPTH
+from fhir_adapter.reading.limits import MAX_BUNDLE_DEPTH, MAX_LEADING_BAD_LINES
 from fhir_adapter.reading.releases import R5_NOTIFICATION, release_message
 from fhir_adapter.reading.resources import BrokenEntry, Bundle, DomainResource, Entry, Resource, Response
 from omop_adapter.errors import InputError
@@ -90,6 +90,8 @@ class Intake:
                 is_json = True
             except NotJson as error:
                 first_failure = first_failure or f"line {number} {error.reason}"
+                if not is_json and number >= MAX_LEADING_BAD_LINES:
+                    break
                 self._batches.set_aside(part, number, error.record_type, error.reason)
         if first_failure and not is_json:
             raise InputError(f"{part.source}: no line is valid JSON; {first_failure}")

@@ -147,6 +147,7 @@ CASES = {
     "line.obo.gz": (lambda: repeated(b"[Term]\nid: ", b"a", 100), read_obo, "longer than 1,000,000"),
     "line.ndjson.gz": (lambda: repeated(PATIENT + b"1}\n", b"AAAA", 100), fhir, "longer than 64 MiB"),
     "values.json.gz": (lambda: repeated(b'{"x":[', b"[],", 200, b"[]]}"), fhir, "average under 6 bytes"),
+    "junk.ndjson.gz": (lambda: repeated(b"", b"x\n", 100), fhir, "no line is valid JSON"),
     "deep.ndjson": (lambda: PATIENT + b"1}\n" + PATIENT + b"[" * 10**6, fhir, "nested deeper"),
     "spaces.ndjson": (lambda: line_of("Observation", valueString=" " * 10**6), fhir, "[]"),
     "tags.ndjson": (lambda: line_of("DiagnosticReport", presentedForm=[UNCLOSED_TAGS]), fhir, "[]"),

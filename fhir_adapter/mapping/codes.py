@@ -124,7 +124,7 @@ def _codes_in(concept: CodeableConcept, domain: str) -> list[_Code]:
     any_display = next((_tidy(coding.display) for coding in codings if _tidy(coding.display)), None)
     ranked = []
     for coding in codings:
-        vocabulary, code = vocabulary_of(coding.system, domain), _tidy(coding.code)
+        vocabulary, code = vocabulary_of(_tidy(coding.system), domain), _tidy(coding.code)
         if not code or (vocabulary == "NDC" and not code.strip("0-")):
             continue
         names = _tidy(coding.display), code if is_name_system(coding.system) else None, text, any_display

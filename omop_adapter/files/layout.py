@@ -14,6 +14,7 @@ from omop_adapter.files.limits import MAX_COLUMNS, MAX_HEADER_BYTES, MAX_HEADER_
 from omop_adapter.files.sources import Source
 
 SEPARATORS = (",", "\t", ";", "|")
+_NUMBER = re.compile(r"-?\d[\d.,/-]*")
 
 # The default of 128 KiB is too short for a note. Records are limited where they are split.
 csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_RECORD_BYTES))
@@ -133,4 +134,11 @@ def _by_shape(splits: dict[str, list[list[str]]]) -> tuple[str, int]:
     filled = [sum(map(bool, cells)) for cells in splits[separator]]
     # One name may be blank: R and pandas leave their index column unnamed.
     enough = min(max(width - 1, min(width, 2)), max(filled))
-    return separator, next(index for index, count in enumerate(filled) if count >= enough)
+    has_number = [any(map(_NUMBER.fullmatch, cells)) for cells in splits[separator]]
+
+    def is_header(index: int) -> bool:
+        # One that leaves more names blank is known by its words, which stand right above numbers.
+        heads_numbers = has_number[index : index + 2] == [False, True]
+        return filled[index] >= enough or (heads_numbers and filled[index] >= max(3, width / 2))
+
+    return separator, next(filter(is_header, range(len(filled))))

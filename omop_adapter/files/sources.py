@@ -9,10 +9,7 @@ import io
 import lzma
 import os
 import re
-import shutil
 import tarfile
-import tempfile
-import weakref
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -23,6 +20,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any, BinaryIO
 
 from omop_adapter.errors import InputError
+from omop_adapter.files.copies import TemporaryCopy
 from omop_adapter.files.limits import MAX_NESTING, SMALLEST_MEMBER_BYTES
 from omop_adapter.files.streams import (
     BUFFER_BYTES,
@@ -89,31 +87,21 @@ class Source:
         try:
             yield file.path
         finally:
-            file.discard()
+            if file.copy:
+                file.copy.discard()
 
 
 class _PlainFile:
     """A source as a file on disk. A temporary copy lasts as long as this object."""
 
     def __init__(self, source: Source) -> None:
-        self.discard: Callable[[], object] = lambda: None
+        self.copy: TemporaryCopy | None = None
         if source.path:
             self.path = source.path
             return
-        with (
-            naming_failures(source.name),
-            tempfile.NamedTemporaryFile(prefix="sequela-", delete=False) as file,
-        ):
-            self.path = Path(file.name)
-            self.discard = weakref.finalize(self, _remove_copy, self.path, os.getpid())
-            with source.open() as stream:
-                shutil.copyfileobj(stream, file)
-
-
-def _remove_copy(path: Path, owner_pid: int) -> None:
-    # A forked worker must not take the file from under its parent.
-    if os.getpid() == owner_pid:
-        path.unlink(missing_ok=True)
+        with naming_failures(source.name), source.open() as stream:
+            self.copy = TemporaryCopy(stream)
+        self.path = self.copy.path
 
 
 def walk(paths: StrPath | Iterable[StrPath]) -> Iterator[Source]:

@@ -35,6 +35,8 @@ def _table_entries(path: StrPath) -> Iterator[Entry]:
         domain = _DOMAINS.get((row["domain"] or "condition").lower())
         if domain is None:
             raise InputError(f"{place}: domain must be Condition or Drug")
+        if (row["name"] or "").lower() == "total":
+            raise InputError(f"{place}: is a row of totals, not a term")
         if not row["name"]:
             raise InputError(f"{place}: needs the words to look for, in a column named term or name")
         row["synonyms"] = "|".join(filter(None, (row["synonyms"], row["synonym"])))

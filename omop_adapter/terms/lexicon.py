@@ -18,9 +18,10 @@ _CODE_COLUMNS = {"snomed": "SNOMED", "rxnorm": "RxNorm", "loinc": "LOINC"}
 _PREFIX_COLUMNS = {"icd10": "ICD10", "icd9": "ICD9"}
 ENTRY_COLUMNS = [
     Column("name", aliases=("concept_name", "reaction", "ingredient", "drug", "term")),
-    Column("concept_ids", aliases=("concept_id", "reaction_concept_id", "drug_concept_id")),
+    Column("concept_ids", Kind.DIGITS, aliases=("concept_id", "reaction_concept_id", "drug_concept_id")),
     Column("gap_days", Kind.INTEGER),
-    *map(Column, ["kind", "class", "synonyms", "narrower", *_CODE_COLUMNS, *_PREFIX_COLUMNS]),
+    *(Column(name, Kind.DIGITS) for name in _CODE_COLUMNS),
+    *map(Column, ["kind", "class", "synonyms", "narrower", *_PREFIX_COLUMNS]),
 ]
 
 

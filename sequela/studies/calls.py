@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import inspect
-import json
-import sys
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from importlib import import_module
-from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Any
 
 from analytics.data import unknown_name
 from omop_adapter.errors import InputError
 from sequela.studies.tables import IDENTIFIERS
+from sequela.studies.type_checks import check_parameters
 
 NAMESPACES = ("pp", "tl", "pl")
 # The runner decides where things are drawn and saved, and that steps work on the study's data.
@@ -102,55 +100,3 @@ def _resolved(value: Any, results: Mapping[str, Any]) -> Any:
     if value.keys() == {"step"}:
         return results[value["step"]]
     return {key: _resolved(each, results) for key, each in value.items()}
-
-
-def check_parameters(function: Callable[..., Any], given: Mapping[str, Any]) -> None:
-    """Refuse a value that the annotation of its parameter rules out."""
-    parameters = inspect.signature(function).parameters
-    names = vars(sys.modules[inspect.unwrap(function).__module__])
-    for key, value in given.items():
-        written = parameters[key].annotation
-        try:
-            # The annotation is Sequela's own source, and never the study's text.
-            hint = eval(written, names) if isinstance(written, str) else written
-        except NameError:
-            continue
-        if hint is not inspect.Parameter.empty and not _fits(value, hint):
-            shown = json.dumps(value, default=str)[:60]
-            raise InputError(f"{key} must be {_worded(hint)}, not {shown}.")
-
-
-def _fits(value: Any, hint: Any) -> bool:
-    origin, arguments = get_origin(hint) or hint, get_args(hint)
-    if origin in (Union, UnionType):
-        return any(_fits(value, each) for each in arguments)
-    if origin is Literal:
-        return value in arguments
-    if origin is Any or not isinstance(origin, type):
-        return True
-    if origin in (int, float):
-        return type(value) in (int, origin)
-    if issubclass(origin, Mapping):
-        return isinstance(value, dict) and all(
-            _fits(each, (arguments or [Any])[-1]) for each in value.values()
-        )
-    if issubclass(origin, Iterable) and origin is not str:
-        kinds = [each for each in arguments if each is not ...] or [Any]
-        return isinstance(value, list) and all(any(_fits(each, kind) for kind in kinds) for each in value)
-    return isinstance(value, origin)
-
-
-def _worded(hint: Any) -> str:
-    origin, arguments = get_origin(hint) or hint, get_args(hint)
-    if origin in (Union, UnionType):
-        return " or ".join(dict.fromkeys(_worded(each) for each in arguments if each is not type(None)))
-    if origin is Literal:
-        return " or ".join(map(json.dumps, arguments))
-    words = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
-    if origin in words or not isinstance(origin, type):
-        return words.get(origin, "anything")
-    if issubclass(origin, Mapping):
-        return "a table"
-    if issubclass(origin, Iterable):
-        return f"a list, each {_worded(arguments[0])}" if arguments else "a list"
-    return f"a {origin.__name__}"

@@ -16,7 +16,7 @@ from analytics.reading.tables import read_table
 from omop_adapter.errors import InputError
 from omop_adapter.runs import MAIN, require_published
 from omop_adapter.store import StoreSettings, read_store
-from sequela.studies.calls import check_parameters
+from sequela.studies.type_checks import check_parameters
 
 if TYPE_CHECKING:
     from anndata import AnnData

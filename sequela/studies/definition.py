@@ -15,9 +15,10 @@ from analytics.data import unknown_name
 from dst.adr.synthesis.protocol import file_digest
 from omop_adapter.errors import InputError
 from omop_adapter.runs import MAIN
-from sequela.studies.calls import check_call, check_parameters
+from sequela.studies.calls import check_call
 from sequela.studies.data import Data, found_file
 from sequela.studies.reactions import Reactions
+from sequela.studies.type_checks import check_parameters
 
 MOST_BYTES = 256 * 1024
 MOST_DEPTH = 8

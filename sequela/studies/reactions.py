@@ -12,8 +12,8 @@ from dst.adr.settings import AdrSettings
 from dst.adr.synthesis.protocol import LIST_FILES
 from omop_adapter.cohorts import Cohort
 from omop_adapter.errors import InputError
-from sequela.studies.calls import check_parameters
 from sequela.studies.data import found_file
+from sequela.studies.type_checks import check_parameters
 
 _SEVERAL_FILES = ("leaflets", "controls")
 _ONE_FILE = (*LIST_FILES, "lab_links")

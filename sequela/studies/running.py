@@ -21,7 +21,9 @@ from omop_adapter.errors import InputError, SequelaError
 from omop_adapter.runs import published_run
 from omop_adapter.schema.results import studies as declared
 from omop_adapter.schema.results.network import StudyEffect, StudyProtocol
+from omop_adapter.scratch import whole_file
 from omop_adapter.write_back.targets import retract_own, write_schema
+from sequela.report.formats import counted
 from sequela.studies import calls
 from sequela.studies.data import Data
 from sequela.studies.definition import Step, Study, step_place
@@ -84,14 +86,15 @@ def _run_steps(
         for number, step in enumerate(study.steps, 1):
             with _placed(study, step_place(number, step.run)), progress.step(step.title or step.run):
                 steps.run(number, step)
-        outcome(f"{len(study.steps)} steps gave {steps.tables} tables and {steps.figures} plots.")
+        gave = f"{counted(steps.tables, 'table')} and {counted(steps.figures, 'plot')}"
+        outcome(f"{counted(len(study.steps), 'step')} gave {gave}.")
 
     for number, output in enumerate(study.outputs, 1):
         with log.step(f"output {number}") as outcome, _placed(study, f"output {number}"):
             outcome(write_output(records, study, output, steps.adata, write_schema(pipeline.db, schema)))
     if study.save_data:
-        with _placed(study, "save_data"):
-            steps.adata.write_h5ad(out / "data.h5ad", compression="gzip", compression_opts=1)
+        with _placed(study, "save_data"), whole_file(out / "data.h5ad") as draft:
+            steps.adata.write_h5ad(draft, compression="gzip", compression_opts=1)
     return described
 
 

@@ -142,6 +142,25 @@ def test_a_stray_word_among_numbers_is_reported(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("text", "doubt"),
+    [
+        ("ward,n\nICU,1\nA+,2\nA-,3\nicu,4\n", "line 5: ward differs only in letter case.* line 2"),
+        ("id,cost\n1,12\n2,(3.5)\n3,$4\n", "line 4: cost is read as text, since its numbers have units"),
+        ("id,start_date\n1,43861\n", "start_date is read as numbers"),
+        (",,a,b\n1,2.5,3,x\n2,1.5,4,y\n", "Is the header missing"),
+    ],
+)
+def test_what_was_probably_not_meant_is_pointed_out(tmp_path, text, doubt):
+    with pytest.warns(UserWarning, match=doubt):
+        read_text(tmp_path, text)
+
+
+def test_columns_without_names_keep_their_values(tmp_path):
+    adata = read_text(tmp_path, "a,b,c,,,\n" + "1,2,3,,,\n" + "4,5,,6,7,\n")
+    assert frame(adata).iloc[1].dropna().to_dict() == {"a": 4, "b": 5, "column_4": 6, "column_5": 7}
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         ("day,n\n01/02/2024,1\n03/04/2024,2\n", "line 2: day"),

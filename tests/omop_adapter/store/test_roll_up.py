@@ -113,6 +113,18 @@ def test_phecodes_follow_each_records_own_code(db, tmp_path):
     }
 
 
+@pytest.mark.parametrize(
+    ("row", "cause"), [("8.52;8.45;9", "a spreadsheet has changed"), ("008.52;008.45;nine", "flag must be")]
+)
+def test_a_phecode_map_that_would_match_the_wrong_codes_is_refused(duck, tmp_path, row, cause):
+    hospital = Hospital(1)
+    hospital.condition(1, 0, 0, code="845")
+    hospital.load(duck)
+    (tmp_path / "map.csv").write_text(f"phecode;icd;flag\n{row}\n")
+    with pytest.raises(InputError, match=f"line 2: {cause}"):
+        counts(duck, phecodes=tmp_path / "map.csv")
+
+
 def test_the_published_phecode_map_includes_parents(duck, shared_data):
     hospital = Hospital(1)
     hospital.condition(1, 0, 0, code="E11.9")

@@ -1,3 +1,4 @@
+import openpyxl
 import pytest
 
 from dst.adr.candidates import build_candidates
@@ -94,6 +95,7 @@ def test_reactions_named_are_those_that_tables_give(saved):
         ("Common (≥1/100 to <1/10)", 10**-1.5),
         ("very_rare", 10**-4.5),
         ("Not known", None),
+        ("≥1/100 to <1/10", (1 / 1000) ** 0.5),
     ],
 )
 def test_frequencies(text, share):
@@ -116,9 +118,20 @@ def test_a_faulty_table_is_refused(saved, text, cause):
         read_leaflets(saved(text))
 
 
-def test_a_percent_column_holds_percentages(saved):
-    (pairs,) = read_leaflets(saved("drug,reaction,Frequency (%)\na,b,0.5\n"))
-    assert labels(pairs) == {("a", "b"): 0.005}
+@pytest.mark.parametrize("header", ["Frequency (%)", "Incidence %", "percent"])
+def test_a_percent_column_holds_percentages(saved, header):
+    (pairs,) = read_leaflets(saved(f"drug,reaction,{header}\na,b,0.5\na,c,1/20\n"))
+    assert labels(pairs) == {("a", "b"): 0.005, ("a", "c"): 0.05}
+
+
+def test_cells_formatted_as_percentages_are_not_divided_again(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["drug", "reaction", "percent"])
+    book.active.append(["a", "b", 0.05])
+    book.active["C2"].number_format = "0%"
+    book.save(tmp_path / "pairs.xlsx")
+    with pytest.raises(InputError, match="formatted as percentages"):
+        read_leaflets(tmp_path / "pairs.xlsx")
 
 
 def test_the_omop_reference_set_gives_its_negatives_as_controls(duck, hospital, shared_data):
