@@ -8,7 +8,7 @@ import typer
 import sequela as sq
 from sequela.cli.options import DatabaseOptions, Files, Out, WritingOptions, option
 from sequela.cli.terminal import console
-from sequela.outputs import DEFAULT_OUT
+from sequela.outputs import DEFAULT_NETWORK_OUT, MIN_CELL_COUNT
 
 
 def check(database: WritingOptions) -> None:
@@ -28,7 +28,7 @@ def export(
     out: Out,
     name: Annotated[str, option("NAME", "The study or run to export.")] = "main",
     site: Annotated[str | None, option("NAME", "What to call this site. By default, a digest.")] = None,
-    min_cell_count: Annotated[int, option("N", "Hide counts below this, other than 0.")] = 5,
+    min_cell_count: Annotated[int, option("N", "Hide counts below this, other than 0.")] = MIN_CELL_COUNT,
 ) -> None:
     """Write aggregates for a network study, in OHDSI's results format."""
     typer.echo(
@@ -38,7 +38,7 @@ def export(
 
 def synthesize(
     exports: Annotated[list[Path], typer.Argument(help="The sites' exports: folders or archives.")],
-    out: Out = DEFAULT_OUT / "network",
+    out: Out = DEFAULT_NETWORK_OUT,
     leaflets: Annotated[Files, option("FILE", "Known pairs, in place of the sites' own. Repeatable.")] = None,
     controls: Annotated[
         Files, option("FILE", "Negative controls, in place of the sites' own. Repeatable.")

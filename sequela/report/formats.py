@@ -35,6 +35,19 @@ def number(value: float | None) -> str:
     return count(value) if 100 <= abs(value) < 1e12 else f"{value:.3g}"
 
 
+def times(ratio: float | None) -> str:
+    """Past 1,000 a ratio rests on next to no episodes in the comparison, and its digits mean nothing."""
+    return ">1,000" if ratio is not None and ratio > 1000 else number(ratio)
+
+
+def interval(pair: Row) -> str:
+    """The 95% interval of a pair's rate ratio."""
+    lower, upper = times(pair["rate_ratio_lower"]), times(pair["rate_ratio_upper"])
+    if lower == upper:
+        return lower
+    return f"{lower} to {upper}" if upper.startswith(">") else f"{lower}\N{EN DASH}{upper}"
+
+
 def percent(share: float) -> str:
     """Rounding never turns nearly all into all, or few into none."""
     if 0 < share < 0.01:
@@ -88,7 +101,7 @@ def remarks(pairs: list[Row]) -> tuple[list[str], list[Row]]:
     """The sentences of `reason` that recur, as footnotes; and each pair's `marks` for them and own `text`."""
     reasons = [sentences(pair["reason"]) for pair in pairs]
     uses = Counter(sentence for reason in reasons for sentence in reason)
-    footnotes = [sentence for sentence, times in uses.items() if times > 2][: len(ascii_lowercase)]
+    footnotes = [sentence for sentence in uses if uses[sentence] > 2][: len(ascii_lowercase)]
     marks = dict(zip(footnotes, ascii_lowercase, strict=False))
     return [f"{mark}: {sentence}" for sentence, mark in marks.items()], [
         {
@@ -99,5 +112,5 @@ def remarks(pairs: list[Row]) -> tuple[list[str], list[Row]]:
     ]
 
 
-_FOR_NUMBERS = count, counted, number, percent, fine_percent, chance, day
-FILTERS = {each.__name__: each for each in (*_FOR_NUMBERS, feature_name, onset, sentences, remarks)}
+_FOR_NUMBERS = count, counted, number, times, percent, fine_percent, chance, day
+FILTERS = {each.__name__: each for each in (*_FOR_NUMBERS, feature_name, interval, onset, sentences, remarks)}

@@ -61,3 +61,8 @@ def test_a_ratio_beyond_the_axis_is_not_drawn_as_the_edges_value():
         [pair | {"rate_ratio": 2e5, "rate_ratio_lower": 1e5, "rate_ratio_upper": 4e5}]
     )
     assert (len(marks(chart, "circle")), len(marks(chart, "path"))) == (0, 1)
+
+
+def test_a_ratio_over_a_thousand_shows_no_digits():
+    assert formats.times(206_129) == ">1,000"
+    assert formats.interval({"rate_ratio_lower": 868, "rate_ratio_upper": 7803}) == "868 to >1,000"

@@ -98,13 +98,13 @@ def baselines(pair: Row) -> Markup:
     chart.rule(1)
     for y, (_, row, key, colour) in zip(chart.rows, rows, strict=True):
         _draw_ratio(chart, y, row, key, colour)
-        chart.text(chart.x(row[key]), y - 13, formats.number(row[key]), "middle", font_size=12)
+        chart.text(chart.x(row[key]), y - 13, formats.times(row[key]), "middle", font_size=12)
     return chart.svg()
 
 
 def _draw_ratio(chart: RowChart, y: float, row: Row, key: str, colour: str) -> None:
     estimate, lower, upper = (row[f"{key}{end}"] for end in ("", "_lower", "_upper"))
-    tip = "{} ({} to {})".format(*map(formats.number, (estimate, lower, upper)))
+    tip = "{} ({} to {})".format(*map(formats.times, (estimate, lower, upper)))
     chart.interval(y, estimate, lower or 0, math.inf if upper is None else upper, colour, tip)
 
 
