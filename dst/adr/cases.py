@@ -14,15 +14,6 @@ from omop_adapter.errors import InputError
 LEAST_LISTED_PROBABILITY = 0.005
 
 
-def rescore_episodes(db: Database, run_id: int) -> tuple[pa.Table, pa.Table]:
-    """Rows for adr_episode and adr_case, without credibility, by the model of a finished run.
-
-    They cover the patients for whom events and candidates were last built, who may be just one.
-    """
-    reattribute_episodes(db, run_id)
-    return db.fetch("adr/episode_rows", run_id=run_id), db.fetch("adr/scored_cases", run_id=run_id)
-
-
 def reattribute_episodes(db: Database, run_id: int) -> None:
     """Like `attribute_episodes`, with the onsets and pairs of a finished run."""
     risk_days = db.scalar("adr/stored_risk_days", run_id=run_id)

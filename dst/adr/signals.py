@@ -2,12 +2,14 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.special import expit, logit
 
 from dst import Mass
 from dst.adr.causes.findings import Findings
 from dst.adr.causes.records import Records
 from dst.adr.causes.same_day import TREATMENT
+from dst.adr.causes.timeline import Kind
 from dst.adr.causes.windows import NEVER, Flags, Floats
 from dst.adr.evidence import Opinions, Verdict, combine, discoveries, mass_columns, mass_of_shift
 from dst.adr.inference import Inference, Knowledge
@@ -72,6 +74,7 @@ def stage_signals(
         ),
         "status": np.where(withheld, "withheld", "calibrated" if inference.calibrated else "uncalibrated"),
         "reason": _reasons(db, pairs, inference),
+        "tied_disease_concept_id": _tied_diseases(pairs, rivals),
     }
     db.upload("work.pair", pa.table(rows))
     db.upload("work.rival", rivals)
@@ -146,6 +149,15 @@ def _rival_rows(records: Records, findings: list[Findings]) -> pa.Table:
         }
     )
     return pa.Table.from_pylist([dict(zip(schema.names, row, strict=True)) for row in rows], schema)
+
+
+def _tied_diseases(pairs: Pairs, rivals: pa.Table) -> pa.Array:
+    """By pair, the disease that holds the drug under its ceiling. Of several, the one with the lowest id."""
+    diseases = rivals.filter(pc.field("kind") == Kind.DISEASE.value)
+    none = np.iinfo(np.int64).max
+    ids = np.full(len(pairs), none)
+    np.minimum.at(ids, pairs.rows_of(diseases), diseases["cause_id"].to_numpy())
+    return pa.array(ids, mask=(ids == none) | (pairs.ceiling >= 1))
 
 
 def _evidence_rows(pairs: Pairs, rows: np.ndarray, mass: Mass, sources: list[str], group: str) -> pa.Table:

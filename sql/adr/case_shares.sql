@@ -2,6 +2,7 @@
 -- A drug's probability is its share of the rate. Belief sets its least rate against the others' greatest,
 -- and plausibility the reverse. What is unknown about the pair stays plausible for the case.
 -- A drug cannot be surer to have caused one episode than to cause the reaction at all, unless it takes two.
+-- What a drug is denied of its rate is conceded to the disease that it is tied to, if there is one.
 WITH parts AS (
     SELECT episode_id, cause_id AS drug_id, added, LN(1 + scaled) AS log_ratio, credited, low, high, 0 AS jointly
     FROM work.cause_rate WHERE kind = 'drug'
@@ -27,6 +28,7 @@ rates AS (
 shares AS (
     SELECT
         r.episode_id, r.drug_id, r.alone, r.credited / e.total AS probability,
+        (r.credited + r.unexplained) / e.total AS at_most,
         r.low / (r.low - r.high + e.background_high + SUM(r.high + r.unexplained) OVER episode) AS belief,
         r.high / (r.high - r.low + e.background_low + SUM(r.low) OVER episode) AS plausibility
     FROM rates AS r
@@ -35,7 +37,7 @@ shares AS (
 ),
 cases AS (
     SELECT
-        c.*,
+        c.*, s.at_most, p.tied_disease_concept_id,
         LEAST(COALESCE(s.probability, 0), CASE WHEN s.alone THEN p.probability END) AS probability,
         LEAST(COALESCE(s.belief, 0), CASE WHEN s.alone THEN p.belief END) AS belief,
         GREATEST(s.plausibility, COALESCE(p.plausibility - p.belief, 1)) AS plausibility,
@@ -52,7 +54,8 @@ cases AS (
 )
 SELECT
     episode_id, person_id, reaction_concept_id, event_date, drug_concept_id, drug_exposure_id,
-    exposure_start_date, exposure_end_date, probability,
+    exposure_start_date, exposure_end_date, probability, tied_disease_concept_id,
+    CASE WHEN tied_disease_concept_id IS NOT NULL THEN at_most - probability END AS conceded,
     CASE WHEN unordered THEN 0 ELSE LEAST(belief, probability) END AS belief,
     CASE WHEN unordered THEN 1 ELSE GREATEST(plausibility, probability) END AS plausibility
 FROM cases

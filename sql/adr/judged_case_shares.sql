@@ -1,7 +1,8 @@
 -- work.case_share with the judged cases revised, and the others of their episodes rescaled.
 SELECT
     c.episode_id, c.person_id, c.reaction_concept_id, c.event_date, c.drug_concept_id, c.drug_exposure_id,
-    c.exposure_start_date, c.exposure_end_date,
+    c.exposure_start_date, c.exposure_end_date, c.tied_disease_concept_id,
+    c.conceded * COALESCE(e.rest_factor, 1) AS conceded,
     COALESCE(j.probability * e.judged_factor, c.probability * e.rest_factor, c.probability) AS probability,
     COALESCE(j.belief * e.judged_factor, c.belief * e.rest_factor, c.belief) AS belief,
     COALESCE(j.plausibility, GREATEST(c.plausibility, c.probability * e.rest_factor)) AS plausibility

@@ -35,7 +35,7 @@ SELECT
     p.listed, p.is_signal, p.status,
     NULLIF(CONCAT_WS(' ', 'The records cannot tell this drug from ' || rivals.names || '.', p.reason), '') AS reason,
     p.onset_start_day, p.onset_end_day, p.days_after_stop, p.form,
-    rivals.names AS inseparable_from
+    rivals.names AS inseparable_from, p.tied_disease_concept_id
 FROM work.pair AS p
 JOIN work.concept AS drug ON drug.concept_id = p.drug_concept_id
 JOIN work.concept AS reaction ON reaction.concept_id = p.reaction_concept_id

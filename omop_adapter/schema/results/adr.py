@@ -37,6 +37,9 @@ class AdrSignal(RunTable, table=True):
     days_after_stop: int | None = Field(description="How long the window may outlast the last dose.")
     form: str | None = Field(description="Whether the drug adds a hazard, scales the existing one, or both.")
     inseparable_from: str | None = Field(description="Names of causes that the records cannot tell from it.")
+    tied_disease_concept_id: int | None = Field(
+        description="A disease that nearly always comes with the drug, and takes the rest of its excess."
+    )
 
 
 class AdrEpisode(RunTable, table=True):

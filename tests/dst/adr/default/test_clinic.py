@@ -203,6 +203,19 @@ def test_a_tied_drug_is_preferred_only_if_the_excess_begins_after_it(results):
     assert 0.75 < after["probability"] < 0.85
 
 
+def test_what_a_tied_drug_is_denied_goes_to_its_disease(results):
+    cases = results.cases.xs("tied", level="drug_name").query(
+        "reaction_name == 'Insomnia' and probability > 0.5"
+    )
+    episodes = results.episodes.loc[cases.index]
+    assert len(episodes) > 20
+    assert set(episodes["disease_name"]) == {"Osteoarthritis"}
+    # The two share the excess as they share the doubt about the pair.
+    doubt = 1 - results.signals.loc[("tied", "Insomnia"), "probability"]
+    share = episodes["probability_disease"] / (episodes["probability_disease"] + cases["probability"])
+    assert share.mean() == pytest.approx(doubt, abs=0.05)
+
+
 def test_of_two_drugs_that_stand_in_for_each_other_one_leaves_the_fit(database, results):
     records = Records(database, risk_days=120)
     search = Search(records, records.reaction(IDS["Edema"]))

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from dst.adr.cases import rescore_episodes
+from dst.adr.cases import reattribute_episodes
 from dst.adr.settings import AdrSettings
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError, TooLittleData
@@ -48,7 +48,7 @@ def test_nothing_to_learn_from(duck, lacking, message):
 
 def test_rescoring_needs_a_model(duck):
     with pytest.raises(InputError, match="no stored model"):
-        rescore_episodes(duck, 7)
+        reattribute_episodes(duck, 7)
 
 
 @pytest.mark.parametrize("setting", [{"method": "best"}, {"risk_days": 0}, {"false_discovery_rate": 1.0}])

@@ -6,7 +6,7 @@ import pytest
 
 from dst.adr import diagnostics
 from dst.adr.candidates import build_candidates
-from dst.adr.cases import rescore_episodes
+from dst.adr.cases import reattribute_episodes
 from dst.adr.knowledge import add_opinion, load_knowledge
 from omop_adapter.database import Database
 from omop_adapter.events import build_events
@@ -181,7 +181,8 @@ def test_the_stored_model_rescores_one_patient_alike(hospital, informed):
     build_events(hospital, [person])
     build_candidates(hospital)
     load_knowledge(hospital)
-    episodes, cases = rescore_episodes(hospital, 2)
+    reattribute_episodes(hospital, 2)
+    episodes, cases = (hospital.fetch(each, run_id=2) for each in ("adr/episode_rows", "adr/scored_cases"))
     for rows, stored in (
         (frame(episodes, "episode_id"), informed.episodes),
         (frame(cases, "episode_id", "drug_name"), informed.cases),
