@@ -19,13 +19,21 @@ from omop_adapter.terms.lookup import Reference
 if TYPE_CHECKING:
     from dst.adr.paper import Ablation
 
+# What an embedded database may use for the joins here, before it spills to disk.
+EVENTS_PER_MEGABYTE, LEAST_MEGABYTES, MOST_MEGABYTES = 10_000, 2_000, 4_000
+
 
 def score_reactions(db: Database, run_id: int, settings: AdrSettings | None = None) -> dict[str, int]:
     """Fill the adr tables from the dated events, and return the counts of candidates.
 
     Raises `TooLittleData` if there is nothing to learn from.
     """
-    settings = settings or AdrSettings()
+    megabytes = min(max(db.count("work.event") // EVENTS_PER_MEGABYTE, LEAST_MEGABYTES), MOST_MEGABYTES)
+    with db.memory_limited(megabytes):
+        return _score(db, run_id, settings or AdrSettings())
+
+
+def _score(db: Database, run_id: int, settings: AdrSettings) -> dict[str, int]:
     counts = prepare_candidates(db, settings, run_id)
     if not db.count("work.reaction_episode"):
         raise TooLittleData("No record is on the list of reactions.")

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from dst.adr.causes.findings import Findings
+from dst.adr.causes.findings import DrugFindings, Findings
 from dst.adr.causes.records import Records
 from dst.adr.causes.same_day import LEAST_REACTION_LOG_ODDS
 from dst.adr.causes.tallies import TINY, Tallies
@@ -18,33 +18,18 @@ USUAL_DAYS_AFTER_STOP = 30
 WINDOW_LEVEL = 0.3
 
 
-@dataclass(frozen=True)
-class Pairs:
-    """Fields are as in `Findings`, in order of reaction and drug."""
+@dataclass
+class Pairs(DrugFindings):
+    """Rows are in order of reaction and drug."""
 
     shapes: Shapes
     drug_id: Ints
     reaction_id: Ints
     share_of_stays: Floats
-    tallies: Tallies
-    observed_before: Floats
-    expected_before: Floats
-    first_day_log_odds: Floats
-    is_remedy: Flags
-    margin: Floats
-    weight: Floats
-    share: Floats
-    ceiling: Floats
-    frailer: Floats
-    recurrence: Floats
-    harmed: Floats
 
     @classmethod
     def gather(cls, records: Records, findings: list[Findings]) -> Self:
-        arrays = {field.name for field in fields(cls)} & {field.name for field in fields(Findings)} - {
-            "reaction_id",
-            "tallies",
-        }
+        arrays = [field.name for field in fields(DrugFindings) if field.name != "tallies"]
         drugs = np.concatenate([each.drugs for each in findings])
         return cls(
             shapes=records.windows[Kind.DRUG].shapes,

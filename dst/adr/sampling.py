@@ -7,9 +7,9 @@ from omop_adapter.database import Database
 log = logging.getLogger(__name__)
 
 FIT_PATIENTS = 500_000
-# A reaction keeps a twentieth as many, and a tenth of that for each drug. Past those 2,500 takers, an
-# estimate's error is mostly bias, which more patients would not lessen.
-REACTION_DIVISOR, TAKER_DIVISOR = 20, 10
+# A reaction keeps a twentieth as many, and a twentieth of that for each drug. Past those 1,250 takers,
+# an estimate's error is mostly bias, which more patients would not lessen.
+REACTION_DIVISOR, TAKER_DIVISOR = 20, 20
 # While a fit holds the records in this process, an embedded database has little to do.
 IDLE_DATABASE_MEGABYTES = 600
 
@@ -19,7 +19,7 @@ _ALL, _SAMPLE = "work.reaction_episode", "work.sampled_episode"
 def sample_cases(db: Database, most_patients: int) -> str:
     """The table of the episodes to fit on: all of them, or those of a sample of each reaction's patients.
 
-    Each reaction keeps up to the same number of patients, and a tenth as many takers of each drug, so a
+    Each reaction keeps up to the same number of patients, and a share of that many takers of each drug, so a
     rare reaction or a rare drug keeps them all. Patients are compared only with themselves, so a sample
     that pays no heed to dates costs precision and adds no bias.
     """

@@ -28,11 +28,9 @@ class Interaction(NamedTuple):
 
 
 @dataclass
-class Findings:
-    """Arrays have one row for each of `drugs`."""
+class DrugFindings:
+    """Arrays with a row for each drug and reaction."""
 
-    reaction_id: int
-    drugs: Ints
     tallies: Tallies
     """Each drug's tallies under the fit without that drug."""
     observed_before: Floats
@@ -54,6 +52,14 @@ class Findings:
     """How many times more often the drug's episodes are recorded than the rest, if they are."""
     harmed: Floats
     """For a drug in the fit, the number of patients whose episodes it explains; else infinite."""
+
+
+@dataclass
+class Findings(DrugFindings):
+    """One reaction's. The rows follow `drugs`."""
+
+    reaction_id: int
+    drugs: Ints
     rivals: dict[int, set[Cause]] = field(default_factory=dict)
     background: dict[Term, tuple[Size, float]] = field(default_factory=dict)
     """Terms that are not drugs, each with its size and its share."""
@@ -69,12 +75,13 @@ def examine(records: Records, reaction: Reaction) -> Findings:
         expectation = Expectation(best)
     findings = _all_drugs(records, reaction, expectation)
     for cause, contest in contests.items():
-        for place, (members, model, _) in enumerate(contest.explanations):
+        for place, explanation in enumerate(contest.explanations):
             share, rivals = contest.shares[place], contest.inseparable_from(place)
-            for member in members:
+            for member in explanation.causes:
                 if member == cause:
                     _record(findings, search, expectation, member, contest.margin, share, rivals)
                 elif member not in best.causes:
+                    model = explanation.fit()
                     margin = model.log_likelihood - search.drop(model, member).log_likelihood
                     _record(findings, search, Expectation(model), member, margin, share, rivals)
     _inherit_ties(findings)

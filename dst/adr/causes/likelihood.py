@@ -7,7 +7,7 @@ Given the number of the patient's episodes, the frailty cancels.
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -186,6 +186,12 @@ class Fit:
     @cached_property
     def causes(self) -> list[Cause]:
         return sorted({term.cause for term in self.design.terms})
+
+    def packed(self) -> Callable[[], "Fit"]:
+        """A way to get this fit back that does not hold its design, which is large and soon rebuilt."""
+        design = partial(type(self.design), self.design.series, self.design.terms)
+        results = self.parameters, self.rates, self.log_likelihood, self.information
+        return lambda: Fit(design(), *results)
 
     def sizes_of(self, cause: Cause) -> dict[Term, Size]:
         return {term: size for term, size in self.sizes.items() if term.cause == cause}

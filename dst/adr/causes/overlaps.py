@@ -20,7 +20,7 @@ class Entries(NamedTuple):
 
     @classmethod
     def of(cls, rows: Iterable[Floats]) -> Self:
-        parts = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0))]
+        parts: list[tuple[Ints, Ints, Floats]] = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0))]
         for term, row in enumerate(rows):
             places = np.flatnonzero(row > FAINTEST)
             parts.append((np.full(len(places), term), places, row[places]))
@@ -28,7 +28,7 @@ class Entries(NamedTuple):
 
     def sums(self, sizes: Floats, places: int) -> Floats:
         """By place, the sum of the terms at these sizes."""
-        return np.bincount(self.place, sizes[self.term] * self.value, places)
+        return np.asarray(np.bincount(self.place, sizes[self.term] * self.value, places), float)
 
 
 class Product:

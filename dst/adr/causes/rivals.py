@@ -1,6 +1,6 @@
 """Finds other causes that would explain a cause's episodes about as well."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from itertools import groupby
 from typing import NamedTuple
 
@@ -31,7 +31,8 @@ class Explanation(NamedTuple):
     """Causes that can account for one excess of episodes, within a fit that holds them."""
 
     causes: list[Cause]
-    fit: Fit
+    fit: Callable[[], Fit]
+    score: float
     log_weight: float
 
 
@@ -69,9 +70,9 @@ def settle(search: Search, best: Fit) -> tuple[Fit, dict[Cause, Contest]]:
             continue
         # Fits are large, and this one is not needed again.
         contests[cause] = contest._replace(without=None)
-        leader = max((each.fit for each in contest.explanations), key=search.score)
-        if swaps < MAX_SWAPS and search.score(leader) > search.score(best) + 1:
-            best, swaps = leader, swaps + 1
+        leader = max(contest.explanations, key=lambda each: each.score)
+        if swaps < MAX_SWAPS and leader.score > search.score(best) + 1:
+            best, swaps = leader.fit(), swaps + 1
     return best, {cause: contests[cause] for cause in best.causes}
 
 
@@ -126,7 +127,7 @@ def _quiet_start(grid: Grid, tally: Tallies) -> float:
 
 def _contest(search: Search, best: Fit, cause: Cause) -> Contest:
     """Take the cause out and let its neighbours fill the gap, again and again without those that did."""
-    explanations, banned = [Explanation([cause], best, 0.0)], {cause}
+    explanations, banned = [Explanation([cause], best.packed(), search.score(best), 0.0)], {cause}
     company = search.records.companions[cause].values()
     accompanied = max([sum(each.overlap for each in company), *(each.share for each in company)])
     if not cause.kind.is_drug and (
@@ -160,7 +161,7 @@ def _contest(search: Search, best: Fit, cause: Cause) -> Contest:
             lead = min(lead, -theirs)
         if lead > DECISIVE_LEAD:
             break
-        explanations.append(Explanation(newcomers, rival, -lead))
+        explanations.append(Explanation(newcomers, rival.packed(), search.score(rival), -lead))
         banned.update(newcomers)
     return Contest(explanations, margin)
 

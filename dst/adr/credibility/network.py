@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from dst.adr.calibration import Z_95
 from dst.adr.credibility.sampler import ArcSample, PatternCounts, sample_parents
 from omop_adapter.database import Database, Name
 from omop_adapter.schema.results.paper import AdrNetworkCell
 from omop_adapter.workers import map_on_cores
 
 DISEASE_DAYS = 30
-Z_95 = 1.959964
+RECORDS_PER_PAGE = 200_000
 # Which drugs and diseases are tried as a reaction's parents. The chi-square is that of p = 0.1.
 SCREEN = {"min_patients": 3, "min_chi_square": 2.706, "max_drugs": 12, "max_diseases": 8}
 
@@ -44,7 +45,7 @@ def fit_network(db: Database, seed: int, records: str = "work.day_record") -> pa
     """Make work.arc from a table of records, and return the counts behind the network's CPTs."""
     db.materialize("work.association", "credibility/associations", records=Name(records), **SCREEN)
     associations = db.read("work.association")
-    patterns = db.fetch("credibility/patterns", records=Name(records))
+    patterns = _count_patterns(db, records)
 
     arcs = associations.sort_by([("reaction_concept_id", "ascending"), ("slot", "ascending")]).to_pylist()
     for arc in arcs:
@@ -63,6 +64,20 @@ def fit_network(db: Database, seed: int, records: str = "work.day_record") -> pa
 
     db.upload("work.arc", pa.Table.from_pylist(arcs, pa.schema([*associations.schema, *ARC_COLUMNS.items()])))
     return pa.Table.from_pylist(cells, AdrNetworkCell.arrow_schema()).drop_columns("run_id")
+
+
+def _count_patterns(db: Database, records: str) -> pa.Table:
+    """Each record meets many reactions, so one machine takes the records a page at a time."""
+    last = db.count("work.day_record")
+    page = last + 1 if db.engine.is_distributed else RECORDS_PER_PAGE
+    pages = [
+        db.fetch("credibility/patterns", records=Name(records), first=first, last=first + page - 1)
+        for first in range(0, last + 1, page)
+    ]
+    keys = ["reaction_concept_id", "pattern"]
+    sums = pa.concat_tables(pages).group_by(keys).aggregate([("records", "sum"), ("cases", "sum")])
+    sums = sums.rename_columns({"records_sum": "records", "cases_sum": "cases"})
+    return sums.sort_by([(key, "ascending") for key in keys])
 
 
 def _explained_share(arc: dict[str, Any]) -> float:
