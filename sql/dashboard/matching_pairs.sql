@@ -4,7 +4,7 @@ SELECT
     pair.observed, pair.expected, pair.rate_ratio, pair.rate_ratio_lower, pair.rate_ratio_upper,
     pair.log_bayes_factor, pair.belief, pair.probability, pair.plausibility, pair.conflict, pair.listed,
     pair.is_signal, pair.status, pair.reason, pair.onset_start_day, pair.onset_end_day, pair.days_after_stop,
-    pair.form, pair.inseparable_from
+    pair.form, pair.inseparable_from, pair.tied_disease_concept_id
 FROM results.all_adr_signal AS pair
 JOIN :counts AS counted
     ON counted.run_id = pair.run_id AND counted.drug_concept_id = pair.drug_concept_id

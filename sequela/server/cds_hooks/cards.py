@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import uuid4
 
+from sequela.report.formats import times
 from sequela.server.cds_hooks.protocol import LONGEST_SUMMARY, Action, Card, Coding, Link, Suggestion
 
 Row = dict[str, Any]
@@ -126,10 +127,8 @@ def _signal_line(row: Row) -> str:
     line = f"**{inert(row['reaction_name'])}**: {row['cases']:,} episodes in patients on the drug"
     if None in (row["rate_ratio"], row["rate_ratio_lower"], row["rate_ratio_upper"]):
         return f"{line}."
-    return (
-        f"{line}; rate ratio {row['rate_ratio']:.1f} "
-        f"(95% interval {row['rate_ratio_lower']:.1f} to {row['rate_ratio_upper']:.1f}, {row['status']})."
-    )
+    estimate, lower, upper = (times(row[f"rate_ratio{end}"]) for end in ("", "_lower", "_upper"))
+    return f"{line}; rate ratio {estimate} (95% interval {lower} to {upper}, {row['status']})."
 
 
 def _detail(lines: Sequence[str]) -> str:

@@ -52,6 +52,7 @@ def test_pings_bring_changes_and_deletes(serving, target, sekmet, rows):
         assert set(client.get("/api/exchange").json()["cursors"]) == set(TYPES)
 
 
+@pytest.mark.slow
 def test_the_timer_polls_and_outlasts_a_server_that_is_away(serving, new_file, scripted, rows):
     scripted.on("GET /fhir/Condition", page())
     scripted.on("GET /fhir/Patient", Reply(status=503))

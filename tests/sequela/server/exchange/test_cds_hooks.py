@@ -227,6 +227,13 @@ def test_names_stay_text_and_summaries_stay_short(drug, reaction):
         }
 
 
+def test_a_huge_rate_ratio_is_not_given_as_a_figure():
+    row = {"drug_name": "a", "reaction_name": "b", "drug_concept_id": 1, "reaction_concept_id": 2, "cases": 9}
+    row |= {"rate_ratio": 206129.1, "rate_ratio_lower": 40, "rate_ratio_upper": 1e9, "status": "calibrated"}
+    detail = CardWriter(None).not_on_leaflet([row]).detail
+    assert "rate ratio >1,000 (95% interval 40" in detail and "to >1,000, calibrated)" in detail
+
+
 def unsigned(head):
     return {"Authorization": f"Bearer {jwt.utils.base64url_encode(head.encode()).decode()}.e30.AAAA"}
 
