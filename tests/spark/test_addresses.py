@@ -18,14 +18,25 @@ def test_a_file_name_is_not_taken_for_a_master(target, dialect):
     assert Database(target).dialect == dialect
 
 
-def test_secrets_are_not_shown():
-    db = Database("sc://127.0.0.1:443/;token=secret?lake=/data&spark.hadoop.fs.s3a.secret.key=secret")
+@pytest.mark.parametrize("token", ["/;token=secret", ";token=se@cret"])
+def test_secrets_are_not_shown(token):
+    db = Database(f"sc://127.0.0.1:443{token}?lake=/data&spark.hadoop.fs.s3a.secret.key=secret")
     assert str(db) == "sc://127.0.0.1:443?lake=/data"
 
 
 @pytest.mark.parametrize(
+    "target",
+    ["spark://me:secret@127.0.0.1", "local[1]?lake=s3a://key:a/secret@bucket", "local[1]?spark.key=a&secret"],
+)
+def test_a_misplaced_secret_is_refused_and_not_shown(target):
+    with pytest.raises(InputError) as refusal:
+        Database(target)
+    assert "secret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
     ("options", "message"),
-    [("lakes=/data", "not lakes"), ("small_mb=few", "whole number"), ("lake=", "folder")],
+    [("lakes=/data", "only lake"), ("small_mb=few", "whole number"), ("lake=", "folder")],
 )
 def test_a_wrong_option_is_named(options, message):
     with pytest.raises(InputError, match=message):

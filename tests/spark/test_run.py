@@ -1,20 +1,26 @@
 """The main job on real Spark, against the same job on DuckDB and PostgreSQL."""
 
+import json
 import shutil
 import subprocess
 import sys
 from collections import Counter
 
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
 import sequela as sq
+from omop_adapter.cohorts import Cohort, select_cohort
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError
 from omop_adapter.write_back.targets import WRITTEN_TABLES
 from sequela.pipeline import Pipeline
+from sequela.simulator.catalogue import FIRST_DRUG_ID
 from tests.spark.conftest import MASTER
 from tests.spark.hospitals import differences, in_order, load_as_site, published, run, small_hospital
+
+pytestmark = pytest.mark.slow
 
 # The only queries that may bring a column of ids to the driver: samples, each of a bounded size.
 SAMPLES = {"adr/episode_days", "adr/period_days", "adr/onset_days", "quality/strata_sample"}
@@ -59,11 +65,21 @@ def copy(finished, hospital, tmp_path):
     return f"{MASTER}?lake={shutil.copytree(hospital.folder, tmp_path / 'lake')}"
 
 
-def test_every_published_table_equals_the_other_engines(results, hospital, target):
+def exported(target, folder):
+    return {file.name: file.read_bytes() for file in sq.connect(target).export(folder).folder.iterdir()}
+
+
+@pytest.fixture(scope="module")
+def export(finished, tmp_path_factory):
+    return exported(finished, tmp_path_factory.mktemp("export"))
+
+
+def test_every_published_table_equals_the_other_engines(results, export, hospital, target, tmp_path):
     load_as_site(target, hospital)
     run(target, hospital)
     assert all(results[name] for name in ("mention", "visit_feature", "stratum", "adr_case", *WRITTEN_TABLES))
     assert differences(results, published(target)) == {}
+    assert exported(target, tmp_path / "export") == export
 
 
 def test_only_samples_of_patients_reach_the_driver(finished, fetched):
@@ -123,9 +139,25 @@ def test_only_changed_notes_are_read_again(copy, results, tmp_path):
     )
 
 
-def test_a_run_can_be_exported(finished, tmp_path):
-    sq.connect(finished).export(tmp_path)
-    assert (tmp_path / "resultsDataModelSpecification.csv").exists()
+def test_an_atlas_definition_chooses_the_takers_of_an_ingredient(spark, hospital, tmp_path):
+    items = [{"concept": {"CONCEPT_ID": FIRST_DRUG_ID}, "includeDescendants": True}]
+    definition = {
+        "ConceptSets": [{"id": 0, "name": "drug", "expression": {"items": items}}],
+        "PrimaryCriteria": {
+            "CriteriaList": [{"DrugExposure": {"CodesetId": 0}}],
+            "ObservationWindow": {"PriorDays": 0, "PostDays": 0},
+            "PrimaryCriteriaLimit": {"Type": "First"},
+        },
+    }
+    (tmp_path / "takers.json").write_text(json.dumps(definition))
+    exposures, ancestors = (
+        pd.read_parquet(hospital.cdm / f"{name}.parquet") for name in ("drug_exposure", "concept_ancestor")
+    )
+    products = ancestors["descendant_concept_id"][ancestors["ancestor_concept_id"] == FIRST_DRUG_ID]
+    takers = set(exposures["person_id"][exposures["drug_concept_id"].isin(products)])
+    db = Database(f"{MASTER}?lake={hospital.folder}", results_schema=str(tmp_path))
+    with db.transaction():
+        assert set(select_cohort(db, Cohort(tmp_path / "takers.json"))) == takers
 
 
 def test_loading_and_writing_to_the_cdm_are_refused(finished, hospital):

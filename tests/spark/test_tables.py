@@ -16,6 +16,8 @@ from omop_adapter.errors import DatabaseError, InputError, WriterBusy
 from omop_adapter.ids import stable_id
 from tests.support import query, rows_of
 
+pytestmark = pytest.mark.slow
+
 
 def do(db, *statements):
     for statement in statements:
@@ -132,6 +134,42 @@ def test_a_writer_taken_for_dead_cannot_commit(lake, tmp_path):
     assert doses(stalled) == DOSES
 
 
+def test_a_writer_whose_rows_were_removed_cannot_commit(lake, tmp_path):
+    db = with_doses(lake)
+    committed = set(tmp_path.rglob("*.parquet"))
+    with pytest.raises(DatabaseError, match="changed before it was committed"), db.transaction():
+        do(db, "DELETE FROM results.dose")
+        db.append("results.dose", pa.table({"id": [5]}))
+        (new,) = set(tmp_path.rglob("*.parquet")) - committed
+        new.unlink()
+    assert doses(db) == DOSES
+
+
+def test_a_writer_can_undo_and_go_on(lake):
+    db = with_doses(lake)
+    with db.transaction():
+        do(db, "DELETE FROM results.dose")
+        db.undo()
+        db.append("results.dose", pa.table({"id": [5]}))
+    assert doses(db) == [*DOSES, (5, None)]
+
+
+def test_a_damaged_commit_is_named(lake, tmp_path):
+    db = with_doses(lake)
+    (tmp_path / "results" / "sequela" / "commits" / "0000000002.json").touch()
+    with pytest.raises(DatabaseError, match=r"0000000002\.json is damaged"):
+        doses(db)
+
+
+def test_somebody_elses_folder_of_our_name_is_left_alone(lake, tmp_path):
+    file = tmp_path / "results" / "sequela" / "README.md"
+    file.parent.mkdir(parents=True)
+    file.touch()
+    with pytest.raises(InputError, match="not results"), Database(lake).transaction():
+        pass
+    assert list(file.parent.iterdir()) == [file]
+
+
 def test_replaced_rows_leave_the_disk(lake, tmp_path):
     db = with_doses(lake)
     for number in range(COMMITS_KEPT + 2):
@@ -201,18 +239,30 @@ def test_a_partitioned_table_as_pandas_writes_it_is_read(lake, tmp_path):
         ]
 
 
+def write_persons(lake, files):
+    for number, name in enumerate(files):
+        (lake / "cdm" / name).parent.mkdir(parents=True, exist_ok=True)
+        pq.write_table(pa.table({"person_id": [number]}), lake / "cdm" / name)
+
+
+def test_a_tables_subfolders_are_read_unless_hidden(lake, tmp_path):
+    write_persons(tmp_path, ["person/a.parquet", "person/2020/b.parquet", "person/_temporary/0/c.parquet"])
+    db = Database(lake)
+    with db.transaction(read_only=True):
+        assert rows_of(db, "cdm.person", "person_id") == [(0,), (1,)]
+
+
 @pytest.mark.parametrize(
     ("files", "message"),
     [
         (["person.csv"], "person.csv is not Parquet"),
         (["person/a.parquet", "person/_delta_log/0.json"], "is a Delta table"),
         (["person/a.parquet", "person.parquet"], "holds the table person twice"),
+        (["person/a.parquet", "person/year=2020/b.parquet"], "folders named column=value"),
     ],
 )
 def test_a_table_that_would_be_misread_is_refused(lake, tmp_path, files, message):
-    for name in files:
-        (tmp_path / "cdm" / name).parent.mkdir(parents=True, exist_ok=True)
-        pq.write_table(pa.table({"person_id": [1]}), tmp_path / "cdm" / name)
+    write_persons(tmp_path, files)
     db = Database(lake)
     with pytest.raises(InputError, match=message), db.transaction(read_only=True):
         db.count("cdm.person")

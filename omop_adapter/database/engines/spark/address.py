@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from omop_adapter.errors import InputError
 
 _SERVER = re.compile(r"local\[[^\]]*\](?=$|\?)|(spark|sc)://")
+_PASSWORD = re.compile(r"://[^/:@]*:(?!\d+([/,]|$)).*@")
 _SMALL_MEGABYTES = 16
 
 
@@ -37,8 +38,13 @@ class Address:
             raise InputError(f"small_mb must be a whole number of megabytes, not {small!r}.")
         if lake == "":
             raise InputError("Name the lake's folder, as in local[4]?lake=/data/omop.")
-        if unknown := [key for key in options if not key.startswith("spark.")]:
-            raise InputError(f"A Spark --db takes lake, small_mb and spark.* options, not {unknown[0]}.")
+        if _PASSWORD.search(server.partition(";")[0]) or _PASSWORD.search(lake or ""):
+            raise InputError("Spark takes no password in an address. Give it as a spark.* option.")
+        # It is not named, as it may be the tail of a secret that holds an &.
+        if any(not key.startswith("spark.") for key in options):
+            raise InputError(
+                "A Spark --db takes only lake, small_mb and spark.* options. Write an & in a value as %26."
+            )
         return cls(server.rstrip("/"), lake, int(small) << 20, options)
 
     @property
@@ -47,4 +53,4 @@ class Address:
 
     def __str__(self) -> str:
         """Without tokens and settings, which may be secret."""
-        return self.server.split("/;")[0] + (f"?lake={self.lake}" if self.lake else "")
+        return self.server.partition(";")[0].rstrip("/") + (f"?lake={self.lake}" if self.lake else "")

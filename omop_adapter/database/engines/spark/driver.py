@@ -36,7 +36,8 @@ class Driver:
         self._space.results.lock()
 
     def unlock(self) -> None:
-        self._space.results.unlock()
+        results, self._space.snapshot = self._space.results, None
+        results.unlock()
 
     @plain_errors()
     def commit(self) -> None:
@@ -49,7 +50,10 @@ class Driver:
 
     def rollback(self) -> None:
         """What was written is in no commit, and goes with the next writer's sweep."""
-        self._space.snapshot = None
+        if self._space.snapshot and self._space.snapshot.is_locked:
+            self._space.snapshot.refresh()
+        else:
+            self._space.snapshot = None
 
     @plain_errors()
     def close(self) -> None:

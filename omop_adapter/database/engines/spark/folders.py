@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from pyarrow import fs
 from omop_adapter.errors import InputError
 
 _PATTERN_CHARACTERS = re.compile(r"[*?\[\]{}\\`]")
+_HIDDEN = re.compile(r"/(\.|_[^=/]*(/|$))")
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Place:
     def entries(self, recursive: bool = False) -> list[fs.FileInfo]:
         """What is inside, by name, without the hidden entries that Spark skips too."""
         found = self.system.get_file_info(fs.FileSelector(self.path, True, recursive))
-        shown = (entry for entry in found if not entry.base_name.startswith((".", "_")))
+        shown = (entry for entry in found if not _HIDDEN.search(entry.path.removeprefix(self.path)))
         return sorted(shown, key=lambda entry: entry.path)
 
     def names(self) -> list[str]:
@@ -57,14 +59,27 @@ class Place:
         with self.system.open_input_stream(self.path) as stream:
             return stream.read()
 
-    def write(self, content: bytes | pa.Buffer) -> None:
-        """Readers see all of the content, or none."""
+    def write(self, content: bytes | pa.Buffer, durable: bool = False) -> None:
+        """Readers see all of the content, or none. If it is `durable`, that holds after a power cut too."""
         folder = self.path.rpartition("/")[0]
         draft = f"{folder}/.{uuid4().hex}"
         self.system.create_dir(folder)
         with self.system.open_output_stream(draft) as stream:
             stream.write(content)
+        if durable:
+            self._flush(draft)
         self.system.move(draft, self.path)
+
+    def flush(self) -> None:
+        """Wait until the folder's files are on the disk."""
+        for file in self.entries():
+            self._flush(file.path)
+
+    def _flush(self, path: str) -> None:
+        # A remote store has a file once it is closed.
+        if isinstance(self.system, fs.LocalFileSystem):
+            with Path(path).open("rb") as file:
+                os.fsync(file.fileno())
 
     def remove_file(self) -> None:
         with suppress(FileNotFoundError):

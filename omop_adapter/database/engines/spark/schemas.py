@@ -30,6 +30,17 @@ def _is_parquet(file: fs.FileInfo) -> bool:
     return file.extension.lower() == "parquet"
 
 
+def _is_partitioned(table: Place, files: list[fs.FileInfo]) -> bool:
+    """Spark passes over the subfolders of a table with no partitions, and the loose files of any other."""
+    folders = {tuple(file.path.removeprefix(table.path).split("/")[1:-1]) for file in files}
+    columns = {tuple(name.partition("=")[0] if "=" in name else "" for name in names) for names in folders}
+    if not any(map(any, columns)):
+        return False
+    if len(columns) > 1 or not all(*columns):
+        raise InputError(f"{table.path} must have every file in folders named column=value, or none.")
+    return True
+
+
 class LakeSchema:
     """A table is a file `person.parquet`, or a folder `person` of Parquet files."""
 
@@ -59,9 +70,11 @@ class LakeSchema:
                     f"{place.path} is a {table_format} table, whose files may hold deleted rows. "
                     "Read it through Spark's catalog, without the lake option."
                 )
-        rows = self._spark.read.option("mergeSchema", not entry.is_file).parquet(place.uri)
+        files = self._files(entry)
+        reader = self._spark.read.option("mergeSchema", not entry.is_file)
+        rows = reader.option("recursiveFileLookup", not _is_partitioned(place, files)).parquet(place.uri)
         # pandas writes times in nanoseconds, which Spark reads only as integers.
-        first = next(file for file in self._files(entry) if _is_parquet(file))
+        first = next(filter(_is_parquet, files))
         for column in pq.read_metadata(first.path, filesystem=place.system).schema:
             if "timeUnit=nanoseconds" in str(column.logical_type):
                 name = quoted(column.name)

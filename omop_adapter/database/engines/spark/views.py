@@ -8,6 +8,7 @@ import sqlglot
 from msgspec import json
 from sqlglot import exp
 
+from omop_adapter.database.engines.spark.commits import CATALOG_RECORD
 from omop_adapter.database.engines.spark.dialect import DIALECT, render
 from omop_adapter.database.engines.spark.schemas import CatalogSchema, quoted
 from omop_adapter.database.engines.spark.segments import SEGMENT_COLUMN
@@ -26,7 +27,7 @@ def show_results(space: Workspace) -> None:
         )
         (home.location() / SCRIPT).write("".join(lines).encode())
         return
-    record = space.results.folder / "catalog.json"
+    record = space.results.folder / CATALOG_RECORD
     shown = json.decode(record.read()) if record.exists() else {}
     present = home.tables()
     for name in shown.keys() - definitions.keys():

@@ -12,7 +12,7 @@ import sqlglot
 from sqlglot import exp
 
 from omop_adapter.database.engines.spark.address import Address
-from omop_adapter.database.engines.spark.commits import Results
+from omop_adapter.database.engines.spark.commits import SESSIONS, WORK, Results
 from omop_adapter.database.engines.spark.dialect import DIALECT, WORK_SCHEMA, render
 from omop_adapter.database.engines.spark.lease import Lease
 from omop_adapter.database.engines.spark.schemas import OWN_FOLDER, Schemas, quoted
@@ -54,7 +54,7 @@ class Workspace:
 
     @cached_property
     def work(self) -> Shelf:
-        leases, shelves = self.results.folder / "sessions", self.results.folder / "work"
+        leases, shelves = self.results.folder / SESSIONS, self.results.folder / WORK
         self._work_lease = Lease(leases)
         for abandoned in set(shelves.names()) - set(self._work_lease.others()):
             (shelves / abandoned).remove_folder()
