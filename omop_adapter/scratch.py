@@ -19,7 +19,7 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
     """An empty private folder for the block, in `parent` or else among the system's temporary files."""
     from filelock import FileLock
 
-    remove_abandoned(parent)
+    _remove_abandoned(parent)
     with tempfile.TemporaryDirectory(prefix=_PREFIX, dir=parent) as home, FileLock(Path(home, "lock")):
         # Made under the lock, so that a folder with files and a free lock is surely a dead process's.
         files = Path(home, "files")
@@ -30,11 +30,11 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
             shutil.rmtree(files)
 
 
-def remove_abandoned(parent: Path | None = None) -> None:
+def _remove_abandoned(parent: Path | None) -> None:
     """Remove the scratch folders of processes that were killed. They may hold patients' records."""
-    for files in (parent or Path(tempfile.gettempdir())).glob(f"{_PREFIX}*/files"):
-        from filelock import FileLock
+    from filelock import FileLock
 
+    for files in (parent or Path(tempfile.gettempdir())).glob(f"{_PREFIX}*/files"):
         # A lock that is held raises TimeoutError, which is an OSError.
         with suppress(OSError), FileLock(files.with_name("lock"), blocking=False):
             shutil.rmtree(files.parent)

@@ -44,8 +44,10 @@ def lasting_paths(given: Paths) -> list[Path]:
 
 def chosen_medcat(given: StrPath | bool | None) -> str | bool | None:
     """A pack's lasting path, or True for a model built from the vocabulary."""
-    if not given or isinstance(given, bool):
-        return given or None
+    if isinstance(given, bool):
+        return given
+    if not given:
+        return None
     return given == "vocabulary" or str(Path(given).expanduser().absolute())
 
 

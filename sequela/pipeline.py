@@ -165,7 +165,7 @@ class Pipeline:
         with self.log.step("quality") as outcome:
             findings = assess_quality(self.db, self.run_id)
             kinds = ", ".join(sorted(findings)).replace("_", " ")
-            flaws = f"Some records have values that are {kinds}; see quality_finding."
+            flaws = f"Some values are {kinds}; see quality_finding."
             outcome(flaws if findings else "No flaw found in the records.")
         with self.log.step("strata") as outcome:
             strata = find_strata(self.db, self.run_id, seed)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 Row = dict[str, Any]
 
 _NAMES_SHOWN = 5
+_LARGEST_RATIO = 1000
 
 
 class _Printable:
@@ -67,7 +68,8 @@ class Summary(_Printable):
         if pairs := self.signals or self.nearest:
             heading = "Leading signals" if self.signals else "No signal; nearest"
             columns = {"drug_name": heading, "reaction_name": "Reaction", "cases": "Cases"}
-            yield as_table(pairs, **columns, rate_ratio="Rate ratio", probability="Probability")
+            shown = [pair | {"rate_ratio": _ratio(pair["rate_ratio"])} for pair in pairs]
+            yield as_table(shown, **columns, rate_ratio="Rate ratio", probability="Probability")
         if self.report:
             yield Text(f"Report: {self.report}")
 
@@ -100,6 +102,10 @@ def as_table(rows: Sequence[Row], /, **headings: str) -> Table:
     for row in rows:
         table.add_row(*(Text(_cell(row[key])) for key in headings))
     return table
+
+
+def _ratio(ratio: float | None) -> float | str | None:
+    return f"over {_LARGEST_RATIO:,}" if ratio and ratio > _LARGEST_RATIO else ratio
 
 
 def _cell(value: Any) -> str:
