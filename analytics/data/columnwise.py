@@ -17,7 +17,7 @@ Change = Callable[[np.ndarray], np.ndarray]
 
 _BLOCK_CELLS = 500_000
 # What fits in a core's cache.
-_TILE_CELLS = 32_000
+CACHED_CELLS = 32_000
 _MOST_FILLED_CELLS = 2**27
 
 
@@ -42,6 +42,10 @@ def is_on_disk(values: Any) -> bool:
     return not (isinstance(values, np.ndarray) or issparse(values))
 
 
+def is_dense_file(values: Any) -> bool:
+    return is_on_disk(values) and not hasattr(values, "format")
+
+
 def row_blocks(values: Any, cells: int = _BLOCK_CELLS) -> Iterator[slice]:
     """Runs of rows that are small enough to hold as a dense array."""
     height = max(cells // max(int(np.prod(values.shape[1:])), 1), 1)
@@ -53,14 +57,13 @@ def long_form(values: Any) -> Any:
     return np.moveaxis(values, 1, 2).reshape(-1, values.shape[1]) if values.ndim == 3 else values
 
 
-def column_minima(values: Any) -> np.ndarray:
-    """The least value of each column, or infinity if it has none."""
-    if issparse(values):
-        return np.nan_to_num(values.nanmin(axis=0).toarray().ravel(), nan=np.inf, neginf=-np.inf)
-    if is_on_disk(values):
-        return np.min([column_minima(values[rows]) for rows in row_blocks(values)], axis=0)
-    return np.fmin.reduce(
-        long_form(values.astype(np.result_type(values, np.float32), copy=False)), initial=np.inf
+def tiles(values: Any) -> Iterator[tuple[slice, slice]]:
+    """The rows and columns of each piece of a file, in the order that is quickest to read."""
+    height, width = _tile_shape(values)
+    return (
+        (rows, columns)
+        for columns in _runs(values.shape[1], width)
+        for rows in _runs(values.shape[0], height)
     )
 
 
@@ -80,13 +83,13 @@ def _gathered(values: Any, chosen: np.ndarray) -> Iterator[np.ndarray]:
     columns = _as_slice(chosen)
     if getattr(values, "format", None) == "csc":
         return read_columns(values[:, chosen], range(len(chosen)))
-    if is_on_disk(values) and not hasattr(values, "format") and isinstance(columns, slice):
+    if is_dense_file(values) and isinstance(columns, slice):
         band = np.empty((values.shape[0], len(chosen), *values.shape[2:]), values.dtype)
         for rows in _runs(values.shape[0], _tile_shape(values)[0]):
             band[rows] = values[rows, columns]
         return (cells.astype(float) for cells in band.swapaxes(0, 1))
     gathered = np.empty((len(chosen), values.shape[0], *values.shape[2:]))
-    cells = _BLOCK_CELLS if is_on_disk(values) else _TILE_CELLS * values.shape[1] // len(chosen)
+    cells = _BLOCK_CELLS if is_on_disk(values) else CACHED_CELLS * values.shape[1] // len(chosen)
     for rows in row_blocks(values, cells):
         block = values[rows][:, columns]
         gathered[:, rows] = (block.toarray() if issparse(block) else block).swapaxes(0, 1)
@@ -96,7 +99,7 @@ def _gathered(values: Any, chosen: np.ndarray) -> Iterator[np.ndarray]:
 def _tile_shape(values: Any) -> tuple[int, int]:
     """The rows and columns to take from a dense file at once: a chunk, which is unpacked as a whole."""
     if isinstance(chunks := getattr(values, "chunks", None), tuple) and isinstance(chunks[0], int):
-        return chunks[0] * max(_TILE_CELLS // int(np.prod(chunks)), 1), chunks[1]
+        return chunks[0] * max(CACHED_CELLS // int(np.prod(chunks)), 1), chunks[1]
     return max(_BLOCK_CELLS // values.shape[1], 1), values.shape[1]
 
 
@@ -145,7 +148,7 @@ def change_columns(
         return _change_sparse(values, changes, changed)
     if groups is None and values.ndim == 2 and (formula := _merged([each[0] for each in changes.values()])):
         columns = _as_slice(np.array(list(changes)))
-        for rows in row_blocks(values, _TILE_CELLS):
+        for rows in row_blocks(values, CACHED_CELLS):
             values[rows, columns] = formula(values[rows, columns])
         return values
     for at, cells in zip(changes, read_columns(values, list(changes)), strict=True):
@@ -210,12 +213,11 @@ def _change_on_disk(values: Any, changes: Mapping[int, Sequence[Change]], groups
 def _change_dense_file(
     values: Any, changes: Mapping[int, Sequence[Change]], groups: np.ndarray | None
 ) -> None:
-    height, width = _tile_shape(values)
-    for columns in _runs(values.shape[1], width):
+    for rows, columns in tiles(values):
         inside = {
             at - columns.start: changes[at] for at in range(columns.start, columns.stop) if at in changes
         }
-        for rows in _runs(values.shape[0], height) if inside else ():
+        if inside:
             tile = values[rows, columns]
             values[rows, columns] = change_columns(tile, inside, None if groups is None else groups[rows])
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
 import math
+import platform
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +13,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from analytics.data import require_complete
+from analytics.data.columnwise import CACHED_CELLS, row_blocks, tiles
 from omop_adapter.errors import InputError
 
 # Each call reads the matrix again, as blocks of float64 that the caller may change.
@@ -19,10 +22,10 @@ Blocks = Callable[[], Iterable[Any]]
 _MOST_COVARIANCE_COLUMNS = 4_000
 _MOST_DIRECT_COLUMNS = 600
 _BLOCK_CELLS, _LEAST_BLOCK_ROWS, _SPARSE_BLOCK_ROWS = 250_000, 200, 20_000
-_BAND = 256
+_BAND = 128
 _MOST_SLAB_CELLS = 2**24
 # A tall chunk is unpacked again for each slab, which trades time for memory up to a point.
-_SLAB_BYTES, _MOST_SLABS_PER_CHUNK = 2**22, 5
+_SLAB_BYTES, _MOST_SLABS_PER_CHUNK = 2**21, 8
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,9 @@ def blocks_of(values: Any, positions: np.ndarray | None = None) -> Blocks:
             for top in range(0, slab.shape[0], height):
                 block = slab[top : min(top + height, slab.shape[0])]
                 block = block if positions is None else block[:, positions]
-                yield block.astype(float) if is_sparse else np.array(block, float)
+                yield (
+                    block.astype(float) if is_sparse else np.asarray(block).astype(float, copy=slab is values)
+                )
 
     return read
 
@@ -61,6 +66,7 @@ def _slabs(values: Any) -> Iterator[Any]:
     height = min(
         math.ceil(height / min(parts, _MOST_SLABS_PER_CHUNK)), _MOST_SLAB_CELLS // values.shape[1] + 1
     )
+    _return_freed_memory()
     buffer = np.empty((height, values.shape[1]), values.dtype)
     for top in range(0, values.shape[0], height):
         slab = buffer[: values.shape[0] - top]
@@ -69,19 +75,16 @@ def _slabs(values: Any) -> Iterator[Any]:
         yield slab
 
 
+def _return_freed_memory() -> None:
+    """glibc keeps the room that a file's chunks took, and a larger array would come on top of it."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def fit_components(blocks: Blocks, names: Any, count: int, centre: bool = True, seed: int = 0) -> Components:
     """The `count` directions of most variance, each signed so that its largest loading is positive."""
-    rows, sums = 0, np.zeros(len(names))
-    for block in blocks():
-        require_complete(block, names)
-        rows, sums = rows + block.shape[0], sums + np.ravel(block.sum(axis=0))
-    mean = sums / rows * centre
-
-    if len(names) <= _MOST_COVARIANCE_COLUMNS:
-        scatter = _scatter(blocks, mean)
-        total = float(np.trace(scatter))
-    else:
-        scatter, total = _implicit_scatter(blocks, mean)
+    summarise = _scatter if len(names) <= _MOST_COVARIANCE_COLUMNS else _implicit_scatter
+    rows, mean, scatter, total = summarise(blocks, names, centre)
     if total <= 1e-20 * rows * (mean @ mean):
         raise InputError("Every feature is constant, so there are no components. Choose features that vary.")
     strengths, axes = _leading_eigenvectors(scatter, count, seed)
@@ -99,31 +102,54 @@ def project(
     return scores
 
 
-def _scatter(blocks: Blocks, mean: np.ndarray) -> np.ndarray:
-    """The sums of products of deviations from the mean."""
-    scatter, uncentred = np.zeros((len(mean), len(mean))), 0
+def project_file(values: Any, used: np.ndarray, mean: np.ndarray, axes: np.ndarray, dtype: Any) -> np.ndarray:
+    """As `project` for the `used` columns of a dense file, each chunk of which is unpacked only once."""
+    _return_freed_memory()
+    scores = np.zeros((values.shape[0], axes.shape[1]), dtype)
+    for rows, columns in tiles(values):
+        inside = np.flatnonzero(used[columns])
+        tile, at = values[rows, columns], columns.start + inside
+        for part in row_blocks(tile, CACHED_CELLS):
+            scores[rows][part] += (tile[part, inside] - mean[at]) @ axes[at]
+        del tile  # Before the next is read.
+    return scores
+
+
+def _scatter(blocks: Blocks, names: Any, centre: bool) -> tuple[int, np.ndarray, Any, float]:
+    """The rows, their mean, the sums of products of deviations from it, and the trace of those."""
+    rows, scatter, (sums, origin) = 0, np.zeros((len(names), len(names))), np.zeros((2, len(names)))
     for block in blocks():
+        require_complete(block, names)
         if issparse(block):
             products = (block.T @ block).tocoo()
             scatter[products.row, products.col] += products.data
-            uncentred += block.shape[0]
         else:
-            block -= mean
+            # The first block's mean is near enough to keep the products precise, and spares a pass.
+            origin = block.mean(axis=0) if centre and not rows else origin
+            block -= origin
             # In bands, and only below the diagonal, so that no second matrix of this size is held.
-            for top in range(0, len(mean), _BAND):
+            for top in range(0, len(names), _BAND):
                 scatter[top : top + _BAND, : top + _BAND] += (
                     block[:, top : top + _BAND].T @ block[:, : top + _BAND]
                 )
-    for top in range(0, len(mean), _BAND):
+        rows, sums = rows + block.shape[0], sums + np.ravel(block.sum(axis=0))
+    shift = sums / rows * centre
+    for top in range(0, len(names), _BAND):
         scatter[:top, top : top + _BAND] = scatter[top : top + _BAND, :top].T
-    if uncentred:
-        scatter -= np.outer(uncentred * mean, mean)
-    return scatter
+    for row, amount in zip(scatter, rows * shift, strict=True):
+        row -= amount * shift
+    return rows, origin + shift, scatter, float(np.trace(scatter))
 
 
-def _implicit_scatter(blocks: Blocks, mean: np.ndarray) -> tuple[Any, float]:
-    """The scatter matrix as an operator that makes one pass over the data for each product, and its trace."""
+def _implicit_scatter(blocks: Blocks, names: Any, centre: bool) -> tuple[int, np.ndarray, Any, float]:
+    """As `_scatter`, with the matrix as an operator that makes one pass over the data for each product."""
     from scipy.sparse.linalg import LinearOperator
+
+    rows, sums = 0, np.zeros(len(names))
+    for block in blocks():
+        require_complete(block, names)
+        rows, sums = rows + block.shape[0], sums + np.ravel(block.sum(axis=0))
+    mean = sums / rows * centre
 
     def times(vector: np.ndarray) -> np.ndarray:
         product = np.zeros(len(mean))
@@ -138,7 +164,7 @@ def _implicit_scatter(blocks: Blocks, mean: np.ndarray) -> tuple[Any, float]:
         else np.square(block - mean).sum()
         for block in blocks()
     )
-    return LinearOperator((len(mean), len(mean)), times, dtype=float), float(trace)
+    return rows, mean, LinearOperator((len(mean), len(mean)), times, dtype=float), float(trace)
 
 
 def _leading_eigenvectors(scatter: Any, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:

@@ -9,11 +9,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any
 
 import faiss
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from omop_adapter.errors import InputError
 
@@ -86,7 +87,7 @@ def _euclidean(
     queries = points if is_same else np.ascontiguousarray(queries - middle, np.float32)
     threads = faiss.omp_get_max_threads()
     with (
-        threadpool_limits(1),
+        _thread_pools().limit(limits=1),
         ThreadPoolExecutor(threads, initializer=faiss.omp_set_num_threads, initargs=(1,)) as pool,
     ):
         rng = np.random.default_rng(seed)
@@ -96,6 +97,12 @@ def _euclidean(
             sample = queries[rng.permutation(len(queries))[:_SAMPLE_QUERIES]]
             probes = cells.probes_for(sample, count, recall)
         return _in_tasks(pool, lambda some: cells.search(some, count, probes), queries)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding them takes as long as a small search. NumPy's and faiss's were loaded with this module."""
+    return ThreadpoolController()
 
 
 def _in_tasks(

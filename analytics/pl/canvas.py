@@ -16,6 +16,7 @@ import numpy as np
 from matplotlib import colormaps, colors, is_interactive, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from analytics.pl import styling
 from omop_adapter.errors import InputError
@@ -26,6 +27,7 @@ COLOURS = (BLUE, RED, "#117733", SAND, "#88ccee", "#aa4499", "#44aa99", "#999933
 INK, SEQUENTIAL, DIVERGING = "#444444", "viridis", "RdBu_r"
 
 LABEL_CHARACTERS = 56
+_SAVED_DPI = 150
 STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -41,6 +43,8 @@ STYLE: dict[Any, Any] = {
     # Concept names are users' text, and may hold dollar signs.
     "text.parse_math": False,
     "axes.formatter.use_mathtext": False,
+    # Fitting letters to pixels is slow, and does not show at the resolution of a saved plot.
+    "text.hinting": "none",
 }
 
 Save = str | Path | None
@@ -138,15 +142,19 @@ def finish(drawn: Drawn, show: bool | None = None, save: Save = None) -> Drawn:
 
 
 def _write(figure: Figure, path: Path) -> None:
-    """Left to lay the figure out itself, `savefig` would draw it twice."""
+    """Left to lay the figure out itself, `savefig` would draw it twice, and measure each text again."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    if layout := figure.get_layout_engine():
-        layout.execute(figure)
-    figure.set_layout_engine(None)
+    layout, dpi = figure.get_layout_engine(), figure.dpi
+    figure.set_dpi(_SAVED_DPI)
     try:
-        figure.savefig(path, dpi=150)
+        if layout:
+            layout.execute(figure)
+        figure.set_layout_engine(None)
+        packing: dict[str, Any] = {"pil_kwargs": {"compress_level": 3}} if path.suffix == ".png" else {}
+        figure.savefig(path, dpi=_SAVED_DPI, **packing)
     finally:
         figure.set_layout_engine(layout)
+        figure.set_dpi(dpi)
 
 
 def finish_panels(panels: Sequence[Axes], show: bool | None = None, save: Save = None) -> Any:
@@ -201,3 +209,10 @@ def legend_above(axes: Axes, ncols: int = 4) -> None:
 
 def legend_beside(axes: Axes, **options: Any) -> None:
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), **options)
+
+
+def add_colour_bar(axes: Axes, drawn: Any, title: str) -> None:
+    bar = axes.figure.colorbar(
+        drawn, ax=axes, label=title, shrink=0.7, aspect=25, ticks=MaxNLocator(4, steps=[1, 2, 5, 10])
+    )
+    bar.outline.set_visible(False)

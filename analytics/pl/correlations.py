@@ -32,9 +32,9 @@ def variable_correlations(
     save: Save = None,
     **settings: Any,
 ) -> Axes:
-    """A heat map of `sq.pp.variable_correlations(adata, **settings)`. A star marks a significant value.
+    """A heat map of `sq.pp.variable_correlations(adata, **settings)`. Values are written below the diagonal.
 
-    Of more than `max_cols` features, those with the strongest correlation are shown.
+    A star marks a significant one. Of more than `max_cols` features, the most strongly correlated are shown.
     """
     correlations, _, is_significant = pp.variable_correlations(adata, **settings)
     strongest = correlations.abs().mask(np.eye(len(correlations), dtype=bool)).max().fillna(0).to_numpy()
@@ -91,13 +91,13 @@ def draw_correlations(
     axes = canvas.new_axes(ax, side + 1.1, side)
     shades = colormaps[canvas.DIVERGING].with_extremes(bad=canvas.GREY)
     image = axes.imshow(correlations, shades, vmin=-1, vmax=1)
-    axes.figure.colorbar(image, ax=axes, label=label, shrink=0.6)
+    axes.figure.colorbar(image, ax=axes, label=label, shrink=0.6, ticks=[-1, 0, 1])
     axes.set_xticks(range(count), labels, rotation=90)
     axes.set_yticks(range(count), labels)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     for (row, place), value in np.ndenumerate(correlations) if has_values else ():
-        if row != place and not np.isnan(value):
+        if row > place and not np.isnan(value):
             text = f"{value:.2f}" + "*" * (starred is not None and bool(starred.iat[row, place]))
             axes.text(
                 place,

@@ -23,6 +23,7 @@ from analytics.pl.canvas import (
     BLUE,
     SEQUENTIAL,
     Save,
+    add_colour_bar,
     chosen_look,
     finish_panels,
     new_panels,
@@ -82,7 +83,7 @@ def draw_values(
         drawn = draw_points(
             axes, points[is_known], values[is_known], size, **{"cmap": SEQUENTIAL, **limits, **given}
         )
-        axes.figure.colorbar(drawn, ax=axes, shrink=0.7, aspect=25).outline.set_visible(False)
+        add_colour_bar(axes, drawn, "")
 
 
 def label_map(axes: Axes, adata: AnnData, basis: str, numbers: Sequence[int] = (1, 2)) -> None:

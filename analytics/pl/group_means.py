@@ -8,10 +8,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from analytics.data import require_among
-from analytics.pl.canvas import INK, Save, finish, label_rows, new_axes, rows_height, shorten, styled
+from analytics.pl.canvas import (
+    INK,
+    Save,
+    add_colour_bar,
+    finish,
+    label_rows,
+    new_axes,
+    rows_height,
+    shorten,
+    styled,
+)
 from analytics.pl.features import Features, feature_table, group_tree, on_scale, ordered_groups
+from analytics.pl.trees import draw_tree
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -49,10 +61,6 @@ def label_groups(axes: Axes, groupby: str, names: pd.Index, positions: Any = Non
     )
     axes.set_xticks(range(len(labels)) if positions is None else positions, labels, **slant)
     axes.set_xlabel(groupby)
-
-
-def add_colour_bar(axes: Axes, drawn: Any, title: str) -> None:
-    axes.figure.colorbar(drawn, ax=axes, label=title, shrink=0.7, aspect=25).outline.set_visible(False)
 
 
 @styled
@@ -152,21 +160,24 @@ def dendrogram(
     ax: Axes | None = None,
 ) -> Axes:
     """The tree of groups, with its root on the side `orientation`."""
-    from scipy.cluster import hierarchy
-
     require_among("orientation", orientation, ("top", "bottom", "left", "right"))
     tree = group_tree(adata, groupby, dendrogram_key)
-    names = np.asarray(tree["categories_ordered"])[np.argsort(tree["categories_idx_ordered"])]
+    names = [shorten(name, 40) for name in tree["categories_ordered"]]
     is_sideways, length = orientation in ("left", "right"), max(rows_height(len(names)), 2.6)
-    axes = new_axes(ax, 5.5, length) if is_sideways else new_axes(ax, length + 1, 4)
-    hierarchy.dendrogram(
-        tree["linkage"],
-        labels=[shorten(name, 40) for name in names],
-        orientation=orientation,
-        link_color_func=lambda _: INK,
-        leaf_font_size=9,
-        ax=axes,
+    axes = (
+        new_axes(ax, 3.6 + 0.07 * max(map(len, names)), length)
+        if is_sideways
+        else new_axes(ax, length + 1, 4)
     )
+    draw_tree(axes, tree["linkage"], orientation)
+    (axes.yaxis if is_sideways else axes.xaxis).set_ticks(range(len(names)), names)
+    (axes.xaxis if is_sideways else axes.yaxis).set_major_locator(MaxNLocator(3))
+    if not is_sideways and max(map(len, names)) > 3:
+        axes.tick_params(axis="x", rotation=90)
+    if orientation == "left":
+        axes.yaxis.tick_right()
+    elif orientation == "bottom":
+        axes.xaxis.tick_top()
     titles = ["1 - correlation of means", groupby][:: 1 if is_sideways else -1]
     axes.set(xlabel=titles[0], ylabel=titles[1])
     return finish(axes, show, save)

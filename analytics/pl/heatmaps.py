@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
@@ -16,8 +15,8 @@ from matplotlib.patches import Patch
 from analytics.data import require_between
 from analytics.data.groups import row_groups
 from analytics.pl.canvas import (
-    INK,
     Save,
+    add_colour_bar,
     finish,
     new_figure,
     rows_height,
@@ -33,7 +32,8 @@ from analytics.pl.features import (
     ordered_groups,
     standardized,
 )
-from analytics.pl.group_means import add_colour_bar, feature_axes, label_groups
+from analytics.pl.group_means import feature_axes, label_groups
+from analytics.pl.trees import draw_tree
 from analytics.pl.violins import shown_range
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def _stripes(rows: np.ndarray) -> np.ndarray:
 def _draw_stripes(axes: Axes, values: pd.DataFrame, scale: dict[str, Any]) -> Any:
     shades = colormaps.get_cmap(scale["cmap"]).with_extremes(bad=UNKNOWN)
     scale = {**scale, "cmap": shades}
-    return axes.imshow(values.T, aspect="auto", interpolation="nearest", **scale)
+    return axes.imshow(values.to_numpy(np.float32).T, aspect="auto", interpolation="nearest", **scale)
 
 
 @styled
@@ -119,25 +119,6 @@ def _divide_groups(axes: Axes, groupby: str, shown: pd.Categorical) -> None:
     label_groups(axes, groupby, shown.categories, np.cumsum(sizes) - (sizes + 1) / 2)
 
 
-def _draw_tree(axes: Axes, points: np.ndarray, is_sideways: bool) -> np.ndarray:
-    """Draw Ward's tree and return its leaves. SciPy's drawing recurses, and equal rows make a tree deep."""
-    from scipy.cluster import hierarchy
-
-    tree = hierarchy.linkage(points, "ward")
-    order = hierarchy.leaves_list(tree)
-    nodes, lines = [(float(place), 0.0) for place in order.argsort()], []
-    for one, other, height, _ in tree:
-        left, right = nodes[int(one)], nodes[int(other)]
-        lines.append([left, (left[0], height), (right[0], height), right])
-        nodes.append(((left[0] + right[0]) / 2, height))
-    axes.add_collection(
-        LineCollection(list(np.array(lines)[..., :: -1 if is_sideways else 1]), color=INK, linewidth=0.6)
-    )
-    leaves, heights = (-0.5, len(points) - 0.5), (0, 1.02 * tree[-1, 2] or 1)
-    axes.set(xlim=heights[::-1] if is_sideways else leaves, ylim=leaves[::-1] if is_sideways else heights)
-    return order
-
-
 @styled
 def clustermap(
     adata: AnnData,
@@ -152,6 +133,8 @@ def clustermap(
 
     A band shows the groups of `obs_keys`. For the ordering only, a missing value counts as the mean.
     """
+    from scipy.cluster.hierarchy import linkage
+
     table, rows = feature_table(adata, var_names, layer), _stripes(np.arange(adata.n_obs))
     require_between("The number of rows and of features", min(table.shape), 2)
     values, unit, scale = on_scale(table.iloc[rows], table, "z")
@@ -162,8 +145,8 @@ def clustermap(
         height_ratios=[5, 1, max(table.shape[1], 6)],
     )
     filled, orders = standardized(table).iloc[rows].fillna(0).clip(-4, 4).to_numpy(), []
-    for points, name in ((filled, "rows"), (filled.T, "features")):
-        orders.append(_draw_tree(panels[name], points, is_sideways=name == "features"))
+    for points, name, root in ((filled, "rows", "top"), (filled.T, "features", "left")):
+        orders.append(draw_tree(panels[name], linkage(points, "ward"), root))
     axes = feature_axes(table.columns[orders[1]], 0, panels["map"])
     add_colour_bar(axes, _draw_stripes(axes, values.iloc[orders[0], orders[1]], scale), unit)
     axes.yaxis.tick_right()

@@ -22,6 +22,7 @@ from analytics.pl.canvas import Save
 from analytics.pl.correlations import draw_correlations
 from analytics.pl.features import readable
 from analytics.pl.forwarding import forwards_to
+from analytics.pl.trees import draw_tree
 from analytics.pp.missingness import missing_cells, missing_counts
 from omop_adapter.errors import InputError
 
@@ -145,15 +146,13 @@ def missing_values_dendrogram(
     **selection: Any,
 ) -> Axes:
     """Features joined by the share of rows in which only one of them is missing."""
-    from scipy.cluster.hierarchy import dendrogram, linkage
+    from scipy.cluster.hierarchy import linkage
 
     mask, title = _gaps(adata, only_partial=True, **selection)
-    tree = dendrogram(linkage(mask.T, method, "hamming"), no_plot=True)
     axes = canvas.new_axes(ax, height=canvas.rows_height(mask.shape[1], 0.2))
-    # SciPy puts the leaves at 5, 15, 25 and so on.
-    axes.plot(np.transpose(tree["dcoord"]), (np.transpose(tree["icoord"]) - 5) / 10, color=canvas.BLUE)
-    canvas.label_rows(axes, mask.columns[tree["leaves"]])
+    canvas.label_rows(axes, mask.columns[draw_tree(axes, linkage(mask.T, method, "hamming"), "right")])
     axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.locator_params(axis="x", nbins=4)
     axes.set_xlabel("Rows in which only one is missing")
     axes.set_title(title, loc="right")
     return canvas.finish(axes, show, save)

@@ -15,11 +15,21 @@ from analytics.data import require_between, require_result, unknown_name
 from analytics.data.columns import Names, as_floats, as_names
 from analytics.data.groups import group_codes, row_groups
 from analytics.data.results import named_column, plane
-from analytics.pl.canvas import INK, Save, finish, finish_panels, new_panels, shorten, styled, wrap
+from analytics.pl.canvas import (
+    INK,
+    Save,
+    add_colour_bar,
+    finish,
+    finish_panels,
+    new_panels,
+    shorten,
+    styled,
+    wrap,
+)
 from analytics.pl.embeddings import UNKNOWN, draw_points, draw_values, label_map
 from analytics.pl.features import Features, feature_table, group_colours, on_scale, readable
 from analytics.pl.forwarding import forwards_to
-from analytics.pl.group_means import add_colour_bar, feature_axes, label_groups
+from analytics.pl.group_means import feature_axes, label_groups
 from analytics.pl.rankings import bar_panels
 from analytics.pl.violins import violin
 from omop_adapter.errors import InputError

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
+from matplotlib.collections import PolyCollection
 from matplotlib.colors import Normalize
 from scipy.ndimage import gaussian_filter1d
 
@@ -17,6 +19,7 @@ from analytics.pl.canvas import (
     BLUE,
     INK,
     Save,
+    add_colour_bar,
     finish,
     finish_panels,
     new_panels,
@@ -31,7 +34,7 @@ from analytics.pl.features import (
     on_scale,
     ordered_groups,
 )
-from analytics.pl.group_means import add_colour_bar, feature_axes, label_groups, slant_inches
+from analytics.pl.group_means import feature_axes, label_groups, slant_inches
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -50,6 +53,18 @@ def _outline(values: np.ndarray, low: float, high: float) -> tuple[np.ndarray, n
         counts.astype(float), np.clip(0.9 * spread * len(values) ** -0.2 / np.diff(edges)[0], 1, _BINS)
     )
     return np.linspace(low, high, _BINS), 0.42 * density / (density.max() or 1)
+
+
+def _shape(at: int, heights: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """The corners of a violin. One collection of these draws far quicker than a fill for each."""
+    return np.column_stack([np.r_[at - widths, at + widths[::-1]], np.r_[heights, heights[::-1]]])
+
+
+def _by_group(cells: pd.Series, groups: pd.Categorical, codes: Iterable[int]) -> dict[int, np.ndarray]:
+    """The values of each of these groups that has any, by its place among them."""
+    values = cells.to_numpy()
+    found = (values[(groups.codes == code) & np.isfinite(values)] for code in codes)
+    return {at: each for at, each in enumerate(found) if len(each)}
 
 
 def shown_range(values: pd.Series) -> tuple[float, float]:
@@ -87,16 +102,15 @@ def violin(
         table.shape[1], ncols, max(1.2 + 0.36 * len(codes), 3), 3 + slant_inches(groups.categories), ax
     )
     for axes, (name, cells) in zip(panels, table.items(), strict=True):
-        limits = shown_range(cells)
-        for at, code in enumerate(codes):
-            if len(values := cells[groups.codes == code].dropna().to_numpy()):
-                heights, widths = _outline(values, *limits)
-                axes.fill_betweenx(
-                    as_drawn(heights), at - widths, at + widths, color=colours[code], linewidth=0.8
-                )
-                lower, median, upper = as_drawn(np.quantile(values, [0.25, 0.5, 0.75]))
-                axes.plot([at, at], [lower, upper], color=INK, linewidth=2)
-                axes.plot(at, median, "o", color="white", markeredgecolor=INK, markersize=4)
+        limits, found = shown_range(cells), _by_group(cells, groups, codes)
+        outlines = {at: _outline(values, *limits) for at, values in found.items()}
+        shapes = [_shape(at, as_drawn(heights), widths) for at, (heights, widths) in outlines.items()]
+        axes.add_collection(PolyCollection(shapes, color=[colours[codes[at]] for at in found], linewidth=0.8))
+        quartiles = [np.quantile(values, [0.25, 0.5, 0.75]) for values in found.values()]
+        lower, median, upper = as_drawn(np.reshape(quartiles, (-1, 3)).T)
+        axes.vlines(list(found), lower, upper, color=INK, linewidth=2)
+        axes.plot(list(found), median, "o", color="white", markeredgecolor=INK, markersize=4)
+        axes.locator_params(axis="y", nbins=5)
         axes.set(title=wrap(name), yscale="log" if log else "linear")
         if log:
             plain_log_axis(axes.yaxis)
@@ -128,16 +142,18 @@ def stacked_violin(
     shades = ScalarMappable(Normalize(scale.get("vmin"), scale.get("vmax")), scale["cmap"])
     shades.norm.autoscale_None(np.ma.masked_invalid(medians))
     axes = feature_axes(table.columns, 0.6 + 0.42 * len(medians), ax, groups.categories, 0.45)
-    for row, (name, cells) in enumerate(table.items()):
+    shapes, colours = [], []
+    for row, (_, cells) in enumerate(table.items()):
         low, high = shown_range(cells)
-        for at, colour in enumerate(shades.to_rgba(medians[name].to_numpy())):
-            if len(values := cells[groups.codes == at].dropna().to_numpy()):
-                heights, widths = _outline(values, low, high)
-                heights = row + 0.42 - 0.84 * ((heights - low) / (high - low or 1)).clip(0, 1)
-                axes.fill_betweenx(
-                    heights, at - widths, at + widths, facecolor=colour, edgecolor=INK, linewidth=0.5
-                )
+        for at, values in _by_group(cells, groups, range(len(medians))).items():
+            heights, widths = _outline(values, low, high)
+            shapes.append(
+                _shape(at, row + 0.42 - 0.84 * ((heights - low) / (high - low or 1)).clip(0, 1), widths)
+            )
+            colours.append(shades.to_rgba(medians.iat[at, row]))
         axes.axhline(row + 0.5, color="#eeeeee", linewidth=0.8)
+    axes.add_collection(PolyCollection(shapes, facecolor=colours, edgecolor=INK, linewidth=0.5))
+    axes.set_xlim(-0.6, len(medians) - 0.4)
     add_colour_bar(axes, shades, f"Median: {unit}")
     label_groups(axes, groupby, groups.categories)
     return finish(axes, show, save)

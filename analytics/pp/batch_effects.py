@@ -1,6 +1,6 @@
 """Removes variation that comes from a site, a batch or another covariate.
 
-Both steps change the numeric features of `X` or `layer`. Missing values are ignored, and stay missing.
+Missing values are ignored, and stay missing.
 """
 
 from __future__ import annotations
@@ -36,6 +36,7 @@ def regress_out(
     """Replace each feature by its residual from a linear model of the columns `keys`, numbers or categories.
 
     `n_jobs` is accepted for ehrapy's sake: one solution serves all features.
+    Changes the numeric features of `X` or `layer`.
     """
     covariates, names = _Design(adata, as_names(keys), layer), _features(adata, as_names(keys), layer)
     design = np.column_stack([np.ones(adata.n_obs), covariates(adata)])
@@ -64,6 +65,7 @@ def combat(
     """ComBat (Johnson et al. 2007): give every batch the same mean and variance, by empirical Bayes.
 
     The effects of `covariates` are kept. With `inplace=False` the corrected matrix is returned.
+    Changes the numeric features of `X` or `layer`.
     """
     kept_names = as_names(covariates)
     kept, names = _Design(adata, kept_names, layer), _features(adata, [key, *kept_names], layer)

@@ -12,7 +12,6 @@ from scipy.sparse import issparse
 from analytics.data import dense
 from analytics.data.columnwise import row_blocks
 from analytics.data.storing import storable
-from analytics.geometry.search import nearest_neighbors
 
 _SAMPLE_ROWS = 10_000
 _MOST_PREDICTORS = 300
@@ -22,6 +21,8 @@ _FURTHEST = 3
 _REFILLS = 2
 # A donor need only be near, not the very nearest.
 _RECALL = 0.8
+# Up to 4,096 rows, every pair is measured, to three digits.
+_PLACE_BITS, _QUERIES_AT_ONCE = 12, 64
 
 
 @storable
@@ -109,7 +110,22 @@ class Donors:
 
 
 def _nearest(points: np.ndarray, queries: np.ndarray, count: int) -> np.ndarray:
-    return nearest_neighbors(points, min(count, len(points)), queries, recall=_RECALL)[0]
+    count = min(count, len(points))
+    if len(points) > 2**_PLACE_BITS:
+        from analytics.geometry.search import nearest_neighbors
+
+        return nearest_neighbors(points, count, queries, recall=_RECALL)[0]
+    right = np.vstack([-2 * points.T, np.square(points).sum(axis=1), np.ones_like(points[:, 0])])
+    left = np.column_stack([queries, np.ones_like(queries[:, 0]), np.square(queries).sum(axis=1)])
+    found, places = np.empty((len(queries), count), np.int32), np.arange(len(points), dtype=np.int32)
+    for top in range(0, len(queries), _QUERIES_AT_ONCE):
+        # Each point's place replaces the last bits of its squared distance, as plain numbers sort quickest.
+        keys = (left[top : top + _QUERIES_AT_ONCE] @ right).view(np.int32)
+        keys &= -(2**_PLACE_BITS)
+        keys |= places
+        keys.partition(count - 1)
+        found[top : top + _QUERIES_AT_ONCE] = np.sort(keys[:, :count]) & (2**_PLACE_BITS - 1)
+    return found
 
 
 def most_frequent(votes: np.ndarray) -> np.ndarray:

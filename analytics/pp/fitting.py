@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import wraps
+from functools import cache, wraps
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
@@ -40,6 +40,8 @@ Settings = ParamSpec("Settings")
 # These predict from the training rows themselves.
 MODEL_IMPUTERS = ("knn_impute", "miss_forest_impute", "mice_forest_impute")
 
+_signature = cache(inspect.signature)
+
 
 def fitted_step(
     fit: Callable[Concatenate[AnnData, Settings], Transform],
@@ -49,12 +51,14 @@ def fitted_step(
     The step applies the transform to the table, or to a copy with `copy=True`, and records its settings.
     """
 
+    changes_in_place = not {"copy", "inplace"}.isdisjoint(_signature(fit).parameters)
+
     @wraps(fit)
     def step(adata: AnnData, *arguments: Settings.args, **options: Settings.kwargs) -> Any:
         settings = _settings(fit, *arguments, **options)
         gives_matrix = not settings.pop("inplace", True)
         copy = settings.pop("copy", None) or gives_matrix
-        target = working_copy(adata, copy) if copy or _changes_in_place(fit) else adata
+        target = working_copy(adata, copy) if copy or changes_in_place else adata
         result = fit(target, *arguments, **options)(target)
         record_step(target if result is None else result, fit.__name__, **settings)
         if gives_matrix:
@@ -62,16 +66,12 @@ def fitted_step(
         return target if copy else result
 
     vars(step)["fit"] = fit
-    vars(step)["__signature__"] = inspect.signature(fit).replace(return_annotation="AnnData | None")
+    vars(step)["__signature__"] = _signature(fit).replace(return_annotation="AnnData | None")
     return step
 
 
-def _changes_in_place(fit: Callable[..., Any]) -> bool:
-    return not {"copy", "inplace"}.isdisjoint(inspect.signature(fit).parameters)
-
-
 def _settings(fit: Callable[..., Any], /, *arguments: Any, **options: Any) -> dict[str, Any]:
-    bound = inspect.signature(fit).bind(None, *arguments, **options)
+    bound = _signature(fit).bind(None, *arguments, **options)
     bound.apply_defaults()
     return dict(list(bound.arguments.items())[1:])
 
@@ -97,10 +97,12 @@ class Preprocessor:
         self._labels: dict[int, list[str]] = {}
 
     def fit(self, adata: AnnData) -> Preprocessor:
+        """Learn each step from this table, which is left as it is."""
         self.fit_transform(adata)
         return self
 
     def fit_transform(self, adata: AnnData) -> AnnData:
+        """Learn each step from this table, and return a copy that has been through them."""
         current, transforms = working_copy(adata, copy=True), []
         for fit, settings in self._steps:
             transforms.append(fit(current, **settings))
@@ -110,6 +112,7 @@ class Preprocessor:
         return current
 
     def transform(self, adata: AnnData) -> AnnData:
+        """A copy of this table that has been through the steps as they were learnt."""
         if self._transforms is None:
             raise InputError("These steps have not been fitted. Call fit or fit_transform first.")
         current = self._aligned(adata)

@@ -58,19 +58,19 @@ def qc_lab_measurements(
     adata = working_copy(adata, copy)
     positions, values = numeric_positions(adata, var_names, layer), coded_matrix(adata, layer)[0]
     require_flat(values)
-    groups = np.zeros(adata.n_obs, int) if groupby is None else pd.factorize(column(adata, groupby))[0]
-    members = [np.flatnonzero(groups == at) for at in range(groups.max(initial=-1) + 1)]
+    members: list[Any] = [slice(None)]
+    if groupby is not None:
+        groups, levels = pd.factorize(column(adata, groupby))
+        members = [np.flatnonzero(groups == at) for at in range(len(levels))]
     added: dict[str, np.ndarray] = {}
     for name, cells in zip(adata.var_names[positions], read_columns(values, positions), strict=True):
         flags, scores = np.zeros(adata.n_obs, bool), np.full(adata.n_obs, np.nan)
-        for member_rows in members:
-            if len(rows := member_rows[np.isfinite(cells[member_rows])]) > 1:
-                ordered = np.sort(observed := cells[rows])
+        cells[np.isinf(cells)] = np.nan
+        for rows in members:
+            ordered = np.sort(own := cells[rows])
+            if len(ordered := ordered[: np.searchsorted(ordered, np.nan)]) > 1:
                 low, high = _fences(ordered, method)
-                flags[rows], scores[rows] = (
-                    (observed < low) | (observed > high),
-                    _scores(observed, ordered, score_type),
-                )
+                flags[rows], scores[rows] = (own < low) | (own > high), _scores(own, ordered, score_type)
         added |= {f"{name}_outlier": flags} if add_flag else {}
         added |= {f"{name}_score": scores} if add_score else {}
     _add_to_obs(adata, added)
@@ -95,7 +95,7 @@ def _scores(values: np.ndarray, ordered: np.ndarray, score_type: str) -> np.ndar
     if score_type == "percentile":
         return 100 * pd.Series(values).rank(pct=True).to_numpy()
     if score_type == "zscore":
-        return (values - values.mean()) / (values.std() if ordered[0] < ordered[-1] else np.nan)
+        return (values - ordered.mean()) / (ordered.std() if ordered[0] < ordered[-1] else np.nan)
     lower, median, upper = sorted_quantiles(ordered, [0.25, 0.5, 0.75])
     return (values - median) / ((upper - lower) or np.nan)
 
@@ -190,5 +190,7 @@ def _bound(adata: AnnData, bound: Bound, layer: str | None) -> np.ndarray:
 
 
 def _add_to_obs(adata: AnnData, columns: Mapping[str, Any]) -> None:
-    added = pd.DataFrame({storable_key(name): cells for name, cells in columns.items()}, adata.obs_names)
+    added = pd.DataFrame(
+        {storable_key(name): cells for name, cells in columns.items()}, adata.obs_names, copy=False
+    )
     adata.obs = pd.concat([adata.obs.drop(columns=added.columns, errors="ignore"), added], axis=1)

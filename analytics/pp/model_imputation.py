@@ -1,6 +1,5 @@
 """Imputers that predict a missing value from the rest of its row.
 
-Each changes `X` or `layer`, keeps `layers["missing_data_mask"]`, and leaves observed values as they are.
 `var_names` are the features to fill; every feature but text helps to predict them. A category, be it text,
 a code or a group of one-hot indicators, always gets one of its own values.
 """
@@ -51,6 +50,7 @@ def knn_impute(
 
     "faiss" compares rows by the leading components of their standardised features, so units do not matter.
     "scikit-learn" is its `KNNImputer`, on the values as they are, and takes time with the square of the rows.
+    Changes `X` or `layer`, and marks the gaps in `layers["missing_data_mask"]`.
     """
     require_among("backend", backend, ("faiss", "scikit-learn"))
     require_between("n_neighbors", n_neighbors, 1)
@@ -88,7 +88,10 @@ def miss_forest_impute(
     layer: str | None = None,
     copy: bool = False,
 ) -> Transform:
-    """MissForest (Stekhoven and Buehlmann 2012): fill with a forest's prediction, `max_iter` times over."""
+    """MissForest (Stekhoven and Buehlmann 2012): fill with a forest's prediction, `max_iter` times over.
+
+    Changes `X` or `layer`, and marks the gaps in `layers["missing_data_mask"]`.
+    """
     from analytics.pp.chains import Chain, forest_mean
 
     require_among("num_initial_strategy", num_initial_strategy, ("mean", "median"))
@@ -116,6 +119,7 @@ def mice_forest_impute(
 
     By default donors are matched on their in-sample predictions, as in ehrapy, which gives values close to
     the truth but too little spread. For multiple imputation, give `out_of_bag=True` and several seeds.
+    Changes `X` or `layer`, and marks the gaps in `layers["missing_data_mask"]`.
     """
     from analytics.pp.chains import Chain, mean_matching
 

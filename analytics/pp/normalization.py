@@ -1,4 +1,4 @@
-"""Normalisations. Each changes `X` or `layer`, and adds its name to `uns["normalization"][feature]`.
+"""Normalisations.
 
 `vars` defaults to every numeric feature. Missing values stay missing. With `group_key`, each group of rows
 is normalised on its own. A matrix on disk is read and rewritten in blocks.
@@ -6,9 +6,9 @@ is normalised on its own. A matrix on disk is read and rewritten in blocks.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -16,8 +16,9 @@ import pandas as pd
 from analytics.data import column, require_among
 from analytics.data.alterations import note_altered
 from analytics.data.checks import listed, refuse_infinite
+from analytics.data.column_statistics import column_maxima, column_minima, column_moments
 from analytics.data.columns import Names, coded_matrix, numeric_positions
-from analytics.data.columnwise import Change, Formula, column_minima, observed, read_columns
+from analytics.data.columnwise import Change, Formula, observed, read_columns
 from analytics.data.groups import fitted_codes
 from analytics.data.steps import storable_key
 from analytics.data.storing import storable
@@ -29,7 +30,7 @@ from omop_adapter.errors import InputError
 if TYPE_CHECKING:
     from anndata import AnnData
 
-# Takes a feature's observed values and its name.
+# Takes a feature's observed values, or a summary of them, and its name.
 Learn = Callable[[np.ndarray, str], Change]
 
 
@@ -44,16 +45,15 @@ def scale_norm(
     with_mean: bool = True,
     with_std: bool = True,
 ) -> Transform:
-    """Scale to mean 0 and standard deviation 1. A constant feature becomes 0."""
+    """Scale to mean 0 and standard deviation 1. A constant feature becomes 0.
 
-    def learn(values: np.ndarray, name: str) -> Change:
-        is_constant = values.min() == values.max()
-        centre = values[0] if is_constant else values.mean()
-        return scales.rescaling(
-            centre if with_mean else 0, values.std() if with_std and not is_constant else 1
-        )
+    Changes `X` or `layer`, and notes the method in `uns["normalization"]`.
+    """
 
-    return _normalization("scale", learn, adata, vars, group_key, layer)
+    def learn(moments: np.ndarray, name: str) -> Change:
+        return scales.rescaling(moments[0] if with_mean else 0, moments[1] if with_std else 1)
+
+    return _normalization("scale", learn, adata, vars, group_key, layer, column_moments)
 
 
 @fitted_step
@@ -67,21 +67,24 @@ def minmax_norm(
     feature_range: tuple[float, float] = (0, 1),
     clip: bool = False,
 ) -> Transform:
-    """Scale to `feature_range`. With `clip`, new data cannot fall outside it."""
+    """Scale to `feature_range`. With `clip`, new data cannot fall outside it.
+
+    Changes `X` or `layer`, and notes the method in `uns["normalization"]`.
+    """
     low, high = feature_range
     if low >= high:
         raise InputError(f"feature_range must be (low, high), not {feature_range}.")
 
-    def learn(values: np.ndarray, name: str) -> Change:
-        spread = (np.ptp(values) or 1) / (high - low)
-        centre = values.min() - low * spread
+    def learn(ends: np.ndarray, name: str) -> Change:
+        spread = (ends[1] - ends[0] or 1) / (high - low)
+        centre = ends[0] - low * spread
         return (
             Formula(scales.rescaled_within, (centre, spread, low, high))
             if clip
             else scales.rescaling(centre, spread)
         )
 
-    return _normalization("minmax", learn, adata, vars, group_key, layer)
+    return _normalization("minmax", learn, adata, vars, group_key, layer, _ends)
 
 
 @fitted_step
@@ -92,12 +95,15 @@ def maxabs_norm(
     layer: str | None = None,
     copy: bool = False,
 ) -> Transform:
-    """Divide by the largest absolute value. Zeros stay zero."""
+    """Divide by the largest absolute value. Zeros stay zero.
 
-    def learn(values: np.ndarray, name: str) -> Change:
-        return scales.rescaling(0, np.abs(values).max())
+    Changes `X` or `layer`, and notes the method in `uns["normalization"]`.
+    """
 
-    return _normalization("maxabs", learn, adata, vars, group_key, layer)
+    def learn(ends: np.ndarray, name: str) -> Change:
+        return scales.rescaling(0, max(-ends[0], ends[1]))
+
+    return _normalization("maxabs", learn, adata, vars, group_key, layer, _ends)
 
 
 @fitted_step
@@ -112,7 +118,10 @@ def robust_scale_norm(
     with_scaling: bool = True,
     quantile_range: tuple[float, float] = (25, 75),
 ) -> Transform:
-    """Subtract the median, and divide by the distance between two percentiles."""
+    """Subtract the median, and divide by the distance between two percentiles.
+
+    Changes `X` or `layer`, and notes the method in `uns["normalization"]`.
+    """
     if not 0 <= quantile_range[0] < quantile_range[1] <= 100:
         raise InputError(f"quantile_range must be two rising percentiles, not {quantile_range}.")
 
@@ -134,7 +143,10 @@ def quantile_norm(
     n_quantiles: int = 1000,
     output_distribution: str = "uniform",
 ) -> Transform:
-    """Replace each value by its quantile, or for "normal" by that quantile of the normal distribution."""
+    """Replace each value by its quantile, or for "normal" by that quantile of the normal distribution.
+
+    Changes `X` or `layer`, and notes the method in `uns["normalization"]`.
+    """
     require_among("output_distribution", output_distribution, ("uniform", "normal"))
 
     def learn(values: np.ndarray, name: str) -> Change:
@@ -156,7 +168,10 @@ def power_norm(
     method: str = "yeo-johnson",
     standardize: bool = True,
 ) -> Transform:
-    """Apply the Yeo-Johnson or Box-Cox power that makes a feature most nearly normal."""
+    """Apply the Yeo-Johnson or Box-Cox power that makes a feature most nearly normal.
+
+    Changes `X` or `layer`, and notes the method in `uns["normalization"]`.
+    """
     from analytics.pp.powers import best_power
 
     require_among("method", method, ("yeo-johnson", "box-cox"))
@@ -180,7 +195,10 @@ def log_norm(
     layer: str | None = None,
     copy: bool = False,
 ) -> Transform:
-    """Take the logarithm of each value plus `offset`; the natural one unless `base` is given."""
+    """Take the logarithm of each value plus `offset`; the natural one unless `base` is given.
+
+    Changes `X` or `layer`, and notes the method in `uns["normalization"]`.
+    """
     if base is not None and (base <= 0 or base == 1):
         raise InputError(f"base must be positive and not 1, but is {base}.")
 
@@ -191,13 +209,16 @@ def log_norm(
 
 @fitted_step
 def offset_negative_values(adata: AnnData, layer: str | None = None, copy: bool = False) -> Transform:
-    """Add one number to every numeric feature, just large enough that no value is negative."""
+    """Add one number to every numeric feature, just large enough that no value is negative.
+
+    Changes `X` or `layer`, and notes the method in `uns["normalization"]`.
+    """
     positions = numeric_positions(adata, None, layer)
     values = coded_matrix(adata, layer)[0]
     if isinstance(values, np.ndarray) and len(positions) == adata.n_vars:
         least = np.fmin.reduce(values, axis=None, initial=0)
     else:
-        least = column_minima(values)[positions].min(initial=0)
+        least = np.fmin.reduce(column_minima(values)[positions], initial=0)
     if least == -np.inf:
         refuse_infinite(adata.var_names[positions[column_minima(values)[positions] == least]])
     shift = [Formula(scales.lowered, (least,))]
@@ -218,15 +239,35 @@ def _take_logarithms(
     _normalize(adata, "log", layer, changes)
 
 
+def _ends(values: Any) -> np.ndarray:
+    return np.array([column_minima(values), column_maxima(values)])
+
+
 def _normalization(
-    method: str, learn: Learn, adata: AnnData, names: Names, group_key: str | None, layer: str | None
+    method: str,
+    learn: Learn,
+    adata: AnnData,
+    names: Names,
+    group_key: str | None,
+    layer: str | None,
+    summarise: Callable[[Any], np.ndarray] | None = None,
 ) -> Transform:
-    positions = numeric_positions(adata, names, layer)
+    """`summarise` reduces a matrix to the few rows that `learn` needs, which spares reading each column."""
+    positions, values = numeric_positions(adata, names, layer), coded_matrix(adata, layer)[0]
     levels = None if group_key is None else pd.Index(column(adata, group_key, layer).dropna().unique())
-    groups, changes = _groups(adata, group_key, levels, layer), {}
+    groups = _groups(adata, group_key, levels, layer)
     members = [slice(None)] if levels is None else [np.flatnonzero(groups == at) for at in range(len(levels))]
-    for at, cells in zip(positions, read_columns(coded_matrix(adata, layer)[0], positions), strict=True):
-        changes[at] = [_learnt(learn, cells[rows], adata.var_names[at]) for rows in members]
+    samples: Iterable[list[np.ndarray]]
+    if summarise and levels is None and 2 * len(positions) > adata.n_vars:
+        samples = ([each] for each in summarise(values).T[positions])
+    else:
+        samples = ([cells[rows] for rows in members] for cells in read_columns(values, positions))
+        if summarise:
+            samples = ([summarise(cells.reshape(-1, 1))[:, 0] for cells in parts] for parts in samples)
+    changes = {
+        at: [_learnt(learn, cells, name) for cells in parts]
+        for at, name, parts in zip(positions, adata.var_names[positions], samples, strict=True)
+    }
     return partial(
         _normalize, method=method, layer=layer, changes=changes, group_key=group_key, levels=levels
     )

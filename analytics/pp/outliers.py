@@ -1,4 +1,4 @@
-"""Limits extreme values. Without `vars` or `obs_cols`, every numeric feature is limited."""
+"""Limits extreme values."""
 
 from __future__ import annotations
 
@@ -37,6 +37,7 @@ def winsorize(
 
     An upper limit above a half is read as a quantile, so (0.01, 0.99) also trims 1% from each end.
     A column that would become constant, such as a rare count, is left as it is.
+    Changes `vars` in `X` or `layer`, and `obs_cols` in `obs`; without either, every numeric feature.
     """
     low, high = (share or 0.0 for share in ([limits] * 2 if isinstance(limits, int | float) else limits))
     high = round(1 - high, 12) if high > 0.5 else high
@@ -61,7 +62,10 @@ def clip_quantile(
     layer: str | None = None,
     copy: bool = False,
 ) -> Transform:
-    """Clip to the interval `limits`: values, as in ehrapy, or with `quantiles` a column's quantiles."""
+    """Clip to the interval `limits`: values, as in ehrapy, or with `quantiles` a column's quantiles.
+
+    Changes `vars` in `X` or `layer`, and `obs_cols` in `obs`; without either, every numeric feature.
+    """
     low, high = limits
     if not low < high or (quantiles and not 0 <= low < high <= 1):
         raise InputError(f"limits must be (low, high), and as quantiles between 0 and 1, not {limits}.")

@@ -9,8 +9,9 @@ import numpy as np
 from analytics.data import record_step, require_between, require_result, working_copy
 from analytics.data.checks import refuse_text
 from analytics.data.columns import coded_matrix, require_flat
+from analytics.data.columnwise import is_dense_file
 from analytics.data.results import representation_name
-from analytics.geometry.components import blocks_of, fit_components, project
+from analytics.geometry.components import blocks_of, fit_components, project, project_file
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -58,7 +59,10 @@ def pca(
     found = fit_components(blocks, adata.var_names[used], n_comps, centre, random_state)
     loadings, mean = np.zeros((adata.n_vars, n_comps)), np.zeros(adata.n_vars)
     loadings[used], mean[used] = found.axes, found.mean
-    adata.obsm["X_pca"] = project(blocks, adata.n_obs, found.mean, found.axes, dtype)
+    if is_dense_file(values):
+        adata.obsm["X_pca"] = project_file(values, used, mean, loadings, dtype)
+    else:
+        adata.obsm["X_pca"] = project(blocks, adata.n_obs, found.mean, found.axes, dtype)
     adata.varm["PCs"] = loadings
     adata.uns["pca"] = {
         "params": {

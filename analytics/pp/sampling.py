@@ -36,6 +36,7 @@ def sample(
 
     "RandomUnderSampler" cuts every class to the smallest; "RandomOverSampler" keeps all rows and repeats some
     up to the largest. `p` weights the rows. Without a seed in `rng`, one is drawn and recorded.
+    Drops the other rows from the table, or from a copy.
     """
     require_among("axis", axis, ("obs", 0, "var", 1))
     seed = rng if isinstance(rng, int | np.integer) else int(np.random.default_rng(rng).integers(2**32))
@@ -71,7 +72,10 @@ def balanced_sample(
     method: str = "RandomUnderSampler",
     copy: bool = False,
 ) -> AnnData | None:
-    """`sample` with `balanced=True`."""
+    """Keep equally many rows of each class of `key`. It is `sample` with `balanced=True`.
+
+    Drops the other rows from the table, or from a copy.
+    """
     return sample(adata, rng=random_state, balanced=True, balanced_method=method, balanced_key=key, copy=copy)
 
 

@@ -26,7 +26,9 @@ def rescaling(centre: float, spread: float) -> Change:
 
 @storable
 def rescaled(cells: np.ndarray, centre: float, spread: float) -> np.ndarray:
-    return (cells - centre) / spread
+    cells = cells - centre
+    cells /= spread
+    return cells
 
 
 @storable

@@ -1,4 +1,4 @@
-"""Imputers that need no model. Each changes `X` or `layer`, and keeps `layers["missing_data_mask"]`."""
+"""Imputers that need no model."""
 
 from __future__ import annotations
 
@@ -39,6 +39,7 @@ def explicit_impute(
 
     A text feature takes any value as a label, and with `impute_empty_strings` its label "" counts as missing.
     A list has one number for each time of a layer with times.
+    Changes `X` or `layer`, and marks the gaps in `layers["missing_data_mask"]`.
     """
     wanted: dict[int, Any]
     if isinstance(replacement, Mapping):
@@ -102,6 +103,7 @@ def simple_impute(
     """Fill with each feature's "mean", "median" or "most_frequent" value.
 
     A category has no mean: it gets its most frequent value, unless it is a number named in `var_names`.
+    Changes `X` or `layer`, and marks the gaps in `layers["missing_data_mask"]`.
     """
     fills = _typical_values(adata, var_names, strategy, layer)
     return partial(_fill, fills=fills, layer=layer, warning_threshold=warning_threshold)
@@ -130,6 +132,7 @@ def locf_impute(
 
     Rows are in order of `time_key`, by default `obs["index_date"]`, then `obs["hour"]`. What precedes a first
     value gets `fallback_method`: a strategy of `simple_impute`, None, or "bfill", which looks ahead in time.
+    Changes `X` or `layer`, and marks the gaps in `layers["missing_data_mask"]`.
     """
     require_among("fallback_method", fallback_method, (*_STRATEGIES, "bfill", None))
     positions = var_positions(adata, var_names)

@@ -1,18 +1,14 @@
-"""Each feature's distribution. SQL and memory give the same sufficient statistics to one function."""
+"""Each feature's distribution, finished from the sufficient statistics that SQL gives."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from analytics.distribution import FENCE, sufficient_statistics
+from analytics.distribution import FENCE
 from omop_adapter.runs import read_rows
 from omop_adapter.store import StoredMatrix
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from anndata import AnnData
 
 _SIGNIFICANT_DIGITS = 9
 
@@ -28,20 +24,6 @@ def stored_metrics(matrix: StoredMatrix) -> list[dict[str, Any]]:
         for feature in read_rows(matrix.db, "feature", matrix.run_id).to_pylist()
         if (found := statistics.get(feature["feature_id"]))
     ]
-
-
-def quality_metrics(adata: AnnData) -> pd.DataFrame:
-    """The same metrics for a matrix in memory, with one row for each feature."""
-    import pandas as pd
-    from scipy.sparse import issparse
-
-    by_column = adata.X.tocsc() if issparse(adata.X) else adata.X
-    absent_means = adata.var.get("absent_means", ["missing"] * adata.n_vars)
-    rows = []
-    for position, absent in enumerate(absent_means):
-        column = by_column[:, position].toarray() if issparse(by_column) else by_column[:, position]
-        rows.append(finish(sufficient_statistics(column), adata.n_obs, absent == "zero"))
-    return pd.DataFrame(rows, index=adata.var_names)
 
 
 def finish(statistics: Mapping[str, float], row_count: int, is_count: bool) -> dict[str, Any]:

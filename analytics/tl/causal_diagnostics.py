@@ -37,6 +37,7 @@ def covariate_balance(
     """Each covariate's standardised mean difference and variance ratio, before and after weighting.
 
     `weights` is an estimate from weighting or matching, a column or an array. By default they are `iptw`'s.
+    Returns the result, and records only the step in `adata`.
     """
     question = pose(adata, treatment, None, covariates, layer=layer, missing=missing, patient_key=patient_key)
     if weights is None:
@@ -83,6 +84,7 @@ def positivity_check(
 
     `equipoise_fraction` suits rare treatments better: it is the share with a preference score of 0.3 to 0.7,
     averaged over the arms. Under a half, a comparison is doubtful (Walker and others, 2013).
+    Returns the result, and records only the step in `adata`.
     """
     require_between("eps", eps, 0, 0.5)
     question = pose(adata, treatment, None, covariates, layer=layer, missing=missing, patient_key=patient_key)

@@ -60,6 +60,7 @@ class CohortTracker:
 
     @property
     def tracked_steps(self) -> int:
+        """How many steps there have been."""
         return len(self._steps)
 
     @property

@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 # The fit for the default spread and min_dist, which saves importing the optimiser.
 _KNOWN_CURVES = {(1.0, 0.5): (0.58303, 1.334167)}
+# How coarsely far points are pooled. scikit-learn finds that 0.2 to 0.8 changes little but the time.
+_TSNE_ANGLE = 0.8
 _IGRAPH_LAYOUTS = ("fr", "drl", "kk", "lgl", "rt", "rt_circular")
 
 
@@ -210,7 +212,7 @@ def tsne(
         "random_state": random_state,
     }
     start = "pca" if points.shape[1] > 1 else "random"
-    adata.obsm["X_tsne"] = TSNE(init=start, n_jobs=n_jobs, **params).fit_transform(points)
+    adata.obsm["X_tsne"] = TSNE(init=start, angle=_TSNE_ANGLE, n_jobs=n_jobs, **params).fit_transform(points)
     adata.uns["tsne"] = {"params": {**params, "use_rep": name}}
     record_step(adata, "tsne", **params, use_rep=name, n_pcs=n_pcs)
     return adata if copy else None

@@ -63,6 +63,7 @@ def glm(
     """As `ols`, for a `family`: Gaussian, Binomial, Poisson, Gamma, InverseGaussian or one of statsmodels'.
 
     Features in `as_continuous` stay numbers under `use_feature_types`.
+    Returns the result, and records only the step in `adata`.
     """
     if not isinstance(family, families.Family):
         require_among("family", family, FAMILIES)

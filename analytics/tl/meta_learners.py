@@ -1,7 +1,4 @@
-"""Effects that differ from patient to patient. The parameters are as in `treatment_effects`.
-
-Each returns the mean effect, has each row's in `params["cate"]`, and writes those to `obs[key_added]`.
-"""
+"""Effects that differ from patient to patient. The parameters are as in `treatment_effects`."""
 
 from __future__ import annotations
 
@@ -33,7 +30,10 @@ def s_learner(
     missing: str = "raise",
     patient_key: PatientKey = None,
 ) -> CausalEstimate:
-    """From one model, with the treatment as a feature. A linear one gives every row the same effect."""
+    """Each row's effect, from one model with the treatment as a feature. A linear one gives all the same.
+
+    Returns their mean, with each row's in `params["cate"]`, and writes those to `obs[key_added]` if given.
+    """
     question = pose(
         adata, treatment, outcome, covariates, layer=layer, missing=missing, patient_key=patient_key
     )
@@ -57,7 +57,10 @@ def t_learner(
     missing: str = "raise",
     patient_key: PatientKey = None,
 ) -> CausalEstimate:
-    """From a model for each arm."""
+    """Each row's effect, from a model for each arm.
+
+    Returns their mean, with each row's in `params["cate"]`, and writes those to `obs[key_added]` if given.
+    """
     question = pose(
         adata, treatment, outcome, covariates, layer=layer, missing=missing, patient_key=patient_key
     )
@@ -84,7 +87,10 @@ def x_learner(
     missing: str = "raise",
     patient_key: PatientKey = None,
 ) -> CausalEstimate:
-    """As `t_learner`, and then `cate_model` smooths the effects. It suits arms of very different size."""
+    """As `t_learner`, and then `cate_model` smooths the effects. It suits arms of very different size.
+
+    Returns their mean, with each row's in `params["cate"]`, and writes those to `obs[key_added]` if given.
+    """
     question = pose(
         adata, treatment, outcome, covariates, layer=layer, missing=missing, patient_key=patient_key
     )

@@ -83,7 +83,7 @@ def nelson_aalen(
     missing: str = "raise",
     patient_key: PatientKey = None,
 ) -> Any:
-    """As `kaplan_meier`, for the cumulative hazard."""
+    """As `kaplan_meier`, for the cumulative hazard. Writes the event table to `uns[uns_key]`."""
     require_among("censoring", censoring, ("right",))
     rows, lives = _lifetimes(
         adata, duration_col, event_col, weights, entry, groupby, layer, missing, patient_key

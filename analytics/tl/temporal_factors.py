@@ -9,7 +9,8 @@ from scipy.special import expit
 
 from analytics.data import dense, matrix, record_step, require_between, require_complete, working_copy
 from analytics.data.checks import listed
-from analytics.data.columnwise import column_minima, long_form
+from analytics.data.column_statistics import column_minima
+from analytics.data.columnwise import long_form
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:

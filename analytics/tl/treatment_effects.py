@@ -2,7 +2,7 @@
 
 `covariates` is a list of columns, or a formula like "age + I(age**2) + C(ward)". A working model is "auto",
 "linear", "logistic", "gradient_boosting", "random_forest" or a scikit-learn estimator. Bootstraps resample
-patients and refit every model. Only the step is recorded in the AnnData, unless there is a `key_added`.
+patients and refit every model.
 """
 
 from __future__ import annotations
@@ -40,7 +40,10 @@ def iptw(
     missing: str = "raise",
     patient_key: PatientKey = None,
 ) -> CausalEstimate:
-    """Weighting by the inverse chance of one's own arm: for everyone ("ate") or the treated ("att")."""
+    """Weighting by the inverse chance of one's own arm: for everyone ("ate") or the treated ("att").
+
+    Returns the result, and records only the step in `adata`.
+    """
     question = pose(
         adata, treatment, outcome, covariates, layer=layer, missing=missing, patient_key=patient_key
     )
@@ -64,7 +67,10 @@ def g_computation(
     missing: str = "raise",
     patient_key: PatientKey = None,
 ) -> CausalEstimate:
-    """The mean outcome that one model predicts with everyone treated, less that with nobody treated."""
+    """The mean outcome that one model predicts with everyone treated, less that with nobody treated.
+
+    Returns the result, and records only the step in `adata`.
+    """
     question = pose(
         adata, treatment, outcome, covariates, layer=layer, missing=missing, patient_key=patient_key
     )
@@ -88,7 +94,10 @@ def aipw(
     missing: str = "raise",
     patient_key: PatientKey = None,
 ) -> CausalEstimate:
-    """The doubly robust estimate, which is right if either working model is."""
+    """The doubly robust estimate, which is right if either working model is.
+
+    Returns the result, and records only the step in `adata`.
+    """
     question = pose(
         adata, treatment, outcome, covariates, layer=layer, missing=missing, patient_key=patient_key
     )
@@ -118,7 +127,10 @@ def propensity_score_matching(
     missing: str = "raise",
     patient_key: PatientKey = None,
 ) -> CausalEstimate:
-    """Each row against its `k` nearest of the other arm, within `caliper` deviations of the log odds."""
+    """Each row against its `k` nearest of the other arm, within `caliper` deviations of the log odds.
+
+    Returns the result, and records only the step in `adata`.
+    """
     question = pose(
         adata, treatment, outcome, covariates, layer=layer, missing=missing, patient_key=patient_key
     )
@@ -146,6 +158,7 @@ def instrumental_variable(
     """Two-stage least squares: the effect per unit of treatment, in those whom the instruments sway.
 
     Confounders may be unmeasured, but the instruments must reach the outcome only through the treatment.
+    Returns the result, and records only the step in `adata`.
     """
     if not (names := as_names(instruments)):
         raise InputError("Name at least one column in instruments=.")

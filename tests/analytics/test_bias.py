@@ -218,6 +218,7 @@ def test_refusals(table, call, message):
         call(sq.read_table(table))
 
 
+@pytest.mark.slow
 def test_the_diabetes_example_agrees_with_the_paper(shared_data, tmp_path):
     results = diabetes_bias.main(shared_data, tmp_path)
     before, after = results["one threshold"], results["thresholds by race"]

@@ -45,6 +45,7 @@ def test_few_rows_get_their_exact_neighbours(metric):
     np.testing.assert_allclose(np.sort(found.data.reshape(-1, 5)), np.sort(gaps)[:, 1:6], atol=1e-5)
 
 
+@pytest.mark.slow
 def test_many_rows_reach_the_recall_whatever_the_threads():
     points = np.random.default_rng(0).normal(size=(12_000, 10))
     true = NearestNeighbors(n_neighbors=11).fit(points).kneighbors(points[:1_000])[1][:, 1:]
@@ -125,6 +126,7 @@ def test_a_seed_fixes_the_result(digits):
     assert "leiden" not in digits.obs
 
 
+@pytest.mark.slow
 def test_the_main_path_imports_nothing_slow():
     script = """
 import sys, anndata, numpy
@@ -153,6 +155,7 @@ def test_dendrogram_matches_scipy(joined):
     np.testing.assert_allclose(tree["linkage"], hierarchy.linkage(means, "complete", "correlation"))
 
 
+@pytest.mark.slow
 def test_results_survive_a_file_and_serve_scanpy(tmp_path):
     import scanpy
 

@@ -52,6 +52,7 @@ def peak_bytes(work):
     return peak
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["h5ad", "zarr"])
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
 def test_pca_of_a_file_reads_it_in_blocks(tmp_path, monkeypatch, suffix, form):

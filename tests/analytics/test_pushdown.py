@@ -5,10 +5,10 @@ import pytest
 from lifelines import KaplanMeierFitter
 
 import sequela as sq
-from analytics.quality.metrics import quality_metrics
 from omop_adapter.database import Database
 from omop_adapter.installation import install
 from omop_adapter.runs import RunLog
+from tests.analytics.quality_in_memory import quality_metrics
 from tests.support import add_rows
 
 ROWS = 400
@@ -40,7 +40,7 @@ def visits():
     return person, table
 
 
-@pytest.fixture(scope="module", params=["duckdb", "postgres"])
+@pytest.fixture(scope="module", params=["duckdb", pytest.param("postgres", marks=pytest.mark.slow)])
 def hospital(request, tmp_path_factory):
     is_file = request.param == "duckdb"
     target = (

@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 from anndata import AnnData
 
-from analytics.quality import assess_quality, quality_metrics
+from analytics.quality import assess_quality
 from omop_adapter.store import read_store
+from tests.analytics.quality_in_memory import quality_metrics
 from tests.omop_adapter.store.hospitals import (
     CREATININE,
     GOUT,
@@ -22,6 +23,7 @@ DESCRIBED = {
 }  # fmt: skip
 
 
+@pytest.mark.slow
 def test_sql_and_memory_both_agree_with_pandas(db):
     untidy_hospital(seed=5, persons=30).load(db)
     run_id = built(db, per="visit")

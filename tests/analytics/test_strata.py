@@ -43,6 +43,7 @@ def stratified(db, seed=0):
     return find_strata(db, run_id, seed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("per", ["visit", "person"])
 def test_planted_groups_are_found_from_a_sample_and_named(duck, monkeypatch, per):
     monkeypatch.setattr(find, "SAMPLE_ROWS", 250)
@@ -79,6 +80,7 @@ def test_effect_sizes_are_cohens(duck):
         assert found == pytest.approx((inside.mean(), outside.mean(), effect), abs=1e-5)
 
 
+@pytest.mark.slow
 def test_engine_and_order_of_input_change_nothing(db):
     def tables(database, shuffle):
         planted_hospital()[0].load(database, shuffle)

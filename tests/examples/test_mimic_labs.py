@@ -7,6 +7,8 @@ from examples import mimic_labs
 from omop_adapter.database import Database
 from omop_adapter.events import build_events
 
+pytestmark = pytest.mark.slow
+
 EDITIONS = {
     "omop": "omop-mimic-iv-demo/person.csv.gz",
     "fhir": "fhir-mimic-iv-demo/MimicPatient.ndjson.gz",

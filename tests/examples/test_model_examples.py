@@ -7,6 +7,8 @@ from threadpoolctl import threadpool_limits
 
 from examples import cox_risk_model, drug_and_length_of_stay, survival_by_biomarker
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def one_thread():

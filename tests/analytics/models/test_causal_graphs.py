@@ -14,6 +14,7 @@ from omop_adapter.errors import InputError
 GRAPH = "severity -> drug; severity -> stay; ward -> drug; ward -> stay; habit -> drug; drug -> stay"
 
 
+@pytest.mark.slow
 def test_linear_regression_equals_dowhy(confounded, as_adata, tmp_path):
     adata = as_adata(confounded())
     model = tl.causal_model(adata, GRAPH, "drug", "stay")

@@ -150,6 +150,7 @@ def test_a_time_series_is_the_median_or_one_patient(tmp_path):
     ]
 
 
+@pytest.mark.slow
 class TestDiabetes130:
     """The figures of the ehrapy paper (Heumos et al. 2024), and the set's own counts."""
 

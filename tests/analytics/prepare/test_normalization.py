@@ -6,11 +6,13 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from scipy.sparse import csr_matrix
 from scipy.stats import mstats
 from sklearn import preprocessing
 
 from analytics import pp
 from analytics.data import dense, recorded_steps
+from analytics.data.column_statistics import column_maxima, column_moments
 from analytics.reading import read_table
 from omop_adapter.errors import InputError
 
@@ -182,3 +184,15 @@ def test_clipping_by_value_or_quantile(adata, values):
     pp.clip_quantile(adata, (0.05, 0.95), quantiles=True)
     assert_allclose(adata.X, values.clip(*np.nanquantile(values, [0.05, 0.95], axis=0)))
     assert recorded_steps(adata)[-1]["settings"]["limits"] == [0.05, 0.95]
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.float32, csr_matrix])
+def test_statistics_of_columns_from_one_pass_are_numpys(form):
+    values = np.random.default_rng(0).normal([0, 1e4, 0.1], [1, 2, 0], (30_000, 3))
+    values[:15_000, 1] = np.nan
+    stored = form(values)
+    expected = dense(stored).astype(float)
+    mean, deviation = column_moments(stored)
+    np.testing.assert_allclose(mean, np.nanmean(expected, axis=0), rtol=1e-9)
+    np.testing.assert_allclose(deviation, [*np.nanstd(expected, axis=0)[:2], 0], rtol=1e-9)
+    np.testing.assert_array_equal(column_maxima(stored), np.nanmax(expected, axis=0))

@@ -56,6 +56,7 @@ def test_sparse_training_rows_are_saved_only_when_allowed(halves, tmp_path):
     np.testing.assert_array_equal(dense(pp.Preprocessor.load(path).transform(new).X), steps.transform(new).X)
 
 
+@pytest.mark.slow
 def test_another_process_scales_new_rows_by_the_training_rows(halves, tmp_path):
     train, new = halves
     pp.Preprocessor(["simple_impute", "scale_norm"]).fit(train).save(tmp_path / "steps")

@@ -1,6 +1,10 @@
 """The examples on PhysioNet 2012, judged by what they were not shown."""
 
+import pytest
+
 from examples import icu_trajectory, patient_strata
+
+pytestmark = pytest.mark.slow
 
 
 def test_strata_differ_in_deaths_and_find_cardiac_surgery(shared_data, tmp_path):
