@@ -88,7 +88,7 @@ def recorded_facts() -> exp.Subquery:
 
 
 def _place_facts(db: Database, everyone: bool) -> None:
-    recorded = subquery("events/in_scope", recorded=recorded_facts(), everyone=everyone)
+    recorded = recorded_facts() if everyone else subquery("events/in_scope", recorded=recorded_facts())
     db.materialize("work.coding", "events/codes", recorded=recorded)
     db.materialize("work.visit_by_day", "events/visits_by_day", recorded=recorded)
     db.materialize(

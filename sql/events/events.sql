@@ -21,7 +21,6 @@ WITH placed AS (
     LEFT JOIN results.fact_detail AS detail
         ON detail.source_id = fact.source_id AND detail.person_id = fact.person_id
         AND detail.source_table = fact.source_table
-    WHERE fact.concept_id IS NOT NULL AND fact.start_date IS NOT NULL
 )
 SELECT
     placed.person_id,
@@ -53,3 +52,6 @@ LEFT JOIN work.visit_by_day AS by_day
     AND by_day.day = CASE
         WHEN own_visit_id IS NULL AND coalesce(stated_precision, 'day') = 'day' THEN placed.start_date
     END
+-- A fact needs a concept and a date. Naming `by_day` keeps this test after the joins. Before them, DuckDB
+-- guesses that it leaves few facts, and hashes those in place of the visits.
+WHERE CASE WHEN concept_id IS NOT NULL THEN coalesce(by_day.day, placed.start_date) END IS NOT NULL

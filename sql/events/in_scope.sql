@@ -1,2 +1,2 @@
 -- The recorded facts of the persons in scope.
-SELECT * FROM :recorded AS fact WHERE :everyone OR person_id IN (SELECT person_id FROM work.scope)
+SELECT * FROM :recorded AS fact WHERE person_id IN (SELECT person_id FROM work.scope)
