@@ -1,7 +1,7 @@
 """Every command, under the headings and in the order that `sequela --help` shows."""
 
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,7 +11,7 @@ from sequela.cli.groups import with_groups
 from sequela.cli.options import FLAG, option
 
 _SERVING = "The server and FHIR"
-_SECTIONS: dict[str, list[Callable[..., None]]] = {
+_SECTIONS: dict[str, list[Any]] = {
     "The main job": [main_job.run, main_job.retract, main_job.opinions],
     "Its steps": [main_job.load, main_job.notes, main_job.store, main_job.adr, main_job.report],
     "Simulated patients": [simulation.demo, simulation.simulate],
