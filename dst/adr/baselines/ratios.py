@@ -1,18 +1,18 @@
 """Ratios with 95% intervals. Each function returns the estimate columns of `adr_baseline`."""
 
 import numpy as np
-from scipy.special import betaincinv, ndtri
+from scipy.special import betaincinv
+
+from dst.adr.calibration import Z_95
 
 Estimates = dict[str, np.ndarray]
-
-_Z_95 = ndtri(0.975)
 
 
 def from_log_scale(log_ratio: np.ndarray, standard_error: np.ndarray) -> Estimates:
     return {
         "estimate": np.exp(log_ratio),
-        "estimate_lower": np.exp(log_ratio - _Z_95 * standard_error),
-        "estimate_upper": np.exp(log_ratio + _Z_95 * standard_error),
+        "estimate_lower": np.exp(log_ratio - Z_95 * standard_error),
+        "estimate_upper": np.exp(log_ratio + Z_95 * standard_error),
         "z_score": log_ratio / standard_error,
     }
 

@@ -8,6 +8,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from dst.adr.credibility.index import PARTS, fit_index
 from dst.adr.paper.folds import MIN_PATIENTS
+from omop_adapter.workers import map_on_cores
 
 DEMOGRAPHICS = ["age", "female"]
 FOREST = {"n_estimators": 40, "max_depth": 10, "min_samples_leaf": 10, "max_features": 0.3}
@@ -30,11 +31,13 @@ class ReactionForests:
         if parts and len(training):
             own = training[_occurred(training)]
             self._index = fit_index(own[self._parts].cov().to_numpy())
-        self.forests = {
-            reaction: self._grow(rows, seed)
+        usable = {
+            reaction: rows
             for reaction, rows in training.groupby("reaction_concept_id")
             if rows.loc[~_occurred(rows), "person_id"].nunique() >= MIN_PATIENTS
         }
+        grown = map_on_cores(lambda rows: self._grow(rows, seed), list(usable.values()))
+        self.forests = dict(zip(usable, grown, strict=True))
 
     def features(self, rows: pd.DataFrame) -> np.ndarray:
         taken = rows["regimen"].to_numpy()[:, None] >> np.arange(self._drug_count) & 1
