@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint install
+.PHONY: demo test test-slow lint install
 
 demo: .venv/installed
 	$(BIN)/sequela demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n auto --dist loadscope
+	$(BIN)/pytest -n auto --dist loadscope -m 'not slow'
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -n auto --dist loadscope -m slow
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
