@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
+from dst.adr.causes.same_day import LEAST_REACTION_LOG_ODDS
 from dst.adr.causes.tallies import TINY, Tallies
 from dst.adr.causes.windows import Flags, Floats
 from dst.adr.inference import LEAST_CONTROLS, learn_null, learn_priors
@@ -16,10 +17,17 @@ from dst.adr.signals import LEAST_SIGNAL_BAYES_FACTOR
 from dst.adr.synthesis.bands import BANDS, FIRST_DAY, USUAL_WINDOW, band_shapes
 from dst.adr.synthesis.pooling import Pooled, summed_tallies
 from dst.adr.synthesis.sites import Network
-from dst.adr.weighing import SHAPE_ROUNDS, USUAL_PRIOR, Readings, allow_for_bias, explained_share
+from dst.adr.weighing import (
+    CLEAR_FIRST_DAY_RATIO,
+    SHAPE_ROUNDS,
+    USUAL_PRIOR,
+    Readings,
+    allow_for_bias,
+    explained_share,
+)
 
 # Of the error that a site allows for confounding, this much is already in the nulls of the early bands.
-CONFOUNDING_IN_NULLS = 0.1
+CONFOUNDING_IN_NULLS = 0.15
 # A window holds the bands where the effect is at least this share of its peak.
 WINDOW_LEVEL = 0.4
 # A pair is reported in its own window if the records favour it this much.
@@ -97,6 +105,7 @@ def read_records(network: Network, bias: Bias, risk_days: int) -> Evidence:
     counts = [site.biased(np.exp(np.maximum(bias.mean, 0))) for site in network.counts]
     pooled, tallies = Pooled(counts, size, band_shapes(risk_days)), summed_tallies(counts, size)
     trust, share, is_remedy = (network.pairs[name].to_numpy() for name in ("trust", "own_share", "remedy"))
+    trust = np.minimum(trust, np.where(_may_be_the_complaint(tallies), expit(LEAST_REACTION_LOG_ODDS), 1))
     chances = np.array([share * trust, share * (1 - trust), 1 - share])
     confounding_sd = np.maximum(network.pairs["confounding_sd"].to_numpy() - CONFOUNDING_IN_NULLS, 0)
     first_day_counts, later_shapes = trust >= 0.5, ~pooled.shapes.uses_first_day
@@ -122,6 +131,13 @@ def read_records(network: Network, bias: Bias, risk_days: int) -> Evidence:
         np.where(first_day_counts, whole.is_adding, later.is_adding) & is_favoured,
         (log_factor >= _SIGNAL_LOG_FACTOR) & (readings.log_bayes_factor() < _SIGNAL_LOG_FACTOR),
     )
+
+
+def _may_be_the_complaint(tallies: Tallies) -> Flags:
+    """Whether the first day is mostly one of flares, and its excess is too small to be clearly the drug's."""
+    first = FIRST_DAY == 0
+    is_small = tallies.weighted(0) @ first < CLEAR_FIRST_DAY_RATIO * (tallies.expected @ first)
+    return is_small & (explained_share(tallies, first) > 0.5)
 
 
 def _readings(chances: Floats, whole: Floats, later: Floats) -> Readings:

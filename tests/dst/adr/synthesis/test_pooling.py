@@ -233,6 +233,20 @@ def test_hidden_first_days_count_for_nothing_where_records_are_dated_by_visit():
     assert fuse(released(own), 120, 0.05).signals["probability"][20] < 0.1
 
 
+def test_a_small_excess_on_a_first_day_of_flares_may_be_the_complaint():
+    ratios, rng = harmless(5, 30), np.random.default_rng(0)
+    ratios[:, :2, bands.FIRST_DAY == 0] = 2.7
+    own = [own_rows(rng.poisson(20_000 * SHARES * site), first_day_log_odds=5.0) for site in ratios]
+    for _, tallies in own:
+        in_flare = (tallies["drug_concept_id"] == 1) & tallies["band"].isin(
+            np.flatnonzero(bands.FIRST_DAY == 0)
+        )
+        for name in ("observed_at_baseline", "expected_at_baseline"):
+            tallies[name] = tallies[name] * np.where(in_flare, 0.4, 1)
+    calm, flaring = fuse(released(own), 120, 0.05).signals["probability"][:2]
+    assert calm > 0.8 and flaring < 0.4
+
+
 def test_a_twin_drug_does_not_reveal_a_hidden_count():
     episodes = np.array(
         [[50, 0, 0, 0, 12, 0, 8, 0, 0], [50, 0, 0, 0, 10, 2, 8, 0, 0], [30, 0, 0, 0, 2, 0, 0, 0, 0]]
