@@ -88,7 +88,9 @@ def test_every_method_refuses_a_newer_format_and_writes_nothing(tmp_path, monkey
         install(db, create_cdm=True)
         db.execute("runs/set_format", format_version=99)
     Path("person.csv").write_text("person_id\n1\n")
-    Path("study.toml").write_text('[data]\nfile = "person.csv"\n[[steps]]\nrun = "pp.qc_metrics"\n')
+    Path("study.toml").write_text(
+        'name = "study"\n[data]\ntable = "person.csv"\n[[steps]]\nrun = "pp.qc_metrics"\n'
+    )
     before = file.read_bytes(), set(tmp_path.iterdir())
     needed = {"load": ["person.csv"], "analyze": ["study.toml"], "export_store": ["store.h5ad"]}
     connection = sq.connect(file)
