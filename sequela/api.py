@@ -107,9 +107,7 @@ class Connection:
             pipeline.read_notes(term_files, model, persons)
             pipeline.commit()
             pipeline.date_events(persons)
-            pipeline.build_store(
-                StoreSettings(persons=persons), name if limit else MAIN, analyses=True, seed=settings.seed
-            )
+            pipeline.build_store(StoreSettings(), name if limit else MAIN, analyses=True, seed=settings.seed)
             pipeline.score_reactions(settings, name, self._write_schema)
         if out is not None:
             pipeline.summary.report = self._report_of_run(out, name, identifiers)

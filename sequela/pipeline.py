@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from omop_adapter.cohorts import Cohort, select_cohort
-from omop_adapter.database import Database
+from omop_adapter.database import Database, Name
 from omop_adapter.errors import InputError, TooLittleData
 from omop_adapter.files.sources import Source, StrPath, walk
 from omop_adapter.installation import require_own_cdm, writing
 from omop_adapter.ledger import LoadLedger, commonest_reasons
+from omop_adapter.persons import Persons
 from omop_adapter.progress import step
 from omop_adapter.runs import MAIN, RunLog
 from omop_adapter.schema.cdm import VOCABULARY_TABLES
@@ -106,17 +107,17 @@ class Pipeline:
             outcome(flaws if found.num_rows else "No key is broken, and no required value is missing.")
         self.log.publish("integrity")
 
-    def select_cohort(self, cohort: Cohort | None) -> list[int] | None:
-        """The cohort's persons; without a cohort None, which the other steps read as everyone."""
+    def select_cohort(self, cohort: Cohort | None) -> Name | None:
+        """The table of its entries; without a cohort None, which the other steps read as everyone."""
         if cohort is None:
             return None
         with self.log.step("cohort") as outcome:
             persons = select_cohort(self.db, cohort)
-            outcome(f"{self.db.count('work.cohort'):,} entries of {len(persons):,} persons.")
-        return persons
+            outcome(f"{self.db.count('work.cohort'):,} entries of {persons:,} persons.")
+        return Name("work.cohort")
 
     def read_notes(
-        self, terms: Sequence[Path], medcat: StrPath | bool | None, persons: Sequence[int] | None = None
+        self, terms: Sequence[Path], medcat: StrPath | bool | None, persons: Persons = None
     ) -> None:
         from omop_adapter.notes.reading import read_notes
 
@@ -129,7 +130,7 @@ class Pipeline:
                 "{affirmed:,} affirmed, {negated:,} negated.".format(**found)
             )
 
-    def date_events(self, persons: Sequence[int] | None = None) -> None:
+    def date_events(self, persons: Persons = None) -> None:
         from omop_adapter.events import build_events
 
         with self.log.step("events") as outcome:

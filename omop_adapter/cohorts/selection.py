@@ -8,8 +8,6 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-import pyarrow.compute as pc
-
 from omop_adapter.database import Database, Name
 from omop_adapter.database.queries import LOGICAL_SCHEMAS
 from omop_adapter.errors import InputError
@@ -48,18 +46,18 @@ class Cohort:
         return f"cohort-{self.definition.stem if isinstance(self.definition, Path) else self.definition}"
 
 
-def select_cohort(db: Database, cohort: Cohort) -> list[int]:
-    """Make `work.cohort(person_id, start_date, end_date)`, and return its persons."""
+def select_cohort(db: Database, cohort: Cohort) -> int:
+    """Make `work.cohort(person_id, start_date, end_date)`, and return its number of persons."""
     if isinstance(cohort.definition, Path):
         from omop_adapter.cohorts.atlas import generate
 
         generate(db, cohort.definition)
     else:
         _read_table(db, cohort.table, cohort.definition)
-    members = db.fetch("cohorts/members")
-    if unknown := members.num_rows - (pc.sum(members["is_known"]).as_py() or 0):
+    (members,) = db.fetch("cohorts/count_members").to_pylist()
+    if unknown := members["unknown_persons"]:
         raise InputError(f"{unknown} of the cohort's persons are not in PERSON. Is it a cohort of this CDM?")
-    return members["person_id"].to_pylist()
+    return members["persons"]
 
 
 def _read_table(db: Database, table: str, cohort_id: int) -> None:

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-import pyarrow as pa
 from sqlglot import exp
 
 from omop_adapter import standard_concepts as standard
 from omop_adapter.database import Database, Name, subquery
 from omop_adapter.events.concepts import add_concepts, describe_concepts
+from omop_adapter.persons import Persons, stage_persons
 from omop_adapter.progress import step
 from omop_adapter.runs import count_rows
 from omop_adapter.terms.ingredients import map_ingredients
@@ -19,7 +17,7 @@ ERA_GAP_DAYS = 30
 LONGEST_SUPPLY_DAYS = 3650
 
 
-def build_events(db: Database, persons: Sequence[int] | None = None) -> None:
+def build_events(db: Database, persons: Persons = None) -> None:
     """Make the work tables listed under "Dated events" in docs/architecture.md, for some persons or all."""
     with step("Dating events", total=5) as advance:
         db.materialize("work.discharge_dated_type", "events/discharge_dated_types")
@@ -30,10 +28,10 @@ def build_events(db: Database, persons: Sequence[int] | None = None) -> None:
         derive_spans(db)
 
 
-def date_facts(db: Database, persons: Sequence[int] | None = None) -> None:
+def date_facts(db: Database, persons: Persons = None) -> None:
     """Make `subject`, `visit`, `coding` and `event`, given `work.discharge_dated_type`."""
     everyone = persons is None
-    db.upload("work.scope", pa.table({"person_id": pa.array([] if everyone else persons, pa.int64())}))
+    stage_persons(db, "work.scope", persons)
     db.materialize("work.subject", "events/subjects", everyone=everyone)
     db.materialize(
         "work.visit",

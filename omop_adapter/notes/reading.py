@@ -1,6 +1,6 @@
 """Reads a CDM's new and changed notes, and keeps `results.mention` in step with them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from functools import partial
@@ -17,6 +17,7 @@ from omop_adapter.notes.reader import DictionaryReader, MedcatReader, Reader
 from omop_adapter.notes.term_files import read_terms
 from omop_adapter.notes.vocabulary import build_glossary
 from omop_adapter.notes.wording import mix
+from omop_adapter.persons import Persons, stage_persons
 from omop_adapter.progress import step
 from omop_adapter.schema.results.notes import Mention
 from omop_adapter.standard_concepts import OUR_MARKERS
@@ -38,7 +39,7 @@ _HIGHEST_ID = 2**63 - 1
 _FOUND = pa.schema(each for each in Mention.arrow_schema() if each.name not in ("copied_forward", "affirmed"))
 
 # The first and last person id of a page.
-Persons = dict[str, int]
+Page = dict[str, int]
 
 
 class Update(NamedTuple):
@@ -50,7 +51,7 @@ def read_notes(
     db: Database,
     terms: Iterable[StrPath | Entry] = (),
     medcat: bool | StrPath | None = None,
-    persons: Sequence[int] | None = None,
+    persons: Persons = None,
 ) -> dict[str, int]:
     """Bring `results.mention` up to date with `cdm.note`, and return counts for the summary.
 
@@ -80,11 +81,11 @@ def open_reader(db: Database, terms: Iterable[StrPath | Entry], medcat: bool | S
     return _reader_of(db, build_glossary(db, _entries(terms)), medcat)
 
 
-def update_mentions(db: Database, reader: Reader, persons: Sequence[int] | None = None) -> Update:
+def update_mentions(db: Database, reader: Reader, persons: Persons = None) -> Update:
     """Read the new and changed notes of some persons or all, and forget those that have gone."""
     notes = subquery("notes/readable", markers=OUR_MARKERS, results_schema=db.results_schema)
     reading = {"notes": notes, "reader_id": reader.reader_id}
-    db.upload("work.asked_person", pa.table({"person_id": pa.array(persons or [], pa.int64())}))
+    stage_persons(db, "work.asked_person", persons)
     db.materialize(
         "work.note_person", "notes/changed_persons", **reading, everyone=persons is None, row_bytes=ROW_BYTES
     )
@@ -164,10 +165,10 @@ def _mentions_in(annotator: Annotator, notes: pa.RecordBatch) -> pa.Table:
     return found.append_column("mention_id", pa.array(ids)).select(_FOUND.names)
 
 
-def _store_page(db: Database, persons: Persons, reader: Reader) -> None:
-    db.execute("notes/forget_outdated", **persons)
-    db.materialize("work.copied_mention", "notes/copies", **persons, **COPY_LIMITS)
-    db.execute("notes/revise_copies", **persons)
+def _store_page(db: Database, page: Page, reader: Reader) -> None:
+    db.execute("notes/forget_outdated", **page)
+    db.materialize("work.copied_mention", "notes/copies", **page, **COPY_LIMITS)
+    db.execute("notes/revise_copies", **page)
     db.insert("results.mention", "notes/new_mentions")
     provenance = {"reader_id": reader.reader_id, "system": reader.system, "today": date.today()}
     db.insert("results.note_read", "notes/newly_read", **provenance)

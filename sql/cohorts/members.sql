@@ -1,3 +1,2 @@
--- Each person in the cohort, and whether PERSON knows them.
-SELECT member.person_id, member.person_id IN (SELECT person_id FROM cdm.person WHERE person_id IS NOT NULL) AS is_known
-FROM (SELECT DISTINCT person_id FROM work.cohort) AS member
+-- Each person who has any of some :entries.
+SELECT DISTINCT person_id FROM :entries AS entry

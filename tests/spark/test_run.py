@@ -157,7 +157,8 @@ def test_an_atlas_definition_chooses_the_takers_of_an_ingredient(spark, hospital
     takers = set(exposures["person_id"][exposures["drug_concept_id"].isin(products)])
     db = Database(f"{MASTER}?lake={hospital.folder}", results_schema=str(tmp_path))
     with db.transaction():
-        assert set(select_cohort(db, Cohort(tmp_path / "takers.json"))) == takers
+        assert select_cohort(db, Cohort(tmp_path / "takers.json")) == len(takers)
+        assert set(db.read("work.cohort")["person_id"].to_pylist()) == takers
 
 
 def test_loading_and_writing_to_the_cdm_are_refused(finished, hospital):
