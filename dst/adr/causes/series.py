@@ -1,6 +1,6 @@
 """One reaction's case series: its episodes, and the windows of the patients who had them."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -121,6 +121,11 @@ class Column:
         return np.maximum(totals, 0.0)
 
 
+def _time_at_risk(knots: Floats, lost: Floats, positions: Ints) -> Floats:
+    """Positions on the axis, less the earlier days on which no episode could begin."""
+    return positions - np.interp(positions, knots, lost)
+
+
 class CaseSeries:
     """Patients are numbered afresh, and episodes are in order along the axis."""
 
@@ -137,8 +142,12 @@ class CaseSeries:
         free_again = np.minimum(free_again, np.append(self.positions[1:], axis.ends[-1]))
         blocked = np.maximum(free_again - self.positions - 1, 0)
         lost = blocked * (1 - 1 / self.counts[self.person])
-        self._knots = np.column_stack([free_again - blocked, free_again]).ravel().astype(float)
-        self._lost = np.cumsum(np.column_stack([np.zeros(self.size), lost]))
+        # Not a method: the pieces keep it, and a cycle would hold each series until garbage is collected.
+        self.time_at_risk = partial(
+            _time_at_risk,
+            np.column_stack([free_again - blocked, free_again]).ravel().astype(float),
+            np.cumsum(np.column_stack([np.zeros(self.size), lost])),
+        )
         self.starts, self.ends = (self.time_at_risk(each[patients]) for each in (axis.starts, axis.ends))
         self.days = self.ends - self.starts
         self.first_episodes = np.cumsum(self.counts) - self.counts
@@ -159,10 +168,6 @@ class CaseSeries:
             kind: Pieces(each, self, first_days.get(kind, always)) for kind, each in windows.items()
         }
         self._columns: dict[Term, Column] = {}
-
-    def time_at_risk(self, positions: Ints) -> Floats:
-        """Positions on the axis, less the earlier days on which no episode could begin."""
-        return positions - np.interp(positions, self._knots, self._lost)
 
     def column(self, term: Term) -> Column:
         if term not in self._columns:

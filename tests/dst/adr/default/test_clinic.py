@@ -1,11 +1,15 @@
 """A second planted hospital, for rival procedures, late codes, ratios that multiply, and curves."""
 
+import gc
+import weakref
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from dst.adr import diagnostics
 from dst.adr.candidates.procedures import role_of
+from dst.adr.causes.findings import examine
 from dst.adr.causes.likelihood import Size, fit
 from dst.adr.causes.records import Records
 from dst.adr.causes.rivals import settle
@@ -214,6 +218,20 @@ def test_what_a_tied_drug_is_denied_goes_to_its_disease(results):
     doubt = 1 - results.signals.loc[("tied", "Insomnia"), "probability"]
     share = episodes["probability_disease"] / (episodes["probability_disease"] + cases["probability"])
     assert share.mean() == pytest.approx(doubt, abs=0.05)
+
+
+def test_a_reactions_series_is_freed_without_the_garbage_collector(database, results):
+    records = Records(database, risk_days=120)
+    reaction = records.reaction(IDS["Insomnia"])
+    series = weakref.ref(reaction.series)
+    gc.disable()
+    try:
+        findings = examine(records, reaction)
+        del reaction
+        assert findings.rivals
+        assert series() is None
+    finally:
+        gc.enable()
 
 
 def test_of_two_drugs_that_stand_in_for_each_other_one_leaves_the_fit(database, results):
