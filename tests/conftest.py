@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -59,20 +60,30 @@ def target(request, tmp_path):
     return request.getfixturevalue("postgres_server").new_database()
 
 
-def _installed(target):
-    database = Database(target)
-    with database.transaction():
+@pytest.fixture(scope="session")
+def installed_file(tmp_path_factory):
+    """Copying it is quicker than making a hundred tables for each test."""
+    path = tmp_path_factory.mktemp("installed") / "installed.duckdb"
+    with (database := Database(path)).transaction():
+        install(database, create_cdm=True)
+    return path
+
+
+def _installed(target, installed_file):
+    if "://" not in target:
+        shutil.copy(installed_file, target)
+    with (database := Database(target)).transaction():
         install(database, create_cdm=True)
         yield database
 
 
 @pytest.fixture
-def db(target):
+def db(target, installed_file):
     """An empty CDM and results schema inside an open transaction, on each engine in turn."""
-    yield from _installed(target)
+    yield from _installed(target, installed_file)
 
 
 @pytest.fixture
-def duck():
-    """Like `db`, on in-memory DuckDB alone: for tests of logic that is not in SQL."""
-    yield from _installed(":memory:")
+def duck(tmp_path_factory, installed_file):
+    """Like `db`, on DuckDB alone: for tests of logic that is not in SQL."""
+    yield from _installed(str(tmp_path_factory.mktemp("duck") / "duck.duckdb"), installed_file)

@@ -17,6 +17,7 @@ def two_normals(rows=2000, share=0.5):
     return rng.normal(size=(rows, 2)) + 1.5 * labels[:, None], labels
 
 
+@pytest.mark.slow
 def test_follows_scikit_learns_conventions():
     results = check_estimator(EvidenceClassifier(folds=2), on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 40

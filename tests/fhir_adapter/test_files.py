@@ -131,6 +131,7 @@ def test_validation_on_request(load_duck):
     assert "not valid FHIR R4B: secretElement" in load_duck.reasons()["line 3"]
 
 
+@pytest.mark.slow
 def test_large_input_in_pieces_on_several_cores_gives_the_same_rows(load, tmp_path, monkeypatch):
     people = [patient(str(n)) for n in range(8)]
     facts = [condition(str(n), subject=ref(f"Patient/{n % 9}")) for n in range(60)]

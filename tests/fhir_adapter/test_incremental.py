@@ -1,5 +1,6 @@
 from itertools import pairwise
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -27,6 +28,8 @@ from tests.fhir_adapter.support import (
     version,
 )
 from tests.support import add_rows, query
+
+pytestmark = pytest.mark.slow
 
 
 def codes(load):

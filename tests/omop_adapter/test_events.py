@@ -47,6 +47,7 @@ def test_an_era_bridges_thirty_days_and_no_more(db):
     assert eras(db) == [(day(0), day(30)), (day(61), day(61))]
 
 
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(st.lists(st.tuples(st.sampled_from(range(0, 300, 10)), st.sampled_from([0, 1, 9, 70])), max_size=12))
 def test_eras_agree_with_counting_days(db, spans):

@@ -3,6 +3,8 @@ import pytest
 import sequela as sq
 from tests.sequela.site import fetch
 
+pytestmark = pytest.mark.slow
+
 SITE = """
     CREATE SCHEMA cdm; CREATE SCHEMA results;
     CREATE TABLE cdm.person AS SELECT 1 AS person_id;

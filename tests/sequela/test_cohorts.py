@@ -5,6 +5,8 @@ from omop_adapter.installation import writing
 from tests.sequela.comparison import assert_same, snapshot
 from tests.support import query
 
+pytestmark = pytest.mark.slow
+
 EVERY_SIXTH_PERSON = """
     SELECT 5 AS cohort_definition_id, person_id AS subject_id,
         observation_period_start_date AS cohort_start_date, observation_period_end_date AS cohort_end_date

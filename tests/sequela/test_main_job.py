@@ -9,6 +9,8 @@ import sequela as sq
 from sequela.simulator import Hospital
 from tests.sequela.comparison import WRITTEN_BACK, assert_same, snapshot
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def hospital(demo, demo_folder):

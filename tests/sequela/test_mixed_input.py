@@ -7,6 +7,8 @@ import pytest
 import sequela as sq
 from tests.fhir_adapter.support import condition, patient
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def fhir(tmp_path):

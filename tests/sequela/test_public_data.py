@@ -5,6 +5,8 @@ import pytest
 import sequela as sq
 from tests.sequela.comparison import assert_same, snapshot
 
+pytestmark = pytest.mark.slow
+
 SYNTHEA_27 = {"person": 28, "visit_occurrence": 1791, "measurement": 10040, "concept_relationship": 266588}
 RECORDS = {
     "omop-synthea27nj/Synthea27Nj_5.4.zip": SYNTHEA_27,

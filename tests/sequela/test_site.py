@@ -23,6 +23,8 @@ from tests.sequela.site import (
     read_fields,
 )
 
+pytestmark = pytest.mark.slow
+
 SCHEMAS = {"cdm_schema": CDM, "results_schema": RESULTS, "vocabulary_schema": VOCABULARY}
 DOCS = Path(__file__).parents[2] / "docs"
 

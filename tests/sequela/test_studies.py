@@ -19,6 +19,8 @@ from sequela.studies.definition import read_study
 from tests.scored_cases import CASE, RUN, score
 from tests.support import add_rows, day, rows_of
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = Path(__file__).parents[2] / "examples" / "hospital_stays.toml"
 HEAD = 'name = "trial"\n[data]\nstore = "main"\n'
 STEP = '[[steps]]\nrun = "pp.qc_metrics"\n'

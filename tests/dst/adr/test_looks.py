@@ -20,6 +20,8 @@ from omop_adapter.loading import load_omop
 from omop_adapter.runs import read_rows
 from tests.support import add_rows, rows_of
 
+pytestmark = pytest.mark.slow
+
 RATIOS = np.geomspace(1.2, 20, 30)
 SIGNAL = "run_id drug_concept_id reaction_concept_id log_bayes_factor is_signal"
 

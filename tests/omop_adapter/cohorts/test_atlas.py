@@ -9,6 +9,8 @@ from omop_adapter.installation import writing
 from omop_adapter.standard_concepts import WRITE_BACK_MARKER
 from tests.support import add_rows, day, rows_of
 
+pytestmark = pytest.mark.slow
+
 DRUG, PRODUCT, FINDING = 10, 11, 20
 
 

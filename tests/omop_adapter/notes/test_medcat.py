@@ -5,6 +5,8 @@ from omop_adapter.errors import InputError
 from omop_adapter.notes.reading import read_notes
 from tests.support import add_rows, rows_of
 
+pytestmark = pytest.mark.slow
+
 NOTE = "\U0001f912 Denies chest pain, reports nausea and headaches.\nMother has asthma.\nAllergies: aspirin"
 COLUMNS = "start_offset end_offset lexical_variant concept_id negated other_person allergy affirmed"
 

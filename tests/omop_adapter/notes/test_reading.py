@@ -1,6 +1,7 @@
 import random
 
 import pyarrow as pa
+import pytest
 
 from omop_adapter.events import build_events
 from omop_adapter.local_concepts import register
@@ -73,6 +74,7 @@ def test_copies_are_told_from_recurrences(db, add_notes):
     assert copies(db) == COPIES
 
 
+@pytest.mark.slow
 def test_any_order_of_arrival_on_any_engine_equals_one_reading(db, duck, add_notes, monkeypatch):
     add_notes(duck, *NOTES)
     read_notes(duck)

@@ -22,6 +22,7 @@ SHAPES = [
 ]
 
 
+@pytest.mark.slow
 def test_sql_gives_the_cells_of_the_slow_reference(db):
     untidy_hospital(seed=1, persons=12).load(db)
     for settings, windows, by_visit in SHAPES:
@@ -34,6 +35,7 @@ def test_sql_gives_the_cells_of_the_slow_reference(db):
         assert stored == pytest.approx(expected, abs=1e-6), settings
 
 
+@pytest.mark.slow
 def test_engine_and_order_of_input_change_nothing(db):
     def tables(database, shuffle):
         untidy_hospital(seed=2).load(database, shuffle)
@@ -80,6 +82,7 @@ def with_another_future(hospital, persons, index, rng):
     return hospital
 
 
+@pytest.mark.slow
 def test_a_look_back_cannot_see_past_the_index_date(db):
     # Each engine gets a hospital and a future of its own.
     seed = len(db.dialect)

@@ -121,6 +121,7 @@ def test_features_with_one_name_get_different_names_and_ids(duck):
     assert (features["domain"] == "condition").sum() == 3
 
 
+@pytest.mark.slow
 def test_a_feature_keeps_its_id_when_other_data_come_and_not_when_its_window_changes(duck):
     def id_of_nausea(**settings):
         features = read_store(duck, built(duck, **settings)).var

@@ -62,6 +62,7 @@ def test_a_matrix_too_large_for_memory_is_refused(duck, run_id, monkeypatch):
         read_store(duck, run_id)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["store.h5ad", "store.zarr"])
 def test_anndata_files_round_trip_and_can_be_replaced(duck, run_id, tmp_path, name):
     export_store(duck, tmp_path / name, run_id, min_rows=10, sparse=True)

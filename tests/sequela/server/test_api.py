@@ -5,6 +5,8 @@ import pytest
 from sequela.server.reading import PAGE_ROWS
 from tests.support import query
 
+pytestmark = pytest.mark.slow
+
 
 def table(client, name):
     with client.hospital.reading() as db:
@@ -127,7 +129,6 @@ def test_a_pull_with_a_misspelt_filter_is_refused(client):
     assert client.post("/api/exchange/pull", json={"groups": "g"}).status_code == 422
 
 
-@pytest.mark.slow
 def test_a_new_database_answers_with_empty_lists_and_takes_a_job(serving, target):
     with serving(target) as client:
         for path in ("signals", "cases", "opinions", "jobs", "alerts"):

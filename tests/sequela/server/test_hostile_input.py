@@ -15,6 +15,8 @@ from sequela.server.settings import read_settings
 from tests.fhir_servers import condition, patient, prescription
 from tests.sequela.server.live_support import ask, surest_case
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = 30
 
 TEXTS = ["", " ", "\0", "a\0b", "\ud800", "\U0001f600", "'", "\\", "%", ":x", "{0}", "../..", "x" * 70_000]
@@ -174,7 +176,6 @@ def test_addresses_and_query_parameters(client):
     get()
 
 
-@pytest.mark.slow
 def test_settings(tmp_path):
     names = [(section, name) for section, listed in SETTINGS.items() for name in listed.split()]
     values = [json.dumps(each).replace("NaN", "nan").replace("Infinity", "inf") for each in SCALARS]

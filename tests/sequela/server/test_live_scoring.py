@@ -8,6 +8,8 @@ from tests.fhir_adapter.support import attachment, coded, document, id_of, ref
 from tests.sequela.server.live_support import ask, results, send, story, surest_case
 from tests.support import rows_of
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def hospital(serving, copy_scored):

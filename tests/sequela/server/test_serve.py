@@ -13,6 +13,8 @@ from sequela.cli import app
 from sequela.server.settings import read_settings, secret
 from tests.server_process import ServerProcess
 
+pytestmark = pytest.mark.slow
+
 
 def sequela(*arguments, token=""):
     """What a command prints, or its error."""
@@ -97,7 +99,6 @@ def test_a_port_in_use_is_one_message_and_leaves_no_file(own_process, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.slow
 def test_on_postgres_tokens_change_beside_a_running_server(serving, postgres_server):
     target = postgres_server.new_database()
     with serving(target, services=[]) as client:
@@ -110,7 +111,6 @@ def test_on_postgres_tokens_change_beside_a_running_server(serving, postgres_ser
             pass
 
 
-@pytest.mark.slow
 def test_nothing_acknowledged_is_lost_or_doubled_by_crashes(target, request):
     database = request.getfixturevalue("postgres_server") if "://" in target else None
     tally = crash_under_load(target, kills=2, database=database, restarts=1 if database else 0)

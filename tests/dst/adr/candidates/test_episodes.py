@@ -174,6 +174,7 @@ def test_which_conditions_are_reactions(mixed, settings, expected):
     assert {reaction for reaction, _ in mixed.episodes()} == expected
 
 
+@pytest.mark.slow
 def test_a_users_list_replaces_the_shipped_one(mixed, tmp_path):
     file = tmp_path / "reactions.csv"
     file.write_text("name,gap_days\nzorbitis,\nskin rash,30\nNo such thing,\n")

@@ -35,6 +35,7 @@ SERIES = [
 ]
 
 
+@pytest.mark.slow
 def test_thresholds(chart):
     for person, (test, unit, values, _, _) in enumerate(SERIES, 1):
         chart.labs(test, unit, values, person_id=person)

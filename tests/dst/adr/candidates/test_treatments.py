@@ -1,3 +1,5 @@
+import pytest
+
 from dst.adr.candidates import pair_cases
 from dst.adr.candidates.remedies import read_remedies
 from omop_adapter.terms.lexicon import builtin_drugs, builtin_findings
@@ -50,6 +52,7 @@ def test_drugs_known_only_from_notes_are_opt_in(chart):
     assert chart.read("treatment", "ingredient_id start_date") == [(ASPIRIN, 0), (WARFARIN, 100)]
 
 
+@pytest.mark.slow
 def test_cases_pair_each_ingredient_once_up_to_the_boundary_days(chart):
     chart.conditions(NAUSEA, 100)
     for drug, spans in {

@@ -161,6 +161,7 @@ def test_bad_links_are_named(duck, tmp_path, caplog):
     assert "line 3: nothing in the data matches 'Rsh'" in caplog.text
 
 
+@pytest.mark.slow
 def test_pgmpy_model_answers_queries_and_exports(duck, tmp_path):
     from pgmpy.inference import VariableElimination
     from pgmpy.readwrite import BIFReader, BIFWriter

@@ -25,6 +25,7 @@ def test_engines_and_row_order_change_nothing(duck, postgres_server):
         pd.testing.assert_frame_equal(getattr(first, table), getattr(second, table), atol=2e-6, rtol=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("patients", [2, 20])
 def test_a_few_patients_yield_ignorance(duck, patients):
     Hospital(patients).load(duck)

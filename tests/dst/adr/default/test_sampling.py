@@ -1,6 +1,7 @@
 from collections import Counter
 
 import pyarrow as pa
+import pytest
 
 from dst.adr.baselines import fit_baselines
 from dst.adr.causes.onsets import learn_onsets
@@ -40,6 +41,7 @@ def test_a_very_common_reaction_is_sampled_but_keeps_every_taker_of_a_rare_drug(
     assert 25_000 <= len(kept) <= 25_000 + len(takers)
 
 
+@pytest.mark.slow
 def test_sampling_does_not_change_what_is_known_of_a_drugs_first_day(duck):
     Hospital(600).load(duck)
     score(duck, fit_patients=100)
@@ -49,6 +51,7 @@ def test_sampling_does_not_change_what_is_known_of_a_drugs_first_day(duck):
     assert sampled.equals(duck.fetch("adr/around_starts", days=3, soon=14))
 
 
+@pytest.mark.slow
 def test_a_sampled_fit_finds_a_planted_cause_and_scores_every_episode(duck):
     Hospital(1500).load(duck)
     results = score(duck, fit_patients=500)

@@ -16,6 +16,7 @@ def labels(pairs):
     return {(drug.label, reaction.label): share for (drug, reaction), share in pairs.frequencies.items()}
 
 
+@pytest.mark.slow
 def test_ids_names_and_codes_all_reach_the_ids_of_results(db, hospital, saved):
     files = [
         "drug_concept_id,reaction_concept_id\n1118084,192671\n",

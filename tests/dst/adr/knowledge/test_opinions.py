@@ -11,6 +11,7 @@ CELECOXIB, DICLOFENAC, BLEED, NAUSEA = 1118084, 1124300, 192671, 31967
 STAGED = "drug_concept_id reaction_concept_id episode_id author support reliability"
 
 
+@pytest.mark.slow
 def test_each_authors_latest_opinion_counts_and_all_are_kept(db, hospital):
     hospital(db)
     add_opinion(db, drug="Celebrex", reaction="nausea", author="A", support=0.9, date=date(2024, 2, 1))

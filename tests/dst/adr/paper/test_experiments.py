@@ -10,6 +10,8 @@ from dst.adr.paper.folds import rotate, split_patients
 from omop_adapter.errors import InputError, TooLittleData
 from tests.dst.adr.credibility.planted import RISK_DAYS, frame, plant
 
+pytestmark = pytest.mark.slow
+
 
 def test_real_causes_beat_a_guess_and_the_index_adds_what_only_it_knows(duck):
     plant(duck)

@@ -12,6 +12,8 @@ from omop_adapter.errors import InputError
 from omop_adapter.installation import install
 from tests.dst.adr.credibility.planted import CULPRIT, IDLE, IRRITANT, frame, plant, table
 
+pytestmark = pytest.mark.slow
+
 PAIR = ["drug_concept_id", "reaction_concept_id"]
 CASE = ["episode_id", "drug_concept_id"]
 KEYS = {

@@ -10,6 +10,8 @@ from tests.scored_cases import DRUG
 from tests.sequela.server.dashboard.support import NOTE, PAGES
 from tests.server_process import OWNER_TOKEN, ServerProcess
 
+pytestmark = pytest.mark.slow
+
 TABLET = {"width": 768, "height": 1024}
 
 

@@ -18,6 +18,8 @@ from tests.scored_cases import DRUG, REACTION
 from tests.sequela.server.dashboard.support import MARKUP, PAGES, links, walk, words
 from tests.support import add_rows, day
 
+pytestmark = pytest.mark.slow
+
 OPINION = {"support": "0.01", "reliability": "0.9", "comment": ""}
 
 

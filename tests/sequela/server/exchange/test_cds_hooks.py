@@ -14,6 +14,8 @@ import sequela as sq
 from sequela.server.cds_hooks.cards import CardWriter
 from tests.fhir_servers import patient, prescription
 
+pytestmark = pytest.mark.slow
+
 URL = "https://sequela.example"
 ISSUER = "https://ehr.example"
 
@@ -175,7 +177,6 @@ def test_a_sites_own_ids_can_be_used(serving, scored, rows):
         assert call(client, "9" * 30) == call(client, "ada") == []
 
 
-@pytest.mark.slow
 def test_an_id_that_two_sources_use_names_nobody_until_one_is_chosen(serving, new_file, tmp_path, rows):
     (file := tmp_path / "patient.json").write_text(json.dumps(patient("1")))
     target = new_file()

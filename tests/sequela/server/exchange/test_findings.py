@@ -18,6 +18,8 @@ from omop_adapter.errors import InputError
 from sequela.cli import app
 from tests.fhir_servers import Reply, patient
 
+pytestmark = pytest.mark.slow
+
 
 def notify(client, *resources):
     bundle = {
