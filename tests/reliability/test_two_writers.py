@@ -14,6 +14,7 @@ from omop_adapter.errors import WriterBusy
 from tests.reliability import states
 from tests.reliability.commands import FORKING, Command
 from tests.sequela.comparison import assert_same
+from tests.server_process import ServerProcess
 from tests.support import query
 
 pytestmark = pytest.mark.slow
@@ -65,3 +66,13 @@ def test_a_killed_commands_statement_does_not_keep_the_next_one_out(postgres_ser
     db = Database(url)
     with db.transaction():
         assert db.scalar(query("SELECT 1 AS answer")) == 1
+
+
+def test_a_run_beside_a_server_is_published_and_served(after_a_run, hospital, undisturbed, tmp_path):
+    target = after_a_run("postgres")
+    with ServerProcess(target) as server, server.client() as client:
+        Command(["run", hospital.cdm, "--leaflets", hospital.leaflets], target, tmp_path).succeed()
+        assert_same(undisturbed.published, states.published(target))
+        (run_id,) = set(sq.connect(target).table("adr_signal")["run_id"])
+        served = client.get("/api/signals", params={"every_pair": True}).raise_for_status().json()["rows"]
+    assert {int(row["run_id"]) for row in served} == {run_id}
