@@ -26,7 +26,7 @@ from benchmarks.harness import sequela, show
 from benchmarks.server.hospitals import wait_until_applied
 from omop_adapter.database import Database, Name
 from omop_adapter.indexes import create_indexes
-from omop_adapter.installation import install
+from omop_adapter.installation import install, reading
 from omop_adapter.schema.cdm import CDM_TABLES
 from omop_adapter.schema.results import RESULT_TABLES
 from tests import postgres
@@ -120,7 +120,7 @@ def _fill(hospital: Path, url: str) -> str:
     stored = [
         f"results.{model.stored_name()}" for name, model in RESULT_TABLES.items() if name not in NOT_COPIED
     ]
-    with source.transaction(read_only=True), target.transaction():
+    with reading(source), target.transaction():
         install(target, create_cdm=True)
         if target.count("cdm.person"):
             return url
