@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ import numpy as np
 
 from analytics.data.storing import storable
 from analytics.pp.trees import predict_with_tree
+from omop_adapter.workers import available_cores
 
 _MOST_ROWS_PER_TREE = 30_000
 _MOST_ROWS_TO_CORRELATE = 2_000
@@ -129,7 +129,7 @@ class Chain:
         values = start.copy()
         features = (start - start[:, :1]).astype(np.float32)
         order = [at for at in np.argsort(-is_known.sum(axis=1), kind="stable") if is_asked[at].any()]
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:
+        with ThreadPoolExecutor(min(available_cores(), 16)) as pool:
             for round_number in range(self.rounds):
                 for at in order:
                     known, asked = (

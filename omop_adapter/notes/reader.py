@@ -1,6 +1,5 @@
 """A way of reading notes: the linker and its terms, with an id that changes when its results may."""
 
-import os
 from functools import cache, cached_property
 from importlib.metadata import version
 from importlib.resources import files
@@ -13,13 +12,14 @@ from omop_adapter.notes.annotator import Annotator
 from omop_adapter.notes.dictionary import Dictionary
 from omop_adapter.notes.glossary import Glossary
 from omop_adapter.notes.medcat_linker import MedcatLinker
+from omop_adapter.workers import available_cores
 
 
 class DictionaryReader:
     """Looks names up. Its id leaves the terms out, because `changed_terms` follows those one by one."""
 
     system = "Sequela dictionary"
-    threads = min(os.cpu_count() or 1, 4)
+    threads = min(available_cores(), 4)
     unlinked = 0
 
     def __init__(self, glossary: Glossary) -> None:
