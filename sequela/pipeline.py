@@ -177,7 +177,7 @@ class Pipeline:
         self.publish_reactions(name, write_schema)
 
     def fit_reactions(self, settings: AdrSettings) -> None:
-        from dst.adr.assessment import assess_cases
+        from dst.adr.cases.naranjo import assess_cases
         from dst.adr.engine import score_reactions
         from sequela.report.queries import leading_pairs
 

@@ -9,9 +9,10 @@ from dst.adr.baselines import fit_baselines
 from dst.adr.candidates import CandidateSettings, build_candidates, pair_cases
 from dst.adr.credibility import score_credibility
 from dst.adr.knowledge import load_knowledge, reactions_named
-from dst.adr.lookups import store_lookups
+from dst.adr.live.lookups import store_lookups
+from dst.adr.sampling import sample_cases
 from dst.adr.settings import AdrSettings
-from omop_adapter.database import Database, subquery
+from omop_adapter.database import Database
 from omop_adapter.errors import TooLittleData
 from omop_adapter.progress import step
 from omop_adapter.terms.lookup import Reference
@@ -39,13 +40,13 @@ def _score(db: Database, run_id: int, settings: AdrSettings) -> dict[str, int]:
         raise TooLittleData("No record is on the list of reactions.")
     if not db.count("work.treatment"):
         raise TooLittleData("There are no drug exposures.")
+    episodes = sample_cases(db, settings.fit_patients)
     if settings.method == "paper":
         _score_as_published(db, run_id, settings)
     else:
-        _score_competing_causes(db, run_id, settings)
+        _score_competing_causes(db, run_id, settings, episodes)
     if settings.baselines:
-        matched = settings.matched_baseline
-        fit_baselines(db, run_id, matched_windows=matched, most_patients=settings.fit_patients)
+        fit_baselines(db, run_id, matched_windows=settings.matched_baseline, episodes=episodes)
     return counts
 
 
@@ -88,20 +89,18 @@ def _score_as_published(db: Database, run_id: int, settings: AdrSettings) -> Non
     score_paper(db, run_id, settings.seed, reliabilities)
 
 
-def _score_competing_causes(db: Database, run_id: int, settings: AdrSettings) -> None:
-    from dst.adr.cases import attribute_episodes
+def _score_competing_causes(db: Database, run_id: int, settings: AdrSettings, episodes: str) -> None:
+    from dst.adr.cases.attribution import attribute_episodes, store_cases
     from dst.adr.fitting import fit_model
 
-    fit_model(db, run_id, settings)
+    fit_model(db, run_id, settings, episodes)
     with step("Scoring cases"):
         attribute_episodes(db, run_id, settings.risk_days)
-        db.materialize("work.candidate", "adr/listed_candidates")
     score_credibility(db, run_id, settings.seed, settings.risk_days, settings.lab_links)
-    db.insert("results.all_adr_signal", "adr/signal_rows", run_id=run_id)
-    db.insert("results.all_adr_evidence", "adr/evidence_rows", run_id=run_id)
-    db.insert("results.all_adr_interaction", "adr/interaction_rows", run_id=run_id)
-    db.insert("results.all_adr_episode", "adr/episode_rows", run_id=run_id)
-    db.insert("results.all_adr_case", "adr/case_rows", cases=subquery("adr/scored_cases", run_id=run_id))
+    db.insert("results.all_adr_signal", "adr/signals/signal_rows", run_id=run_id)
+    db.insert("results.all_adr_evidence", "adr/signals/evidence_rows", run_id=run_id)
+    db.insert("results.all_adr_interaction", "adr/signals/interaction_rows", run_id=run_id)
+    store_cases(db, run_id)
     # No server runs on a cluster.
     if not db.engine.is_distributed:
         store_lookups(db, run_id, reactions_named(settings.leaflets, settings.controls))

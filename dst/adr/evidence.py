@@ -7,7 +7,7 @@ import pyarrow as pa
 from scipy.special import expit, logit
 
 from dst import Mass, cautious, conflict, dempster
-from dst.adr.causes.windows import Flags, Floats, Ints
+from dst.adr.arrays import Flags, Floats, Ints
 
 FRAME = ("causes", "not")
 # No source is ever certain, so sources can always be combined.
@@ -22,6 +22,10 @@ class Opinions(NamedTuple):
     rows: Ints
     authors: list[str]
     masses: Mass
+
+    @classmethod
+    def none(cls) -> "Opinions":
+        return cls(np.zeros(0, int), [], binary_mass(np.zeros(0), np.zeros(0)))
 
     @classmethod
     def read(cls, table: pa.Table, rows: Ints) -> "Opinions":
@@ -83,12 +87,3 @@ def combine(records: Mass, opinions: Opinions, leaflet: Mass, probability: Float
 
 def mass_columns(mass: Mass) -> dict[str, Floats]:
     return {"m_causes": mass.mass("causes"), "m_not": mass.mass("not"), "m_unknown": mass.mass(...)}
-
-
-def discoveries(probability: Floats, eligible: Flags, false_discovery_rate: float) -> Flags:
-    """The most probable eligible rows whose expected share of false ones is within the rate."""
-    ranked = np.sort(probability[eligible])[::-1]
-    within = np.cumsum(1 - ranked) / np.arange(1, len(ranked) + 1) <= false_discovery_rate
-    # Equal probabilities stand or fall together.
-    within &= np.append(ranked[1:] < ranked[:-1], True)[: len(ranked)]
-    return eligible & (probability >= ranked[within].min(initial=np.inf))

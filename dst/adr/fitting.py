@@ -6,14 +6,14 @@ from threadpoolctl import threadpool_limits
 from dst.adr.causes.findings import examine
 from dst.adr.causes.onsets import learn_onsets
 from dst.adr.causes.records import Records
-from dst.adr.inference import Inference, infer
-from dst.adr.interactions import weigh_interactions
-from dst.adr.pairs import Pairs
+from dst.adr.model_rows import model_rows
 from dst.adr.sampling import IDLE_DATABASE_MEGABYTES
 from dst.adr.settings import AdrSettings
-from dst.adr.signals import read_knowledge, stage_signals
+from dst.adr.signals.inference import Inference, infer
+from dst.adr.signals.interactions import weigh_interactions
+from dst.adr.signals.pairs import Pairs
+from dst.adr.signals.staging import read_knowledge, stage_signals
 from dst.adr.synthesis.storing import store_evidence
-from dst.adr.terms import model_rows
 from omop_adapter.database import Database
 from omop_adapter.errors import TooLittleData
 from omop_adapter.progress import step
@@ -22,9 +22,9 @@ from omop_adapter.workers import map_on_cores
 
 # The matrices are too small to gain from threads, whose number would also change the last digits.
 @threadpool_limits.wrap(limits=1, user_api="blas")
-def fit_model(db: Database, run_id: int, settings: AdrSettings) -> None:
-    """Fill adr_model, adr_indication and adr_fit, and stage the signals in work.pair and its kin."""
-    learn_onsets(db, settings.fit_patients)
+def fit_model(db: Database, run_id: int, settings: AdrSettings, episodes: str) -> None:
+    """From a table of episodes, fill adr_model, adr_indication and adr_fit, and stage the signals."""
+    learn_onsets(db, episodes)
     with db.memory_limited(IDLE_DATABASE_MEGABYTES):
         _fit_records(db, run_id, settings, Records(db, settings.risk_days))
 
@@ -49,8 +49,8 @@ def _fit_records(db: Database, run_id: int, settings: AdrSettings, records: Reco
     terms = model_rows(records, findings, pairs, inference, verdict, interactions)
     db.append("results.all_adr_model", terms.append_column("run_id", pa.repeat(run_id, len(terms))))
     db.analyze("results.all_adr_model")
-    db.insert("results.all_adr_indication", "adr/indication_rows", run_id=run_id)
-    db.insert("results.all_adr_recoded_disease", "adr/recoded_disease_rows", run_id=run_id)
+    db.insert("results.all_adr_indication", "adr/causes/indication_rows", run_id=run_id)
+    db.insert("results.all_adr_recoded_disease", "adr/causes/recoded_disease_rows", run_id=run_id)
     _store_summary(db, run_id, settings, records, inference)
 
 

@@ -13,7 +13,7 @@ REACTION_DIVISOR, TAKER_DIVISOR = 20, 20
 # While a fit holds the records in this process, an embedded database has little to do.
 IDLE_DATABASE_MEGABYTES = 600
 
-_ALL, _SAMPLE = "work.reaction_episode", "work.sampled_episode"
+ALL_EPISODES, _SAMPLE = "work.reaction_episode", "work.sampled_episode"
 
 
 def sample_cases(db: Database, most_patients: int) -> str:
@@ -25,14 +25,16 @@ def sample_cases(db: Database, most_patients: int) -> str:
     """
     most_each = max(most_patients, FIT_PATIENTS) // REACTION_DIVISOR
     # Counting rows is cheaper than counting patients.
-    if db.count(_ALL) <= min(most_patients, most_each):
-        return _ALL
-    (patients,) = db.fetch("adr/count_patients").to_pylist()
+    if db.count(ALL_EPISODES) <= min(most_patients, most_each):
+        return ALL_EPISODES
+    (patients,) = db.fetch("adr/sampling/count_patients").to_pylist()
     if patients["in_all"] <= most_patients and patients["of_commonest"] <= most_each:
-        return _ALL
-    db.materialize("work.case_place", "adr/case_places", taker_divisor=TAKER_DIVISOR)
-    cases = min(db.scalar("adr/cases_per_reaction", most_patients=most_patients) or most_each, most_each)
-    db.materialize(_SAMPLE, "adr/sampled_episodes", cases=cases)
+        return ALL_EPISODES
+    db.materialize("work.case_place", "adr/sampling/case_places", taker_divisor=TAKER_DIVISOR)
+    cases = min(
+        db.scalar("adr/sampling/cases_per_reaction", most_patients=most_patients) or most_each, most_each
+    )
+    db.materialize(_SAMPLE, "adr/sampling/sampled_episodes", cases=cases)
     db.drop("work.case_place")
     log.warning(
         "Fitting reactions of over %s patients on a sample. Raise --fit-patients for more.", f"{cases:,}"

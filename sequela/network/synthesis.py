@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dst.adr.calibration import Z_95
 from dst.adr.knowledge.formats import read_controls, read_leaflets
+from dst.adr.signals.calibration import Z_95
 from dst.adr.synthesis.estimates import pool_estimates
 from dst.adr.synthesis.fusion import Fusion, fuse
 from dst.adr.synthesis.sites import PAIR, Network, Release

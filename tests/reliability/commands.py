@@ -31,7 +31,7 @@ FORKING.set_forkserver_preload(
         "analytics.quality",
         "analytics.strata",
         "dst.adr.engine",
-        "dst.adr.assessment",
+        "dst.adr.cases.naranjo",
     ]
 )
 PATIENCE_SECONDS = 120

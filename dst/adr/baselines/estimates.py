@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from dst.adr.baselines.case_series import DIAGNOSIS_WINDOWS, CaseSeries
 from dst.adr.baselines.ratios import equal_time_rate_ratio, odds_ratio
-from dst.adr.sampling import FIT_PATIENTS, IDLE_DATABASE_MEGABYTES, sample_cases
+from dst.adr.sampling import ALL_EPISODES, IDLE_DATABASE_MEGABYTES
 from omop_adapter.database import Database, Name
 from omop_adapter.progress import step
 from omop_adapter.schema.results.baselines import AdrBaseline
@@ -30,18 +30,18 @@ def fit_baselines(
     run_id: int,
     risk_days: int = 30,
     matched_windows: bool = False,
-    most_patients: int = FIT_PATIENTS,
+    episodes: str = ALL_EPISODES,
 ) -> int:
     """Fills `adr_baseline` from the tables of `build_candidates`, and returns its number of rows.
 
     A risk window runs from a course's first day to `risk_days` after its last. With `matched_windows`, the
     case series is fitted again, as `sccs_matched`, with the onset windows in this run's `adr_signal`.
+    The case series is fitted on the table `episodes`; the other methods count everyone.
     """
-    everyone, sampled = "work.reaction_episode", sample_cases(db, most_patients)
-    _lay_on_line(db, everyone)
+    _lay_on_line(db, ALL_EPISODES)
     frames = [_reporting_odds_ratios(db, risk_days), _self_controlled_cohort(db, risk_days)]
-    if sampled != everyone:
-        _lay_on_line(db, sampled)
+    if episodes != ALL_EPISODES:
+        _lay_on_line(db, episodes)
     with db.memory_limited(IDLE_DATABASE_MEGABYTES):
         frames += _case_series(db, run_id, risk_days, matched_windows)
     tables = [pa.Table.from_pandas(frame, _COLUMNS, nthreads=1) for frame in frames if len(frame)]

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import betaincinv
 
-from dst.adr.calibration import Z_95
+from dst.adr.signals.calibration import Z_95
 
 Estimates = dict[str, np.ndarray]
 

@@ -8,8 +8,9 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import logsumexp
 
+from dst.adr.arrays import Flags, Floats, floored_exp
 from dst.adr.causes.tallies import INVERSE_RATES, Tallies
-from dst.adr.causes.windows import Flags, Floats, Shapes
+from dst.adr.causes.windows import Shapes
 from omop_adapter.workers import map_on_cores
 
 ADDS, SCALES = 0, 1
@@ -82,7 +83,7 @@ class Hypotheses:
                 for total, part in zip(sums, (joint, joint[:, :, later]), strict=True):
                     flat = part.reshape(len(part), -1)
                     peak = flat.max(axis=1)
-                    total[rows] = peak + np.log(_exp(flat - peak[:, None]).sum(axis=1))
+                    total[rows] = peak + np.log(floored_exp(flat - peak[:, None]).sum(axis=1))
             return sums
 
         shares = [
@@ -129,10 +130,8 @@ class Hypotheses:
         self, tallies: Tallies, weight: Floats, first_day: Flags, prior: EffectPrior
     ) -> Iterator[tuple[slice, Floats]]:
         for rows, joint in self._log_joint(tallies, weight, prior):
-            joint -= np.where(self._barred(first_day[rows]), np.float32(np.inf), np.float32(0))[
-                :, None, :, None
-            ]
-            posterior = _exp(joint - joint.max(axis=(1, 2, 3), keepdims=True))
+            np.copyto(joint, -np.inf, where=self._barred(first_day[rows])[:, None, :, None])
+            posterior = floored_exp(joint - joint.max(axis=(1, 2, 3), keepdims=True))
             yield rows, posterior / posterior.sum(axis=(1, 2, 3), keepdims=True)
 
     def _log_joint(
@@ -165,8 +164,3 @@ class Hypotheses:
             )
             ratios -= trials * np.log1p(exposure[..., None] / trials * self.sizes)
             yield slice(start, start + batch), ratios
-
-
-def _exp(values: Floats) -> Floats:
-    """Results too small to matter are kept off the slow subnormal range."""
-    return np.exp(np.maximum(values, -50))

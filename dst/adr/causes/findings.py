@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from dst.adr.arrays import Flags, Floats, Ints
 from dst.adr.causes.likelihood import Fit, Size
 from dst.adr.causes.records import INSEPARABLE_OVERLAP, Reaction, Records
 from dst.adr.causes.rivals import settle, structural_log_odds
@@ -14,7 +15,7 @@ from dst.adr.causes.search import Search
 from dst.adr.causes.series import Term
 from dst.adr.causes.tallies import TINY, Expectation, Tallies
 from dst.adr.causes.timeline import Cause, Kind
-from dst.adr.causes.windows import BEFORE_EDGES, Flags, Floats, Ints
+from dst.adr.causes.windows import BEFORE_EDGES
 
 LEAST_EXPECTED = 0.5
 
@@ -24,7 +25,7 @@ class Interaction(NamedTuple):
     tally: Tallies
     margin: float
     sizes: dict[Term, Size]
-    harmed: float
+    patients_harmed: float
 
 
 @dataclass
@@ -46,11 +47,11 @@ class DrugFindings:
     """The chance that an excess in the drug's windows is its own, not a rival's."""
     ceiling: Floats
     """The most that chance can be, if the drug is tied to a disease."""
-    frailer: Floats
+    frailty_ratio: Floats
     """How much frailer its patients seem without the drug than with it: the factor in its tallies."""
     recurrence: Floats
     """How many times more often the drug's episodes are recorded than the rest, if they are."""
-    harmed: Floats
+    patients_harmed: Floats
     """For a drug in the fit, the number of patients whose episodes it explains; else infinite."""
 
 
@@ -79,11 +80,11 @@ def examine(records: Records, reaction: Reaction) -> Findings:
             share, rivals = contest.shares[place], contest.inseparable_from(place)
             for member in explanation.causes:
                 if member == cause:
-                    _record(findings, search, expectation, member, contest.margin, share, rivals)
+                    _enter_cause(findings, search, expectation, member, contest.margin, share, rivals)
                 elif member not in best.causes:
                     model = explanation.fit()
                     margin = model.log_likelihood - search.drop(model, member).log_likelihood
-                    _record(findings, search, Expectation(model), member, margin, share, rivals)
+                    _enter_cause(findings, search, Expectation(model), member, margin, share, rivals)
     _inherit_ties(findings)
     _set_aside_shared_days(findings, records, best)
     return findings
@@ -129,9 +130,9 @@ def _all_drugs(records: Records, reaction: Reaction, expectation: Expectation) -
         weight=np.ones(len(drugs)),
         share=np.zeros(len(drugs)),
         ceiling=np.ones(len(drugs)),
-        frailer=np.ones(len(drugs)),
+        frailty_ratio=np.ones(len(drugs)),
         recurrence=np.ones(len(drugs)),
-        harmed=np.full(len(drugs), np.inf),
+        patients_harmed=np.full(len(drugs), np.inf),
     )
     # A cause in the fit has already taken up part of what its companions could have explained.
     for cause in expectation.fit.causes:
@@ -143,7 +144,7 @@ def _all_drugs(records: Records, reaction: Reaction, expectation: Expectation) -
     return findings
 
 
-def _record(
+def _enter_cause(
     findings: Findings,
     search: Search,
     expectation: Expectation,
@@ -159,21 +160,21 @@ def _record(
         return
     dispersion, attributed = _clustering(expectation.fit, cause)
     by_patient = np.bincount(search.series.person, attributed)
-    harmed = by_patient.sum() ** 2 / max((by_patient**2).sum(), TINY)
+    patients_harmed = by_patient.sum() ** 2 / max((by_patient**2).sum(), TINY)
     tally = expectation.without(cause)
     if cause.kind is Kind.INTERACTION:
-        findings.interactions.append(Interaction(cause, tally, margin / dispersion, sizes, harmed))
+        findings.interactions.append(Interaction(cause, tally, margin / dispersion, sizes, patients_harmed))
         return
     row = np.searchsorted(findings.drugs, cause.number)
     if share > findings.share[row]:
         findings.tallies.put(int(row), tally)
         findings.margin[row], findings.weight[row] = max(margin, 0.0), 1 / dispersion
-        findings.share[row], findings.frailer[row] = share, expectation.frailer_without(cause)
+        findings.share[row], findings.frailty_ratio[row] = share, expectation.frailty_ratio_without(cause)
         own, rest = (
             np.average(search.reaction.recorded_days, weights=each + TINY)
             for each in (attributed, 1 - attributed)
         )
-        findings.harmed[row], findings.recurrence[row] = harmed, max(own / rest, 1.0)
+        findings.patients_harmed[row], findings.recurrence[row] = patients_harmed, max(own / rest, 1.0)
         findings.ceiling[row] = expit(structural_log_odds(search, expectation.fit, cause))
         findings.rivals.setdefault(cause.number, set()).update(rivals, search.records.tied_to(cause))
 

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dst.adr.arrays import Floats, Ints
 from dst.adr.causes.overlaps import Overlaps, Product
 from dst.adr.causes.series import CaseSeries, Term
 from dst.adr.causes.timeline import Cause
-from dst.adr.causes.windows import Floats, Ints
 
 MAX_STEPS = 60
 TOLERANCE = 0.05

@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from dst.adr.arrays import Floats, Ints
 from dst.adr.causes.series import CaseSeries, Column
-from dst.adr.causes.windows import Floats, Ints
 
 FAINTEST = 1e-6
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dst.adr.arrays import Flags, Floats, Ints, columns_of
 from dst.adr.causes import windows
 from dst.adr.causes.onsets import EPOCH, USUAL_INDICATION_SHARE
 from dst.adr.causes.same_day import (
@@ -17,8 +18,8 @@ from dst.adr.causes.same_day import (
     reaction_log_odds,
 )
 from dst.adr.causes.series import CaseSeries
-from dst.adr.causes.timeline import Axis, Cause, Kind, Windows, columns_of
-from dst.adr.causes.windows import NEVER, Flags, Floats, Ints
+from dst.adr.causes.timeline import Axis, Cause, Kind, Windows
+from dst.adr.causes.windows import NEVER
 from omop_adapter.database import Database
 from omop_adapter.errors import TooLittleData
 
@@ -55,17 +56,19 @@ class Records:
     """Everyone's windows, and which causes keep company."""
 
     def __init__(self, db: Database, risk_days: int) -> None:
-        self._episodes = columns_of(db.fetch("adr/episode_days", epoch=EPOCH))
+        self._episodes = columns_of(db.fetch("adr/causes/episode_days", epoch=EPOCH))
         self.episodes = len(self._episodes["day"])
         if not self.episodes:
             raise TooLittleData(
                 "No reaction episode is dated to a day or a stay within an observation period."
             )
         self.reaction_ids = np.unique(self._episodes["reaction_concept_id"])
-        self._axis = Axis(db.fetch("adr/period_days", epoch=EPOCH))
+        self._axis = Axis(db.fetch("adr/causes/period_days", epoch=EPOCH))
         self.windows = {
             kind: Windows.cut(
-                db.fetch("adr/onset_days", kind=kind.value, epoch=EPOCH, never=NEVER), self._axis, shapes
+                db.fetch("adr/causes/onset_days", kind=kind.value, epoch=EPOCH, never=NEVER),
+                self._axis,
+                shapes,
             )
             for kind, shapes in self._shapes(risk_days).items()
         }
@@ -87,11 +90,11 @@ class Records:
             if row["share"] >= USUAL_INDICATION_SHARE:
                 self.indications[row["drug_concept_id"]].add(row["disease_concept_id"])
         self._around = columns_of(
-            db.fetch("adr/around_starts", days=NEIGHBOURING_DAYS, soon=CODING_DELAY_DAYS)
+            db.fetch("adr/causes/around_starts", days=NEIGHBOURING_DAYS, soon=CODING_DELAY_DAYS)
         )
         self._first_day_log_odds = reaction_log_odds(self._around)
         self._is_remedy = is_remedy(self._around, self._first_day_log_odds) | is_coded_late(self._around)
-        self._prescribed_for = columns_of(db.fetch("adr/prescribed_for", share=LEAST_REASON_SHARE))
+        self._prescribed_for = columns_of(db.fetch("adr/causes/prescribed_for", share=LEAST_REASON_SHARE))
 
     def reaction(self, concept_id: int) -> Reaction:
         rows = self._episodes["reaction_concept_id"] == concept_id
@@ -162,7 +165,7 @@ class Records:
     def _companions(self, db: Database) -> dict[Cause, dict[Cause, Company]]:
         """For each cause, those that often begin with it."""
         companions: dict[Cause, dict[Cause, Company]] = defaultdict(dict)
-        for row in db.fetch("adr/close_companions", share=LEAST_COMPANION_SHARE).to_pylist():
+        for row in db.fetch("adr/causes/close_companions", share=LEAST_COMPANION_SHARE).to_pylist():
             drug = self._causes.get(("drug", row["drug_id"], 0))
             other = self._causes.get((row["kind"], row["cause_id"], row["partner_id"]))
             if drug and other:

@@ -3,9 +3,10 @@
 import numpy as np
 from scipy.special import softmax
 
+from dst.adr.arrays import Flags, Floats
 from dst.adr.causes.averaging import Effects
 from dst.adr.causes.tallies import INVERSE_RATES, Tallies
-from dst.adr.causes.windows import Flags, Floats, Grid
+from dst.adr.causes.windows import Grid
 
 # The prior spreads of log factors: on the whole effect, and on one band of days.
 SIZE_SPREAD, BAND_SPREAD = 0.2, 0.35

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
+from dst.adr.arrays import Floats, Ints
 from dst.adr.causes.likelihood import Fit
 from dst.adr.causes.search import DISEASE_SHAPE_LOG_ODDS, TERM_COST, Search
 from dst.adr.causes.tallies import TINY, Expectation, Tallies
 from dst.adr.causes.timeline import Cause, Kind
-from dst.adr.causes.windows import Floats, Grid, Ints
+from dst.adr.causes.windows import Grid
 
 MAX_RIVALS, MAX_SWAPS = 5, 8
 # In log likelihood: a cause that adds less is not worth contesting, and a rival this far behind is ruled out.
@@ -59,7 +60,7 @@ def settle(search: Search, best: Fit) -> tuple[Fit, dict[Cause, Contest]]:
 
     Of two drugs that stand in for each other one must go, or each would seem to add nothing.
     """
-    best, swaps, contests = _united(search, best), 0, {}
+    best, swaps, contests = _give_tied_excess_to_drugs(search, best), 0, {}
     while open_causes := [cause for cause in best.causes if cause not in contests]:
         cause = open_causes[0]
         contest = contests[cause] = _contest(search, best, cause)
@@ -98,7 +99,7 @@ def structural_log_odds(search: Search, model: Fit, drug: Cause) -> float:
     return float(np.clip(quiet - DISEASE_SHAPE_LOG_ODDS, -DISEASE_SHAPE_LOG_ODDS, DISEASE_SHAPE_LOG_ODDS))
 
 
-def _united(search: Search, model: Fit) -> Fit:
+def _give_tied_excess_to_drugs(search: Search, model: Fit) -> Fit:
     """A drug that the shape favours takes all passing excess from its disease, which may contest it."""
     lasting = search.series.pieces[Kind.DISEASE].shapes.is_lasting
     for drug in [each for each in model.causes if each.kind is Kind.DRUG]:

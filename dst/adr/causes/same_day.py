@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import bdtr, bdtrc
 
-from dst.adr.causes.windows import Flags, Floats
+from dst.adr.arrays import Flags, Floats
 
 NEIGHBOURING_DAYS = 3
 # A symptom that prompts a drug may be first coded this much later.
@@ -19,7 +19,7 @@ CONFIRMED, TREATMENT = 5.0, -10.0
 
 
 def reaction_log_odds(around: dict[str, np.ndarray]) -> Floats:
-    """For each row of `adr/around_starts`, the log odds that an excess on the first day is a reaction.
+    """For each row of `adr/causes/around_starts`, the log odds that an excess on the first day is a reaction.
 
     A symptom that prompts a drug also comes on the days just before it, accounts for many of its starts,
     and spares the starts that a diagnosis explains. A reaction does none of these.

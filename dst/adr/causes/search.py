@@ -4,13 +4,13 @@ from collections.abc import Callable, Collection, Mapping
 
 import numpy as np
 
+from dst.adr.arrays import Flags, Ints
 from dst.adr.causes.likelihood import Fit, Size, fit
 from dst.adr.causes.records import Reaction, Records
 from dst.adr.causes.same_day import LEAST_REACTION_LOG_ODDS
 from dst.adr.causes.series import Term
 from dst.adr.causes.tallies import Expectation, Tallies
 from dst.adr.causes.timeline import Cause, Kind
-from dst.adr.causes.windows import Flags, Ints
 
 MAX_ROUNDS = 5
 MAX_PROPOSALS = 24

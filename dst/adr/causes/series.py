@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dst.adr.causes.timeline import Axis, Cause, Kind, Steps, Windows, ranges
-from dst.adr.causes.windows import Flags, Floats, Ints
+from dst.adr.arrays import Flags, Floats, Ints, ranges
+from dst.adr.causes.timeline import Axis, Cause, Kind, Steps, Windows
 
 
 class Term(NamedTuple):
@@ -130,7 +130,7 @@ class CaseSeries:
     """Patients are numbered afresh, and episodes are in order along the axis."""
 
     def __init__(self, axis: Axis, windows: dict[Kind, Windows], episodes: dict[str, np.ndarray]) -> None:
-        """`episodes` has the columns of `adr/episode_days`."""
+        """`episodes` has the columns of `adr/causes/episode_days`."""
         person = axis.persons(episodes["person_id"])
         self.positions, self.size = axis.position(person, episodes["day"][:, None])[:, 0], len(person)
         patients, self.person, self.counts = np.unique(person, return_inverse=True, return_counts=True)

@@ -7,10 +7,11 @@ from typing import Self
 import numpy as np
 from scipy.special import xlogy
 
+from dst.adr.arrays import Flags, Floats, Ints
 from dst.adr.causes.likelihood import Fit
 from dst.adr.causes.series import Hits, Pieces
 from dst.adr.causes.timeline import Cause, Kind
-from dst.adr.causes.windows import Flags, Floats, Ints, Shapes
+from dst.adr.causes.windows import Shapes
 
 # Episodes are sorted by the rate that the other causes give them, each shared between the two nearest levels.
 INVERSE_RATES = np.array([0, 1 / 81, 1 / 27, 1 / 9, 1 / 3, 1], np.float32)
@@ -155,11 +156,13 @@ class Expectation:
         hits = self.series.pieces[cause.kind].hits(np.array([cause.number]))
         at_baseline = whole.expected_at_baseline
         expected = np.maximum((whole.expected - added * at_baseline) / (1 + scaled), at_baseline)
-        frailer = self.frailer_without(cause)
+        frailty_ratio = self.frailty_ratio_without(cause)
         by_rate = _by_rate(hits, rest.at_episodes, 1, len(added))
-        return Tallies(by_rate, expected * frailer, at_baseline * frailer, whole.episodes_of_patients)
+        return Tallies(
+            by_rate, expected * frailty_ratio, at_baseline * frailty_ratio, whole.episodes_of_patients
+        )
 
-    def frailer_without(self, cause: Cause) -> float:
+    def frailty_ratio_without(self, cause: Cause) -> float:
         """Without a cause, its patients' episodes would be put down to frailty this much greater."""
         sizes = self.fit.sizes_of(cause)
         exposed = sum(self.series.column(term).totals for term in sizes) * self._frailty

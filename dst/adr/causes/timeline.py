@@ -7,7 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from dst.adr.causes.windows import NEVER, Floats, Grid, Ints, Shapes
+from dst.adr.arrays import Floats, Ints, columns_of
+from dst.adr.causes.windows import NEVER, Grid, Shapes
 
 ONSETS_PER_BATCH = 100_000
 
@@ -40,16 +41,6 @@ class Cause(NamedTuple):
 
     kind: Kind
     number: int
-
-
-def columns_of(table: pa.Table) -> dict[str, np.ndarray]:
-    return {name: table[name].to_numpy() for name in table.column_names}
-
-
-def ranges(starts: Ints, counts: Ints) -> Ints:
-    """The runs start, start + 1, ... of the given lengths, joined."""
-    ends = np.cumsum(counts)
-    return np.repeat(starts - ends + counts, counts) + np.arange(ends[-1] if len(ends) else 0)
 
 
 class Axis:

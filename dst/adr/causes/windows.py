@@ -6,11 +6,8 @@ from functools import cached_property
 from itertools import combinations
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.floating]
-Ints = NDArray[np.integer]
-Flags = NDArray[np.bool_]
+from dst.adr.arrays import Flags, Floats, Ints
 
 NEVER = 10_000_000
 YEAR = 365

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from dst.adr.calibration import Z_95
 from dst.adr.credibility.sampler import ArcSample, PatternCounts, sample_parents
+from dst.adr.signals.calibration import Z_95
 from omop_adapter.database import Database, Name
 from omop_adapter.schema.results.paper import AdrNetworkCell
 from omop_adapter.workers import map_on_cores

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dst.adr.causes.windows import NEVER, YEAR, Flags, Floats, Grid, drug_shapes
+from dst.adr.arrays import Flags, Floats
+from dst.adr.causes.windows import NEVER, YEAR, Grid, drug_shapes
 
 
 class Band(NamedTuple):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import kl_div, log_expit
 
+from dst.adr.arrays import Flags, Floats, Ints
 from dst.adr.causes.tallies import TINY, Tallies
-from dst.adr.causes.windows import Flags, Floats, Ints
 from dst.adr.synthesis.bands import FIRST_DAY
 
 # An overlap is the product of the two drugs' shares of starts that come with the other.
@@ -51,7 +51,7 @@ class Companions(NamedTuple):
         accompanied = np.maximum((1 - share) * alone + share * shared, alone)
 
         seen = (observed[self.pair] * window).sum(axis=1)
-        whole, left = (_excess_gain(seen, (each * window).sum(axis=1)) for each in (alone, accompanied))
+        whole, left = (_poisson_gain(seen, (each * window).sum(axis=1)) for each in (alone, accompanied))
         cost = np.clip(whole - log_factor, LEAST_COST, GREATEST_COST)
         # The two drugs count many of the same episodes, so their difference varies the less.
         apart = 1 - np.minimum(self.overlap, GREATEST_OVERLAP)
@@ -60,6 +60,6 @@ class Companions(NamedTuple):
         return np.maximum(beyond, beyond * apart)
 
 
-def _excess_gain(observed: Floats, expected: Floats) -> Floats:
+def _poisson_gain(observed: Floats, expected: Floats) -> Floats:
     """The Poisson log likelihood ratio of an excess; 0 for a deficit."""
     return np.where(observed > expected, kl_div(observed, expected + TINY), 0)

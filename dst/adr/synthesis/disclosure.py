@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from dst.adr.arrays import Flags, Floats, Ints
 from dst.adr.causes.same_day import LEAST_REACTION_LOG_ODDS
-from dst.adr.causes.windows import Flags, Floats, Ints
 from dst.adr.synthesis.bands import BANDS, FIRST_DAY
 
 MILLION = 1_000_000

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, stdtrit
 
-from dst.adr.calibration import Z_95
-from dst.adr.causes.windows import Floats
+from dst.adr.arrays import Floats
+from dst.adr.signals.calibration import Z_95
 
 
 class Pooled(NamedTuple):

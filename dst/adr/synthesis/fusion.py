@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
 from threadpoolctl import threadpool_limits
 
-from dst.adr import diagnostics
-from dst.adr.calibration import Z_95
+from dst.adr.arrays import Flags, Floats
 from dst.adr.causes.same_day import CODING_DELAY_DAYS
 from dst.adr.causes.search import LEAST_EPISODES
 from dst.adr.causes.tallies import Tallies
-from dst.adr.causes.windows import BEFORE_EDGES, Flags, Floats
-from dst.adr.evidence import Opinions, binary_mass, combine, mass_of_shift
-from dst.adr.inference import Priors, learn_priors
-from dst.adr.signals import choose_signals
+from dst.adr.causes.windows import BEFORE_EDGES
+from dst.adr.evidence import Opinions, combine
+from dst.adr.signals import diagnostics
+from dst.adr.signals.calibration import Z_95
+from dst.adr.signals.priors import Priors, apply_diagnostics
+from dst.adr.signals.selection import choose_signals
 from dst.adr.synthesis.bands import FIRST_DAY, FIRST_DAY_OFF, LAST_DAY
 from dst.adr.synthesis.pooling import summed_tallies
 from dst.adr.synthesis.ratios import estimate_ratios
@@ -48,16 +48,9 @@ def fuse(network: Network, risk_days: int, false_discovery_rate: float) -> Fusio
 
     withheld = _reasons_to_withhold(pairs, tallies, window)
     passed = withheld == ""
-    priors = learn_priors(readings.log_bayes_factor() * passed, knowledge)
-    log_factor = np.minimum(readings.log_bayes_factor(priors.overall), np.where(passed, np.inf, 0))
-    log_factor[withheld == diagnostics.TOO_FEW] = 0
-
-    verdict = combine(
-        mass_of_shift(priors.overall, expit(log_factor + logit(priors.overall)), contested),
-        Opinions(np.zeros(0, int), [], binary_mass(np.zeros(0), np.zeros(0))),
-        mass_of_shift(priors.overall, priors.by_pair(knowledge)),
-        expit(log_factor + logit(priors.by_pair(knowledge))),
-    )
+    priors, log_factor = apply_diagnostics(readings, withheld, knowledge)
+    sources = priors.sources(log_factor, knowledge, contested)
+    verdict = combine(sources.records, Opinions.none(), sources.leaflet, sources.probability)
     # Without controls, intervals reflect chance alone.
     unbiased = [site.biased(np.exp(bias.mean * bias.calibrated)) for site in network.counts]
     ratios = estimate_ratios(unbiased, window, is_adding)

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 import numpy as np
 from scipy.special import gammaln, logsumexp
 
-from dst.adr.causes.windows import Flags, Floats, Ints
+from dst.adr.arrays import Flags, Floats, Ints
 
 # Log means at which the chance of a hidden count is tabled.
 _LEAST_LOG_MEAN, _GREATEST_LOG_MEAN, _STEPS_PER_UNIT = -24, 16, 200

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp, softmax
 
+from dst.adr.arrays import Flags, Floats, Ints, floored_exp
 from dst.adr.causes.averaging import PRIOR_PAIRS, SIZE_SLOPE, SIZE_SPREAD, USUAL_DAYS, USUAL_SIZE
 from dst.adr.causes.tallies import INVERSE_RATES, Tallies
-from dst.adr.causes.windows import Flags, Floats, Ints
 from dst.adr.synthesis.bands import BANDS, BandShapes
 from dst.adr.synthesis.likelihood import SiteCounts
 
@@ -24,7 +24,6 @@ SPREADS = {0.0: 0.7, 0.4: 0.2, 1.0: 0.1}
 QUIRK_CHANCE = 0.001
 PAIRS_PER_BATCH = 1_000
 _FILLING_ROUNDS = 3
-_LEAST_LOG = -60
 
 
 def batches(sites: Sequence[SiteCounts], pairs: int) -> Iterator[tuple[slice, list[SiteCounts]]]:
@@ -83,14 +82,14 @@ class Pooled:
             ratios = np.stack([site.log_ratios(excess, adding) for adding in (True, False)], axis=1)
             ratios = ratios.reshape(-1, *self.prior.shape)
             peak = ratios.max(axis=3, keepdims=True)
-            relative = _exp(ratios - peak)
+            relative = floored_exp(ratios - peak)
             for spread, total in totals.items():
                 total[site.rows] += np.log(relative @ _kernel(spread)) + peak if spread else ratios
             own = np.log((relative * self.prior).sum(axis=3)) + peak[..., 0]
             alone[site.rows] = np.logaddexp(alone[site.rows], own)
         joint = reduce(np.logaddexp, totals.values())
         peak = joint.max(axis=3, keepdims=True)
-        self._relative[rows], self._log_peak[rows] = _exp(joint - peak), peak[..., 0]
+        self._relative[rows], self._log_peak[rows] = floored_exp(joint - peak), peak[..., 0]
 
     def weigh(self, allowed: Flags) -> Weighed:
         """Over the shapes that are allowed."""
@@ -130,7 +129,3 @@ def _kernel(spread: float) -> Floats:
     """By a site's size and the mean size, the chance of the first."""
     gaps = np.log(SIZES)[:, None] - np.log(SIZES)
     return softmax(-0.5 * (gaps / spread) ** 2, axis=0).astype(np.float32)
-
-
-def _exp(values: Floats) -> Floats:
-    return np.exp(np.maximum(values, _LEAST_LOG))

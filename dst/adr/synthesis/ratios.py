@@ -10,9 +10,9 @@ import numpy as np
 from scipy.special import softmax
 
 from dst import conflict
-from dst.adr.calibration import Z_95
-from dst.adr.causes.windows import Flags, Floats
+from dst.adr.arrays import Flags, Floats
 from dst.adr.evidence import binary_mass
+from dst.adr.signals.calibration import Z_95
 from dst.adr.synthesis.estimates import heterogeneity
 from dst.adr.synthesis.likelihood import SiteCounts
 from dst.adr.synthesis.pooling import LEAST_MEAN_SIZE, batches

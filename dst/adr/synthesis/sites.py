@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
+from dst.adr.arrays import Floats
 from dst.adr.causes.rivals import INSEPARABLE_SHARE
-from dst.adr.causes.windows import Floats
-from dst.adr.inference import Knowledge
+from dst.adr.signals.priors import Knowledge
 from dst.adr.synthesis import disclosure
 from dst.adr.synthesis.bands import BANDS
 from dst.adr.synthesis.companions import LEAST_CONTESTED_OVERLAP, Companions

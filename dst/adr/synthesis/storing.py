@@ -5,16 +5,17 @@ from __future__ import annotations
 import numpy as np
 import pyarrow as pa
 
-from dst.adr.causes.windows import Flags
-from dst.adr.diagnostics import REMEDY, UNORDERED
-from dst.adr.inference import Inference, Knowledge
-from dst.adr.pairs import Pairs
+from dst.adr.arrays import Flags
 from dst.adr.settings import AdrSettings
+from dst.adr.signals.bayes_factors import confounding_sd
+from dst.adr.signals.diagnostics import REMEDY, UNORDERED
+from dst.adr.signals.inference import Inference
+from dst.adr.signals.pairs import Pairs
+from dst.adr.signals.priors import Knowledge
 from dst.adr.synthesis import bands, disclosure
 from dst.adr.synthesis.companions import LEAST_KEPT_OVERLAP
 from dst.adr.synthesis.protocol import reaction_protocol
 from dst.adr.synthesis.terms import DRUG, REACTION, shared_terms
-from dst.adr.weighing import confounding_sd
 from omop_adapter.database import Database
 from omop_adapter.schema.results.network import NetworkTerm
 from omop_adapter.terms.concepts import Concept

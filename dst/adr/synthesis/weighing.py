@@ -8,16 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
+from dst.adr.arrays import Flags, Floats
 from dst.adr.causes.same_day import LEAST_REACTION_LOG_ODDS
 from dst.adr.causes.tallies import TINY, Tallies
-from dst.adr.causes.windows import Flags, Floats
-from dst.adr.inference import LEAST_CONTROLS, learn_null, learn_priors
-from dst.adr.pairs import Estimate
-from dst.adr.signals import LEAST_SIGNAL_BAYES_FACTOR
-from dst.adr.synthesis.bands import BANDS, FIRST_DAY, USUAL_WINDOW, band_shapes
-from dst.adr.synthesis.pooling import Pooled, summed_tallies
-from dst.adr.synthesis.sites import Network
-from dst.adr.weighing import (
+from dst.adr.signals.bayes_factors import (
     CLEAR_FIRST_DAY_RATIO,
     SHAPE_ROUNDS,
     USUAL_PRIOR,
@@ -25,6 +19,13 @@ from dst.adr.weighing import (
     allow_for_bias,
     explained_share,
 )
+from dst.adr.signals.calibration import LEAST_CONTROLS, learn_null
+from dst.adr.signals.pairs import Estimate
+from dst.adr.signals.priors import learn_priors
+from dst.adr.signals.selection import LEAST_SIGNAL_BAYES_FACTOR
+from dst.adr.synthesis.bands import BANDS, FIRST_DAY, USUAL_WINDOW, band_shapes
+from dst.adr.synthesis.pooling import Pooled, summed_tallies
+from dst.adr.synthesis.sites import Network
 
 # Of the error that a site allows for confounding, this much is already in the nulls of the early bands.
 CONFOUNDING_IN_NULLS = 0.15

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 
-from dst.adr.lookups import read_lookups
+from dst.adr.live.lookups import read_lookups
 from omop_adapter import standard_concepts
 from omop_adapter.database import Database, subquery
 from omop_adapter.errors import InputError

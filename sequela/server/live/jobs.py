@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from dst.adr.lookups import read_lookups
+from dst.adr.live.lookups import read_lookups
 from omop_adapter.clock import now
 from omop_adapter.errors import DatabaseError, InputError
 from omop_adapter.runs import published_run

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 
 from dst.adr.knowledge.opinions import latest_opinions
-from dst.adr.looks import review_alerts
-from dst.adr.lookups import Lookups, read_lookups
-from dst.adr.rescoring import Rescorer, forget_scores
-from dst.adr.revision import revise_pairs
+from dst.adr.live.alerts import review_alerts
+from dst.adr.live.lookups import Lookups, read_lookups
+from dst.adr.live.rescoring import Rescorer, forget_scores
+from dst.adr.live.revision import revise_pairs
 from omop_adapter.clock import now
 from omop_adapter.database import Database
 from omop_adapter.extract import NOTE_TABLES, copy_patients, empty_extract, holding, remove_patients

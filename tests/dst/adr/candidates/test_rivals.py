@@ -34,5 +34,5 @@ def test_a_diagnosis_at_the_opening_visits_may_be_older_than_its_record(chart):
         chart.conditions(ASTHMA, diagnosed, person_id=person)
     chart.conditions(ASTHMA, 0, person_id=3)
     chart.build()
-    chart.db.materialize("work.diagnosis_day", "adr/diagnosis_days", visits=OPENING_VISITS)
+    chart.db.materialize("work.diagnosis_day", "adr/causes/diagnosis_days", visits=OPENING_VISITS)
     assert chart.read("diagnosis_day", "person_id repeated") == [(1, True), (2, False), (3, False)]

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dst.adr import diagnostics
 from dst.adr.candidates.procedures import role_of
 from dst.adr.causes.findings import examine
 from dst.adr.causes.likelihood import Size, fit
@@ -16,6 +15,7 @@ from dst.adr.causes.rivals import settle
 from dst.adr.causes.search import Search
 from dst.adr.causes.series import Term
 from dst.adr.causes.timeline import Cause, Kind
+from dst.adr.signals import diagnostics
 from omop_adapter.database import Database
 from omop_adapter.installation import install
 from omop_adapter.terms.concepts import Concept

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from dst.adr.cases import reattribute_episodes
+from dst.adr.cases.attribution import reattribute_episodes
 from dst.adr.settings import AdrSettings
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError, TooLittleData

@@ -45,10 +45,10 @@ def test_a_very_common_reaction_is_sampled_but_keeps_every_taker_of_a_rare_drug(
 def test_sampling_does_not_change_what_is_known_of_a_drugs_first_day(duck):
     Hospital(600).load(duck)
     score(duck, fit_patients=100)
-    sampled = duck.fetch("adr/around_starts", days=3, soon=14)
-    learn_onsets(duck)
+    sampled = duck.fetch("adr/causes/around_starts", days=3, soon=14)
+    learn_onsets(duck, sample_cases(duck, FIT_PATIENTS))
     assert sampled.num_rows
-    assert sampled.equals(duck.fetch("adr/around_starts", days=3, soon=14))
+    assert sampled.equals(duck.fetch("adr/causes/around_starts", days=3, soon=14))
 
 
 @pytest.mark.slow
@@ -59,7 +59,7 @@ def test_a_sampled_fit_finds_a_planted_cause_and_scores_every_episode(duck):
     assert ("adder", "Rash") in results.flagged
     assert len(results.episodes) == duck.count("work.reaction_episode")
 
-    fit_baselines(duck, run_id=1, most_patients=500)
+    fit_baselines(duck, run_id=1, episodes=sample_cases(duck, 500))
     assert len(set(rows_of(duck, "work.baseline_period", "person_id"))) <= 500
     estimates = rows_of(duck, "results.all_adr_baseline", "method drug_concept_id reaction_concept_id")
     assert ("sccs", IDS["adder"], IDS["Rash"]) in estimates

@@ -8,14 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import approx_fprime, minimize
 
-from dst.adr.calibration import fit_null
 from dst.adr.causes import same_day
 from dst.adr.causes.likelihood import SHRINKAGE, CompoundDesign, Fit, Size, fit
 from dst.adr.causes.series import CaseSeries, Term
 from dst.adr.causes.tallies import Expectation
 from dst.adr.causes.timeline import Axis, Cause, Kind, Windows
 from dst.adr.causes.windows import NEVER, disease_shapes, drug_shapes
-from dst.adr.evidence import discoveries, mass_of_shift
+from dst.adr.evidence import mass_of_shift
+from dst.adr.signals.calibration import fit_null
+from dst.adr.signals.selection import discoveries
 
 DAYS, PATIENTS = 400, 150
 

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dst.adr import diagnostics
 from dst.adr.candidates import build_candidates
-from dst.adr.cases import reattribute_episodes
+from dst.adr.cases.attribution import reattribute_episodes
 from dst.adr.knowledge import add_opinion, load_knowledge
+from dst.adr.signals import diagnostics
 from omop_adapter.database import Database
 from omop_adapter.events import build_events
 from omop_adapter.installation import install
@@ -182,7 +182,9 @@ def test_the_stored_model_rescores_one_patient_alike(hospital, informed):
     build_candidates(hospital)
     load_knowledge(hospital)
     reattribute_episodes(hospital, 2)
-    episodes, cases = (hospital.fetch(each, run_id=2) for each in ("adr/episode_rows", "adr/scored_cases"))
+    episodes, cases = (
+        hospital.fetch(each, run_id=2) for each in ("adr/cases/episode_rows", "adr/cases/case_rows")
+    )
     for rows, stored in (
         (frame(episodes, "episode_id"), informed.episodes),
         (frame(cases, "episode_id", "drug_name"), informed.cases),

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from dst.adr import diagnostics
 from dst.adr.causes.windows import drug_shapes
+from dst.adr.signals import diagnostics
 from dst.adr.synthesis import bands
 from dst.adr.synthesis.disclosure import release_companions, release_pairs
 from dst.adr.synthesis.estimates import pool_estimates

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from dst.adr.calibration import Z_95
+from dst.adr.arrays import Floats
 from dst.adr.causes.findings import Findings
 from dst.adr.causes.records import Records
 from dst.adr.causes.timeline import Cause, Kind
-from dst.adr.causes.windows import NEVER, Floats, Grid
+from dst.adr.causes.windows import NEVER, Grid
 from dst.adr.evidence import Verdict
-from dst.adr.inference import Inference
-from dst.adr.pairs import Pairs
+from dst.adr.signals.calibration import Z_95
+from dst.adr.signals.inference import Inference
+from dst.adr.signals.pairs import Pairs
 from omop_adapter.schema.results.adr import AdrModel
 
 NEGLIGIBLE_RATE = 0.005
@@ -33,10 +34,10 @@ def model_rows(
 ) -> pa.Table:
     schema = AdrModel.arrow_schema()
     parts = [
-        _faint_drugs(pairs, inference, verdict),
+        _unfavoured_drugs(pairs, inference, verdict),
         *_detailed_drugs(pairs, inference, verdict),
         *_interactions(records, findings, interactions["probability"].to_pylist()),
-        *_background(records, findings, _ceded(findings, pairs, verdict)),
+        *_background(records, findings, _ceded_by_rivals(findings, pairs, verdict)),
     ]
     rows = {
         name: np.concatenate([np.broadcast_to(part[name], len(part["added"])) for part in parts])
@@ -50,7 +51,7 @@ def model_rows(
     return table.cast(pa.schema(schema.field(name) for name in table.column_names))
 
 
-def _faint_drugs(pairs: Pairs, inference: Inference, verdict: Verdict) -> Columns:
+def _unfavoured_drugs(pairs: Pairs, inference: Inference, verdict: Verdict) -> Columns:
     """One term over the usual window for each pair that is probably not causal."""
     rows = np.setdiff1d(np.arange(len(pairs)), inference.detailed)
     expected = inference.estimate.expected[rows]
@@ -117,7 +118,7 @@ def _interactions(
         }
 
 
-def _ceded(findings: list[Findings], pairs: Pairs, verdict: Verdict) -> list[dict[Cause, float]]:
+def _ceded_by_rivals(findings: list[Findings], pairs: Pairs, verdict: Verdict) -> list[dict[Cause, float]]:
     """By reaction, what each rival gives up where a leaflet or expert raises a drug above its share."""
     gained = np.maximum(verdict.probability - pairs.own_share, 0)
     by_reaction = np.split(gained, np.cumsum([len(each.drugs) for each in findings])[:-1])

@@ -3,11 +3,12 @@
 import numpy as np
 from scipy.special import gammainc
 
-from dst.adr.calibration import Z_95
+from dst.adr.arrays import Flags, Floats, Ints
 from dst.adr.causes.same_day import CODING_DELAY_DAYS
 from dst.adr.causes.search import LEAST_EPISODES
-from dst.adr.causes.windows import BEFORE_EDGES, Flags, Floats, Ints
-from dst.adr.pairs import Estimate, Pairs, Window
+from dst.adr.causes.windows import BEFORE_EDGES
+from dst.adr.signals.calibration import Z_95
+from dst.adr.signals.pairs import Estimate, Pairs, Window
 
 LEAST_PATIENTS = 4
 LEAST_EXPECTED_OUTSIDE = 1.0
@@ -33,7 +34,7 @@ def reasons_to_withhold(pairs: Pairs, estimate: Estimate, window: Window, unorde
         BEGINS_BEFORE: _straddles_start(pairs, window),
         TOO_FEW: np.maximum(estimate.observed, estimate.expected) < LEAST_EPISODES,
         NO_COMPARISON: pairs.tallies.episodes_of_patients - estimate.expected < LEAST_EXPECTED_OUTSIDE,
-        FEW_PATIENTS: np.minimum(pairs.harmed, in_excess) < LEAST_PATIENTS,
+        FEW_PATIENTS: np.minimum(pairs.patients_harmed, in_excess) < LEAST_PATIENTS,
     }
     return np.select(list(failures.values()), list(failures), "")
 

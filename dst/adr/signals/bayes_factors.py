@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from dst.adr.calibration import Null
+from dst.adr.arrays import Flags, Floats, Ints
 from dst.adr.causes.averaging import COARSE_SIZES, EffectPrior, Hypotheses
 from dst.adr.causes.same_day import LEAST_REACTION_LOG_ODDS
 from dst.adr.causes.search import LEAST_EPISODES
 from dst.adr.causes.tallies import TINY, Tallies
-from dst.adr.causes.windows import Flags, Floats, Ints
-from dst.adr.pairs import Estimate, Pairs
+from dst.adr.signals.calibration import Null
+from dst.adr.signals.pairs import Estimate, Pairs
 
 USUAL_PRIOR = 0.02
 GREATEST_LOG_BAYES_FACTOR = 30.0

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dst.adr.calibration import Null
-from dst.adr.causes.windows import Flags, Floats, Ints
-from dst.adr.inference import Inference
-from dst.adr.pairs import Estimate, Pairs, Window
-from dst.adr.weighing import confounding_sd, explained_share, explained_share_by_day
+from dst.adr.arrays import Flags, Floats, Ints
+from dst.adr.signals.bayes_factors import confounding_sd, explained_share, explained_share_by_day
+from dst.adr.signals.calibration import Null
+from dst.adr.signals.inference import Inference
+from dst.adr.signals.pairs import Estimate, Pairs, Window
 
 # Other shares of the peak at which a learned window might as well have been cut.
 OTHER_WINDOW_LEVELS = (0.5, 0.7)
@@ -43,7 +43,7 @@ def rate_ratios(pairs: Pairs, inference: Inference) -> RateRatios:
 
 def _interval(pairs: Pairs, inference: Inference, rows: Ints | slice, cells: Flags) -> RateRatios:
     tallies, adding = pairs.tallies[rows], inference.adding[rows]
-    estimate = Estimate.within(tallies, cells, inference.weight[rows], adding, pairs.frailer[rows])
+    estimate = Estimate.within(tallies, cells, inference.weight[rows], adding, pairs.frailty_ratio[rows])
     explained = np.where(adding, explained_share_by_day(tallies, cells), explained_share(tallies, cells))
     error = np.hypot(estimate.standard_error, CONFOUNDING_SHARE * confounding_sd(pairs)[rows] * explained)
     null = inference.null if inference.calibrated else Null(0.0, 0.0)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from dst import Mass
-from dst.adr.causes.windows import Floats, Ints
+from dst.adr.arrays import Floats, Ints
 from dst.adr.evidence import FRAME, Opinions, Verdict, combine, mass_columns
 from omop_adapter.database import Database
 

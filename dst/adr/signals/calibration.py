@@ -5,10 +5,19 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from dst.adr.causes.windows import Floats
+from dst.adr.arrays import Flags, Floats
+from dst.adr.signals.pairs import Estimate
 
 GREATEST_LOG_RATIO = np.log(100)
 Z_95 = 1.959964
+
+LEAST_CONTROLS = 10
+LEAST_CONTROL_EXPECTED = 2.0
+# Few and thin controls show a spread that is mostly chance, so it is drawn towards this.
+USUAL_BIAS_SD = 0.1
+UNCALIBRATED_SD = 0.15
+# Without controls, the null is fitted to this share of all pairs, if there are this many.
+LEAST_PAIRS_FOR_NULL, ORDINARY_SHARE = 100, 0.85
 
 
 class Null(NamedTuple):
@@ -45,3 +54,29 @@ def fit_null(log_ratios: Floats, standard_errors: Floats, usual_sd: float = np.i
 
     sd = float(minimize_scalar(deviance, bounds=(0, GREATEST_LOG_RATIO), method="bounded").x)
     return Null(mean_at(sd), sd)
+
+
+def learn_null(usual: Estimate, usable: Flags, control: Flags) -> tuple[Null, int]:
+    """The null of estimates in one window, and the number of usable controls."""
+    estimable = usable & (usual.expected >= LEAST_CONTROL_EXPECTED)
+    controls = control & estimable
+    if controls.sum() < LEAST_CONTROLS:
+        return _null_of_all_pairs(usual, estimable), int(controls.sum())
+    return _null_of(usual, controls), int(controls.sum())
+
+
+def _null_of_all_pairs(usual: Estimate, estimable: Flags) -> Null:
+    """Without controls, most pairs are harmless all the same, and their spread shows some of the bias."""
+    if estimable.sum() < LEAST_PAIRS_FOR_NULL:
+        return Null(0.0, UNCALIBRATED_SD)
+    scores = usual.log_ratio / usual.standard_error
+    ordinary = estimable & (scores <= np.quantile(scores[estimable], ORDINARY_SHARE))
+    null = _null_of(usual, ordinary)
+    return Null(max(null.mean, 0.0), max(null.sd, UNCALIBRATED_SD))
+
+
+def _null_of(usual: Estimate, rows: Flags) -> Null:
+    """Errors are rescaled to the count expected, or pairs that are high by chance would weigh the most."""
+    observed, expected = usual.observed[rows] + 0.5, usual.expected[rows] + 0.5
+    errors = usual.standard_error[rows] * np.sqrt(observed / expected * expected.sum() / observed.sum())
+    return fit_null(usual.log_ratio[rows], errors, USUAL_BIAS_SD)

@@ -1,26 +1,26 @@
-"""Decides which pairs are signals, and stages their rows and their evidence."""
+"""Stages the rows of each pair and of its evidence, for SQL to name and store."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.special import expit, logit
 
 from dst import Mass
+from dst.adr.arrays import Flags
 from dst.adr.causes.findings import Findings
 from dst.adr.causes.records import Records
 from dst.adr.causes.same_day import TREATMENT
 from dst.adr.causes.timeline import Kind
-from dst.adr.causes.windows import NEVER, Flags, Floats
-from dst.adr.evidence import Opinions, Verdict, combine, discoveries, mass_columns, mass_of_shift
-from dst.adr.inference import Inference, Knowledge
-from dst.adr.pairs import Pairs
-from dst.adr.rate_ratios import rate_ratios
-from dst.adr.revision import stage_basis
+from dst.adr.causes.windows import NEVER
+from dst.adr.evidence import Opinions, Verdict, combine, mass_columns
+from dst.adr.live.revision import stage_basis
+from dst.adr.signals.inference import Inference
+from dst.adr.signals.pairs import Pairs
+from dst.adr.signals.priors import Knowledge
+from dst.adr.signals.rate_ratios import rate_ratios
+from dst.adr.signals.selection import choose_signals
 from omop_adapter.database import Database
 
-# A signal must be probable in itself, and the records must favour it at least this much.
-LEAST_SIGNAL_PROBABILITY = 0.75
-LEAST_SIGNAL_BAYES_FACTOR = 5.0
+# The chance at which an effect is said to add, or to scale, and not to do both.
 CLEAR_FORM = 0.8
 COMMON_OUTCOME = 0.1
 
@@ -53,12 +53,10 @@ def stage_signals(
     """Make work.pair, work.pair_evidence and work.rival."""
     rivals = _rival_rows(records, findings)
     contested = pairs.among(rivals)
-    priors, log_factor = inference.priors, inference.log_bayes_factor
-    from_records = mass_of_shift(priors.overall, expit(log_factor + logit(priors.overall)), contested)
-    from_leaflet = mass_of_shift(priors.overall, priors.by_pair(knowledge))
-    stated = db.fetch("adr/pair_opinions")
+    log_factor = inference.log_bayes_factor
+    from_records, from_leaflet, unaided = inference.priors.sources(log_factor, knowledge, contested)
+    stated = db.fetch("adr/signals/pair_opinions")
     opinions = Opinions.read(stated, pairs.rows_of(stated))
-    unaided = expit(log_factor + logit(priors.by_pair(knowledge)))
     verdict = combine(from_records, opinions, from_leaflet, unaided)
     stage_basis(db, pairs.keys(), from_records, from_leaflet, unaided, verdict)
 
@@ -93,15 +91,6 @@ def stage_signals(
     return verdict
 
 
-def choose_signals(
-    probability: Floats, log_factor: Floats, passed: Flags, false_discovery_rate: float
-) -> Flags:
-    """Which of the pairs that passed their diagnostics are signals."""
-    eligible = passed & (log_factor >= np.log(LEAST_SIGNAL_BAYES_FACTOR))
-    eligible &= probability >= LEAST_SIGNAL_PROBABILITY
-    return discoveries(probability.round(6), eligible, false_discovery_rate)
-
-
 def _estimate_columns(pairs: Pairs, inference: Inference, withheld: Flags) -> dict[str, pa.Array]:
     estimate, window = inference.estimate, inference.window
     ratios = rate_ratios(pairs, inference)._asdict()
@@ -120,7 +109,7 @@ def _estimate_columns(pairs: Pairs, inference: Inference, withheld: Flags) -> di
 
 
 def _reasons(db: Database, pairs: Pairs, inference: Inference) -> pa.Array:
-    common = db.fetch("adr/common_reactions", share=COMMON_OUTCOME)["reaction_concept_id"].to_numpy()
+    common = db.fetch("adr/signals/common_reactions", share=COMMON_OUTCOME)["reaction_concept_id"].to_numpy()
     warnings = {
         WITHDRAWAL: inference.window.first_day_off > 0,
         FIRST_DAY_SET_ASIDE: pairs.first_day_log_odds <= TREATMENT,

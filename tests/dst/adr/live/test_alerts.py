@@ -11,7 +11,7 @@ from scipy.stats import poisson
 
 import sequela as sq
 from dst.adr.engine import score_reactions
-from dst.adr.looks import least_log_bayes_factor, review_alerts
+from dst.adr.live.alerts import least_log_bayes_factor, review_alerts
 from dst.adr.settings import AdrSettings
 from omop_adapter.events import build_events
 from omop_adapter.files.sources import walk

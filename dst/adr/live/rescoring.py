@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
 
-from dst.adr.assessment import assess_cases
 from dst.adr.candidates import build_histories, choose_terms
-from dst.adr.cases import reattribute_episodes
+from dst.adr.cases.attribution import reattribute_episodes, store_cases
+from dst.adr.cases.naranjo import assess_cases
 from dst.adr.credibility import recall_credibility
 from dst.adr.credibility.links import load_lab_links
 from dst.adr.engine import candidate_settings
-from dst.adr.lookups import CODE_LOOKUPS, LOOKUPS, RECORDED_DOMAINS, Lookups, named_reactions
+from dst.adr.live.lookups import CODE_LOOKUPS, LOOKUPS, RECORDED_DOMAINS, Lookups, named_reactions
 from dst.adr.settings import AdrSettings
 from omop_adapter.database import Database, Name, subquery
 from omop_adapter.events import date_facts, derive_spans, describe_codes
@@ -62,12 +62,8 @@ class Rescorer:
         derive_spans(extract)
         build_histories(extract, self._rules)
         reattribute_episodes(extract, run_id)
-        extract.materialize("work.candidate", "adr/listed_candidates")
         recall_credibility(extract, run_id, self._settings.risk_days)
-        extract.insert("results.all_adr_episode", "adr/episode_rows", run_id=run_id)
-        extract.insert(
-            "results.all_adr_case", "adr/case_rows", cases=subquery("adr/scored_cases", run_id=run_id)
-        )
+        store_cases(extract, run_id)
         assess_cases(extract, run_id)
 
         forget_scores(db, run_id, persons)

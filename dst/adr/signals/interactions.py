@@ -4,16 +4,15 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import expit
 
-from dst.adr.calibration import Null
+from dst.adr.arrays import Floats
 from dst.adr.causes.findings import Findings
 from dst.adr.causes.records import Records
 from dst.adr.causes.tallies import Tallies
 from dst.adr.causes.timeline import Kind
-from dst.adr.causes.windows import Floats
-from dst.adr.evidence import discoveries
-from dst.adr.pairs import Estimate
-from dst.adr.signals import LEAST_SIGNAL_PROBABILITY
-from dst.adr.weighing import allow_for_bias
+from dst.adr.signals.bayes_factors import allow_for_bias
+from dst.adr.signals.calibration import Null
+from dst.adr.signals.pairs import Estimate
+from dst.adr.signals.selection import discoveries
 
 # Beforehand, this many interactions are expected among all the pairs of drugs tried for a reaction.
 EXPECTED_PER_REACTION, FEWEST_PAIRS = 0.1, 50
@@ -40,8 +39,7 @@ def weigh_interactions(
     probability = expit(
         allow_for_bias(margin - AVERAGING_COST, log_ratio, estimate.standard_error, null.sd) + log_prior
     )
-    probability *= np.array([each.harmed for _, each in found]) >= LEAST_PATIENTS
-    eligible = probability >= LEAST_SIGNAL_PROBABILITY
+    probability *= np.array([each.patients_harmed for _, each in found]) >= LEAST_PATIENTS
     drugs = np.array([records.key(each.cause) for _, each in found], np.int64).reshape(-1, 2)
     ratio, lower, upper = null.interval(estimate.log_ratio, estimate.standard_error)
     return pa.table(
@@ -55,6 +53,6 @@ def weigh_interactions(
             "rate_ratio_lower": lower,
             "rate_ratio_upper": upper,
             "probability": probability,
-            "is_signal": discoveries(probability.round(6), eligible, false_discovery_rate),
+            "is_signal": discoveries(probability, np.ones(len(found), bool), false_discovery_rate),
         }
     )

@@ -6,12 +6,13 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
+from dst.adr.arrays import Flags, Floats, Ints
 from dst.adr.causes.findings import DrugFindings, Findings
 from dst.adr.causes.records import Records
 from dst.adr.causes.same_day import LEAST_REACTION_LOG_ODDS
 from dst.adr.causes.tallies import TINY, Tallies
 from dst.adr.causes.timeline import Kind
-from dst.adr.causes.windows import NEVER, Flags, Floats, Grid, Ints, Shapes
+from dst.adr.causes.windows import NEVER, Grid, Shapes
 
 USUAL_DAYS_AFTER_STOP = 30
 # The onset window holds the cells where the effect is at least this share of its peak.
@@ -116,11 +117,11 @@ class Estimate(NamedTuple):
         cells: Flags,
         weight: Floats,
         adding: Flags | bool = False,
-        frailer: Floats | float = 1.0,
+        frailty_ratio: Floats | float = 1.0,
     ) -> Self:
         """For a drug that adds a hazard, the ratio is averaged over days, so that a flare cannot swamp it.
 
-        Pooling patients understates a long effect. Given `frailer`, each has the frailty that the fit found.
+        Pooling patients understates a long effect. `frailty_ratio` gives each the frailty of the fit.
         """
         by_cell = (
             tallies.observed,
@@ -138,5 +139,7 @@ class Estimate(NamedTuple):
         inside, outside = count + 0.5, trials - count + 0.5
         odds = np.maximum(mean, 1e-6) / np.maximum(trials - mean, 1e-6)
         error = np.sqrt((1 / inside + 1 / outside) / np.clip(weight, 0.01, 1))
-        ratio = np.where(frailer > 1, inside * frailer / np.maximum(mean, 1e-6), inside / outside / odds)
+        ratio = np.where(
+            frailty_ratio > 1, inside * frailty_ratio / np.maximum(mean, 1e-6), inside / outside / odds
+        )
         return cls(observed, expected, np.log(ratio), error)
