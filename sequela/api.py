@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from fhir_adapter.findings.files import WrittenFindings
     from sequela.exchange import PullResult
     from sequela.network.exporting import Exported
-    from sequela.server.tokens import Token
+    from sequela.server.access.tokens import Token
 
 # Where a store with other than the default settings is kept, unless it is given a name.
 CUSTOM = "custom"
@@ -289,21 +289,21 @@ class Connection:
 
     def add_token(self, name: str, rights: Iterable[str] = ("read",), *, days: float | None = None) -> str:
         """Make a token for the server with some of the rights send, read and review, and return it."""
-        from sequela.server.tokens import add_token
+        from sequela.server.access.tokens import add_token
 
         with writing(self._db, create_cdm=True, exclusive=False) as db:
             return add_token(db, name, [rights] if isinstance(rights, str) else rights, days)
 
     def revoke_token(self, name: str) -> None:
         """End a token's rights for good."""
-        from sequela.server.tokens import revoke_token
+        from sequela.server.access.tokens import revoke_token
 
         with writing(self._db, exclusive=False) as db:
             revoke_token(db, name)
 
     def tokens(self) -> list[Token]:
         """The name, rights and state of every token."""
-        from sequela.server.tokens import list_tokens
+        from sequela.server.access.tokens import list_tokens
 
         with reading(self._db) as db:
             return list_tokens(db)

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from fhir_adapter.client import subscriptions
-from fhir_adapter.client.cursors import Cursors, settled_source
 from fhir_adapter.client.errors import FhirServerError
-from fhir_adapter.client.pulling import Method, PullRequest, pull_files
+from fhir_adapter.client.pulling.cursors import Cursors, settled_source
+from fhir_adapter.client.pulling.files import Method, PullRequest, pull_files
 from fhir_adapter.client.rest import FhirClient
 from fhir_adapter.client.settings import FhirServerSettings
 from fhir_adapter.findings.files import WrittenFindings, write_findings

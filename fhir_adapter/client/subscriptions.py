@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from fhir_adapter.client.answers import decode
+from fhir_adapter.client.connection.transport import FHIR_JSON
 from fhir_adapter.client.errors import FhirServerError, Refused
 from fhir_adapter.client.rest import FhirClient
-from fhir_adapter.client.transport import FHIR_JSON
 
 REASON = "Sequela drug-safety monitoring"
 

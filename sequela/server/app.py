@@ -12,7 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from omop_adapter.database import Database
-from sequela.server import api, dashboard, health, live
+from sequela.server import api, dashboard, live
 from sequela.server.access import sign_in
 from sequela.server.access.guard import Guard
 from sequela.server.api.shapes import REFUSALS
@@ -21,15 +21,14 @@ from sequela.server.cds_hooks import routes as cds_hooks
 from sequela.server.cds_hooks.origins import EhrOrigins
 from sequela.server.exchange import routes as exchange_routes
 from sequela.server.exchange import service as exchange
+from sequela.server.exchange.receiving import notification_routes
 from sequela.server.hospital import Hospital, open_hospital
-from sequela.server.notifications import notification_routes
-from sequela.server.outcomes import outcome_of
 from sequela.server.settings import ServerSettings
+from sequela.server.web.outcomes import outcome_of
 
 Service = Callable[[Hospital], AbstractContextManager[Any]]
 
 ROUTERS: list[APIRouter] = [
-    health.router,
     dashboard.router,
     cds_hooks.router,
     exchange_routes.router,

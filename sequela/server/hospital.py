@@ -16,11 +16,11 @@ from omop_adapter.installation import writing
 from omop_adapter.schema.results.server import AuditEntry
 from sequela.server.access.keyring import Keyring
 from sequela.server.access.sessions import Sessions
-from sequela.server.inbox import Inbox
-from sequela.server.journal import Journal
-from sequela.server.pool import Pool
+from sequela.server.access.tokens import Caller
 from sequela.server.settings import ServerSettings
-from sequela.server.tokens import Caller
+from sequela.server.storage.inbox import Inbox
+from sequela.server.storage.journal import Journal
+from sequela.server.storage.pool import Pool
 
 if TYPE_CHECKING:
     from sequela.server.exchange.service import Exchange

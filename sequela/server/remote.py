@@ -11,8 +11,8 @@ import httpx
 import msgspec
 
 from omop_adapter.errors import InputError, SequelaError
+from sequela.server.access.tokens import Token
 from sequela.server.settings import TOKEN_VARIABLE, secret
-from sequela.server.tokens import Token
 
 
 class RemoteTokens:

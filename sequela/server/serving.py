@@ -17,10 +17,10 @@ from fastapi import FastAPI
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError
 from sequela.server.access.keyring import UNGUESSABLE_LENGTH
+from sequela.server.access.tokens import new_secret
 from sequela.server.app import running_app
-from sequela.server.protocol import CarefulHttp
 from sequela.server.settings import TOKEN_VARIABLE, ServerSettings, secret
-from sequela.server.tokens import new_secret
+from sequela.server.web.protocol import CarefulHttp
 
 log = logging.getLogger("sequela.server")
 

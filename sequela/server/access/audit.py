@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from starlette.requests import HTTPConnection
 
-from sequela.server.tokens import Caller
+from sequela.server.access.tokens import Caller
 
 
 def audit(request: HTTPConnection, caller: Caller, person_ids: Iterable[int | None], what: str) -> None:

@@ -16,11 +16,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sequela.server.access.keyring import CHALLENGE
 from sequela.server.access.sessions import COOKIE
+from sequela.server.access.tokens import Caller
 from sequela.server.faults import describe
 from sequela.server.hospital import Hospital
-from sequela.server.limits import Headers, Rate, read_body
-from sequela.server.outcomes import outcome_of
-from sequela.server.tokens import Caller
+from sequela.server.web.limits import Headers, Rate, read_body
+from sequela.server.web.outcomes import outcome_of
 
 log = logging.getLogger("sequela.server")
 

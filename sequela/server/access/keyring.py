@@ -12,10 +12,18 @@ from starlette.exceptions import HTTPException
 
 from omop_adapter.database import Database
 from omop_adapter.errors import DatabaseError, InputError
-from sequela.server.limits import Rate
-from sequela.server.pool import drop_if_lost
+from sequela.server.access.tokens import (
+    OWNER,
+    Caller,
+    Token,
+    add_token,
+    digest_of,
+    revoke_token,
+    tokens_by_digest,
+)
 from sequela.server.settings import Limits
-from sequela.server.tokens import OWNER, Caller, Token, add_token, digest_of, revoke_token, tokens_by_digest
+from sequela.server.storage.pool import drop_if_lost
+from sequela.server.web.limits import Rate
 
 log = logging.getLogger("sequela.server")
 

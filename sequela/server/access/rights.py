@@ -8,7 +8,7 @@ from functools import cache
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from sequela.server.tokens import MANAGE, Caller
+from sequela.server.access.tokens import MANAGE, Caller
 
 __all__ = ["Caller", "need", "require"]
 

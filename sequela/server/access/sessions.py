@@ -6,8 +6,8 @@ import time
 from dataclasses import dataclass
 from threading import Lock
 
+from sequela.server.access.tokens import digest_of, new_secret
 from sequela.server.settings import Limits
-from sequela.server.tokens import digest_of, new_secret
 
 COOKIE = "sequela_session"
 

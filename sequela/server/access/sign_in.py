@@ -15,9 +15,9 @@ from sequela.server.access.audit import audit
 from sequela.server.access.guard import SIGN_IN, address_of, signed_in
 from sequela.server.access.rights import require
 from sequela.server.access.sessions import COOKIE
+from sequela.server.access.tokens import digest_of
 from sequela.server.dashboard.pages import sign_in_page
 from sequela.server.hospital import hospital_of
-from sequela.server.tokens import digest_of
 
 router = APIRouter(include_in_schema=False)
 

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from sequela.server.api import administration, documentation, findings, jobs, opinions
+from sequela.server.api import administration, documentation, findings, health, jobs, opinions
 
 router = APIRouter()
-for _part in (findings, opinions, jobs, administration, documentation):
+for _part in (health, findings, opinions, jobs, administration, documentation):
     router.include_router(_part.router)

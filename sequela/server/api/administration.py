@@ -9,8 +9,7 @@ from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field
 
 from omop_adapter.schema.results import server
-from sequela.server import tokens
-from sequela.server.access import audit
+from sequela.server.access import audit, tokens
 from sequela.server.api.shapes import MOST_ROWS, TEXT, Given, Id, Owner, columns_of
 from sequela.server.hospital import hospital_of
 

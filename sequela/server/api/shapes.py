@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, create_model
 
 from omop_adapter.schema.base import Declared
 from sequela.server.access import Caller, need
+from sequela.server.access.tokens import MANAGE
 from sequela.server.reading import PAGE_ROWS
-from sequela.server.tokens import MANAGE
 
 MOST_ROWS = 1000
 

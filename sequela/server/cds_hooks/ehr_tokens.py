@@ -12,10 +12,10 @@ from starlette.requests import Request
 
 from omop_adapter.errors import InputError
 from sequela.server.access.keyring import INVALID_TOKEN
+from sequela.server.access.tokens import Caller
 from sequela.server.cds_hooks.protocol import PREFIX
 from sequela.server.cds_hooks.settings import CdsHooksSettings
 from sequela.server.hospital import Hospital
-from sequela.server.tokens import Caller
 
 LEEWAY_SECONDS = 30
 LONGEST_LIFE_SECONDS = 3600

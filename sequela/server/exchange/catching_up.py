@@ -12,15 +12,15 @@ from functools import partial
 
 import msgspec
 
-from fhir_adapter.client import changes
 from fhir_adapter.client.answers import bundle_of
-from fhir_adapter.client.cursors import Cursors
 from fhir_adapter.client.errors import FhirServerError, Refused
+from fhir_adapter.client.pulling import changes
+from fhir_adapter.client.pulling.cursors import Cursors
 from fhir_adapter.client.rest import FhirClient
 from fhir_adapter.notifications import POLL, Message
 from sequela.server.exchange.duties import Duty
 from sequela.server.hospital import Hospital
-from sequela.server.inbox import pending, remove
+from sequela.server.storage.inbox import pending, remove
 
 log = logging.getLogger("sequela.server")
 

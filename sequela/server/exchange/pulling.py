@@ -6,7 +6,7 @@ import threading
 from dataclasses import dataclass
 from typing import Literal
 
-from fhir_adapter.client.pulling import PullRequest
+from fhir_adapter.client.pulling.files import PullRequest
 from fhir_adapter.client.rest import FhirClient
 from sequela.exchange import pull_into
 from sequela.server.exchange.duties import Duty

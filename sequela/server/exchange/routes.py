@@ -6,12 +6,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Request
 
-from fhir_adapter.client.pulling import PullRequest
+from fhir_adapter.client.pulling.files import PullRequest
 from sequela.server.access import Caller, audit, need
+from sequela.server.access.tokens import MANAGE
 from sequela.server.exchange.pulling import PullState
 from sequela.server.exchange.service import Exchange
 from sequela.server.hospital import hospital_of
-from sequela.server.tokens import MANAGE
 
 router = APIRouter(prefix="/api/exchange", tags=["FHIR server"])
 

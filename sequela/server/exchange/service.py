@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from fhir_adapter.client.cursors import settled_source
+from fhir_adapter.client.pulling.cursors import settled_source
 from fhir_adapter.client.rest import FhirClient
 from omop_adapter.installation import require_own_cdm
 from sequela.server.exchange.catching_up import Fetcher, Poller, Unconfigured

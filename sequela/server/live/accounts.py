@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from omop_adapter.database import Database
 from omop_adapter.schema.results.live import MessageTally, SetAsideMessage
-from sequela.server.inbox import Pending
+from sequela.server.storage.inbox import Pending
 
 
 def add_to_tally(db: Database, outcomes: Counter[tuple[str, str]]) -> None:

@@ -10,13 +10,13 @@ from fhir_adapter.messages import OTHER_TYPE, deletion_message, load_messages
 from omop_adapter.database import Database
 from omop_adapter.errors import WriterBusy
 from omop_adapter.installation import SITES_OWN_CDM
-from sequela.server import inbox
 from sequela.server.faults import describe
-from sequela.server.inbox import Pending
 from sequela.server.live.accounts import add_to_tally, set_aside
 from sequela.server.live.published import source_of
 from sequela.server.live.scoring import Scorer
 from sequela.server.live.settings import LiveSettings
+from sequela.server.storage import inbox
+from sequela.server.storage.inbox import Pending
 
 log = logging.getLogger("sequela.server")
 

@@ -12,7 +12,7 @@ from omop_adapter.clock import now
 from omop_adapter.database import Database, Name
 from omop_adapter.errors import SequelaError, WriterBusy
 from omop_adapter.runs import MAIN, RunLog, published_run
-from omop_adapter.schema.results import RUN_TABLES
+from omop_adapter.schema.all_results import RUN_TABLES
 from omop_adapter.store import StoreSettings
 from omop_adapter.write_back import retract_orphans
 from sequela.pipeline import Pipeline

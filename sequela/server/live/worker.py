@@ -15,11 +15,11 @@ from omop_adapter.errors import WriterBusy
 from omop_adapter.runs import MAIN, RunLog
 from sequela.pipeline import Pipeline
 from sequela.server.faults import describe
-from sequela.server.inbox import pending
 from sequela.server.live.applying import Applier
 from sequela.server.live.jobs import Jobs
 from sequela.server.live.published import State
 from sequela.server.live.scoring import Scorer
+from sequela.server.storage.inbox import pending
 from sequela.summary import Summary
 
 if TYPE_CHECKING:

@@ -12,4 +12,4 @@ def elsewhere():
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr("fhir_adapter.client.transport.FIRST_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr("fhir_adapter.client.connection.transport.FIRST_PAUSE_SECONDS", 0.01)

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from fhir_adapter.client import bulk
 from fhir_adapter.client.errors import FhirServerError
+from fhir_adapter.client.pulling import bulk
 from fhir_adapter.client.rest import FhirClient
 from fhir_adapter.client.settings import FhirServerSettings
 from tests.fhir_servers import FHIR_TOKEN, Reply, condition, outcome, patient

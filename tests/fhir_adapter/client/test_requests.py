@@ -10,11 +10,11 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
-from fhir_adapter.client import changes
+from fhir_adapter.client.connection.transport import Answer
 from fhir_adapter.client.errors import FhirServerError, Refused, Stopped
+from fhir_adapter.client.pulling import changes
 from fhir_adapter.client.rest import FhirClient
 from fhir_adapter.client.settings import FhirServerSettings
-from fhir_adapter.client.transport import Answer
 from omop_adapter.errors import InputError
 from tests.fhir_servers import FHIR_TOKEN, Reply, free_port, outcome, page, patient, running_sekmet
 
@@ -187,7 +187,7 @@ def test_an_unusable_answer_is_a_clear_error(scripted, answer, message):
 
 
 def test_an_oversized_answer_is_refused(scripted, monkeypatch):
-    monkeypatch.setattr("fhir_adapter.client.transport.LARGEST_ANSWER", 1 << 20)
+    monkeypatch.setattr("fhir_adapter.client.connection.transport.LARGEST_ANSWER", 1 << 20)
     scripted.on("GET /fhir/Patient/a", b" " * (2 << 20))
     with connect(scripted) as client, pytest.raises(FhirServerError, match="over 1 MiB"):
         client.read("Patient/a")

@@ -6,7 +6,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from omop_adapter.errors import InputError
-from sequela.server import tokens
+from sequela.server.access import tokens
 from tests.server_process import OWNER_TOKEN
 from tests.support import query
 

@@ -9,8 +9,8 @@ import uvicorn
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sequela.server.limits import nesting_of
-from sequela.server.protocol import CarefulHttp
+from sequela.server.web.limits import nesting_of
+from sequela.server.web.protocol import CarefulHttp
 
 MEGABYTE = 2**20
 

@@ -8,7 +8,7 @@ import pytest
 
 from fhir_adapter.notifications import KINDS, Message
 from omop_adapter.database import Database
-from sequela.server.inbox import pending, remove
+from sequela.server.storage.inbox import pending, remove
 from tests.support import query
 
 PATIENT = {"resourceType": "Patient", "id": "p1", "name": [{"text": 'Zoë "Q", \\N\n'}]}
@@ -110,7 +110,7 @@ def test_only_a_number_is_taken_for_a_deletes_version(receiver, etag, version):
 
 
 def test_a_batch_is_bounded_in_size_but_never_empty(receiver, monkeypatch):
-    monkeypatch.setattr("sequela.server.inbox.MOST_CHARACTERS", 100)
+    monkeypatch.setattr("sequela.server.storage.inbox.MOST_CHARACTERS", 100)
     receiver.hospital.inbox.put([Message("resource", None, json.dumps("x" * n)) for n in (500, 60, 60, 60)])
     assert [len(taken(receiver)) for _ in range(4)] == [1, 2, 1, 0]
 

@@ -46,7 +46,7 @@ def harm(simulated, copy_of, score):
 def short_waits(monkeypatch):
     for name in ("duties.FIRST_RETRY_SECONDS", "catching_up.LEAST_POLL_SECONDS"):
         monkeypatch.setattr(f"sequela.server.exchange.{name}", 0.05)
-    monkeypatch.setattr("fhir_adapter.client.transport.FIRST_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr("fhir_adapter.client.connection.transport.FIRST_PAUSE_SECONDS", 0.01)
 
 
 @pytest.fixture

@@ -12,9 +12,9 @@ from typing import ClassVar, Literal, get_args
 
 import msgspec
 
-from fhir_adapter.client import bulk, changes
 from fhir_adapter.client.answers import bundle_of
-from fhir_adapter.client.medications import read_medications
+from fhir_adapter.client.pulling import bulk, changes
+from fhir_adapter.client.pulling.medications import read_medications
 from fhir_adapter.client.rest import FhirClient
 from omop_adapter.errors import InputError
 from omop_adapter.progress import step

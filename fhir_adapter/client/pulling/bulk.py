@@ -13,9 +13,9 @@ from pathlib import Path
 
 from fhir_adapter.client.addresses import is_reference
 from fhir_adapter.client.answers import ExportFile, Manifest, Outcome, decode
+from fhir_adapter.client.connection.transport import PLAIN_JSON, Answer, Transport
 from fhir_adapter.client.errors import FhirServerError, Refused
 from fhir_adapter.client.rest import FhirClient, instant_text
-from fhir_adapter.client.transport import PLAIN_JSON, Answer, Transport
 from omop_adapter.errors import InputError
 from omop_adapter.progress import step
 

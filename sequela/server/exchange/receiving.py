@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from fhir_adapter.client.transport import FHIR_JSON
+from fhir_adapter.client.connection.transport import FHIR_JSON
 from fhir_adapter.notifications import POLL, Notification, read_notification
 from fhir_adapter.reading.decoding import Unreadable
 from fhir_adapter.subscription_status import EventCounts
@@ -18,8 +18,8 @@ from omop_adapter.installation import SITES_OWN_CDM
 from sequela.server.access.guard import NOTIFICATIONS
 from sequela.server.access.rights import require
 from sequela.server.hospital import Hospital
-from sequela.server.limits import LARGE_BODY_BYTES
 from sequela.server.settings import SIGNING_KEY_VARIABLE, secret
+from sequela.server.web.limits import LARGE_BODY_BYTES
 
 _METHODS = ["POST", "PUT", "DELETE"]
 # HAPI sends a Bundle as a transaction, and sends it again and again unless a Bundle comes back.

@@ -16,7 +16,7 @@ from omop_adapter.clock import now
 from omop_adapter.database import Database, Name
 from omop_adapter.errors import DatabaseError
 from omop_adapter.schema.base import ResultTable
-from sequela.server.pool import drop_if_lost
+from sequela.server.storage.pool import drop_if_lost
 
 Row = Sequence[Any]
 Waiter = Future[None] | asyncio.Future[None]

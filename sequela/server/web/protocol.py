@@ -7,7 +7,7 @@ import re
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from sequela.server.outcomes import outcome
+from sequela.server.web.outcomes import outcome
 
 MOST_HEAD_BYTES = 64 << 10
 

@@ -20,7 +20,14 @@ import httpx
 import msgspec
 
 from fhir_adapter.client.answers import Outcome, decode
-from fhir_adapter.client.credentials import BackendServices, Credentials, FixedToken, Form, Grant, TokenServer
+from fhir_adapter.client.connection.credentials import (
+    BackendServices,
+    Credentials,
+    FixedToken,
+    Form,
+    Grant,
+    TokenServer,
+)
 from fhir_adapter.client.errors import FhirServerError, Refused, Stopped, Unavailable
 from fhir_adapter.client.settings import FhirServerSettings
 from fhir_adapter.mapping.references import split_url

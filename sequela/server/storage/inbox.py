@@ -18,7 +18,7 @@ import pyarrow as pa
 from fhir_adapter.notifications import KINDS, Message
 from omop_adapter.database import Database
 from omop_adapter.schema.results import server as tables
-from sequela.server.journal import Journal, Row
+from sequela.server.storage.journal import Journal, Row
 
 # Bounds the memory of a batch, whose messages may each be a large Bundle.
 MOST_CHARACTERS = 32 << 20

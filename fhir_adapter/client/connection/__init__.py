@@ -1,0 +1,1 @@
+"""HTTP to a FHIR server: tokens, redirects, retries and compression."""

@@ -1,0 +1,1 @@
+"""The server's connections to the database, and its durable queues."""

@@ -1,0 +1,1 @@
+"""HTTP itself: reading a request within limits, and wording a refusal."""
