@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from omop_adapter.database.definitions import sql_type
 from omop_adapter.layout import description_of
+from omop_adapter.schema.all_results import RESULT_TABLES, RESULT_VIEWS
 from omop_adapter.schema.base import Declared
-from omop_adapter.schema.results import RESULT_TABLES, RESULT_VIEWS
 
 _OPENING = """# Data dictionary
 

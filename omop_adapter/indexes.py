@@ -1,8 +1,8 @@
 """Indexes for a server, which reads and replaces one patient at a time. Batch jobs are faster without."""
 
 from omop_adapter.database import Database
+from omop_adapter.schema.all_results import RESULT_TABLES
 from omop_adapter.schema.cdm import CDM_TABLES
-from omop_adapter.schema.results import RESULT_TABLES
 
 
 def create_indexes(db: Database) -> None:

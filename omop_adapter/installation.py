@@ -6,13 +6,9 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import pyarrow as pa
-
-from omop_adapter import layout
 from omop_adapter.database import Database
 from omop_adapter.database.definitions import create_table
 from omop_adapter.errors import DatabaseError, InputError
-from omop_adapter.schema.cdm import CDM_TABLES
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +23,8 @@ def writing(db: Database, create_cdm: bool = False, exclusive: bool = True) -> I
     """A command's transaction, on a results schema that was made or brought up to date if need be."""
     with db.transaction(create=create_cdm, exclusive=exclusive):
         if install(db, create_cdm):
+            from omop_adapter import layout
+
             layout.describe(db)
         yield db
 
@@ -62,24 +60,29 @@ def install(db: Database, create_cdm: bool) -> bool:
 
 
 def _create(db: Database, create_cdm: bool) -> None:
+    from omop_adapter import layout
+    from omop_adapter.schema.cdm import CDM_TABLES
+
     if db.cdm_schema == db.results_schema:
         raise InputError("The results need a schema of their own. Give --results-schema another name.")
     db.owns_cdm = create_cdm and not db.catalog(db.cdm_schema)
     if db.owns_cdm:
-        layout.create_schema(db, db.cdm_schema)
+        db.create_schema(db.cdm_schema)
         for name, model in CDM_TABLES.items():
             db.execute(create_table(db.table_in(db.cdm_schema, name), model.arrow_schema()))
     else:
         require_cdm(db)
     layout.require_free_names(db, is_installed=False)
-    layout.create_schema(db, db.results_schema)
+    db.create_schema(db.results_schema)
     layout.complete(db)
     row = {"format_version": FORMAT_VERSION, "cdm_schema": db.cdm_schema, "owns_cdm": db.owns_cdm}
-    db.append("results.installation", pa.Table.from_pylist([row]))
+    db.add_rows("results.installation", [row])
 
 
 def _migrate(db: Database) -> None:
     """Every format so far only adds to the one before, so completing the layout is all that it takes."""
+    from omop_adapter import layout
+
     layout.require_free_names(db, is_installed=True)
     try:
         layout.complete(db)
@@ -132,6 +135,8 @@ def require_own_cdm(db: Database) -> None:
 
 def hidden_tables(db: Database, schema: str) -> list[str]:
     """The CDM tables that a schema has and this user may not read."""
+    from omop_adapter.schema.cdm import CDM_TABLES
+
     present = set(db.fetch("catalog/tables", schema=schema)["table_name"].to_pylist())
     return sorted((present & CDM_TABLES.keys()) - db.catalog(schema).keys())
 

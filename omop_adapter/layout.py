@@ -8,26 +8,13 @@ from sqlglot import exp
 
 from omop_adapter.database import Database, Name, subquery
 from omop_adapter.database.definitions import create_table, sql_type
-from omop_adapter.errors import DatabaseError, InputError
+from omop_adapter.errors import InputError
 from omop_adapter.runs import MAIN
+from omop_adapter.schema.all_results import RESULT_TABLES, RESULT_VIEWS, RUN_TABLES
 from omop_adapter.schema.base import Declared
-from omop_adapter.schema.results import RESULT_TABLES, RESULT_VIEWS, RUN_TABLES
 
 STORED: dict[str, type[Declared]] = {model.stored_name(): model for model in RESULT_TABLES.values()}
 VIEWS: dict[str, type[Declared]] = {**RUN_TABLES, **RESULT_VIEWS}
-
-
-def create_schema(db: Database, schema: str) -> None:
-    # IF NOT EXISTS would not do: PostgreSQL then still wants the right to create schemas.
-    if not db.scalar("catalog/schema_exists", schema=schema):
-        place = db.table_in(schema, schema)
-        place.set("this", None)
-        try:
-            db.execute(exp.Create(this=place, kind="SCHEMA"))
-        except DatabaseError as error:
-            raise DatabaseError(
-                f"{error}. Schema {schema} does not exist: have it created, or name one you may write to."
-            ) from None
 
 
 def require_free_names(db: Database, is_installed: bool) -> None:

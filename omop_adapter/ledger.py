@@ -8,7 +8,6 @@ from typing import Any
 import pyarrow as pa
 
 from omop_adapter.database import Database
-from omop_adapter.schema.results.runs import RecordCount
 
 
 class LoadLedger:
@@ -37,7 +36,7 @@ class LoadLedger:
             for (source, record_type), read in self._read.items()
         ]
         self._read.clear()
-        self.db.append("results.record_count", pa.Table.from_pylist(counts, RecordCount.arrow_schema()))
+        self.db.append("results.record_count", pa.Table.from_pylist(counts))
         self.db.execute("ledger/forget_earlier_loads", run_id=self.run_id)
         return record_totals(self.db, since_run=self.run_id)
 

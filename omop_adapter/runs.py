@@ -16,8 +16,6 @@ from omop_adapter.clock import now
 from omop_adapter.database import Database, Name
 from omop_adapter.errors import InputError, TooLittleData
 from omop_adapter.ledger import record_totals
-from omop_adapter.schema.results import RUN_TABLES
-from omop_adapter.schema.results.runs import Run, RunStep
 
 # The name whose runs the views show.
 MAIN = "main"
@@ -62,6 +60,8 @@ class RunLog:
 
     def publish(self, step: str, name: str = MAIN) -> None:
         """Show this run's tables of one step to readers, and remove those of the run it replaces."""
+        from omop_adapter.schema.all_results import RUN_TABLES
+
         replaced = published_run(self.db, step, name)
         self.db.execute("runs/publish", name=name, step=step, run_id=self.run_id)
         for model in RUN_TABLES.values():
@@ -75,8 +75,8 @@ class RunLog:
         counts = {f"records_{kind}": sum(totals[kind].to_pylist()) for kind in ("read", "kept", "set_aside")}
         row = self._row | counts | {"finished_at": now() if finished else None}
         self.db.execute("runs/forget_progress", run_id=self.run_id)
-        self.db.append("results.run", pa.Table.from_pylist([row], Run.arrow_schema()))
-        self.db.append("results.run_step", pa.Table.from_pylist(self.steps, RunStep.arrow_schema()))
+        self.db.add_rows("results.run", [row])
+        self.db.add_rows("results.run_step", self.steps)
 
 
 def published_run(db: Database, step: str, name: str = MAIN) -> int | None:

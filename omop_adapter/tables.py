@@ -10,8 +10,8 @@ import pyarrow as pa
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError
 from omop_adapter.runs import MAIN, read_rows, require_published
+from omop_adapter.schema.all_results import RESULT_TABLES, RESULT_VIEWS, RUN_TABLES
 from omop_adapter.schema.cdm import CDM_TABLES
-from omop_adapter.schema.results import RESULT_TABLES, RESULT_VIEWS, RUN_TABLES
 
 
 def read_frame(db: Database, table: str, name: str) -> pd.DataFrame:

@@ -18,7 +18,6 @@ from omop_adapter.ledger import LoadLedger, commonest_reasons
 from omop_adapter.persons import Persons
 from omop_adapter.progress import step
 from omop_adapter.runs import MAIN, RunLog
-from omop_adapter.schema.cdm import VOCABULARY_TABLES
 from sequela.summary import Summary
 
 if TYPE_CHECKING:
@@ -55,6 +54,7 @@ class Pipeline:
     def load(self, inputs: Sequence[Path], replace: bool, source_name: str | None, validate: bool) -> None:
         from fhir_adapter import is_fhir, load_fhir, remap
         from omop_adapter.loading import is_omop, load_omop
+        from omop_adapter.schema.cdm import VOCABULARY_TABLES
         from omop_adapter.write_back import retract_orphans
 
         require_own_cdm(self.db)

@@ -4,7 +4,7 @@ import pyarrow as pa
 
 from dst.adr.cases.naranjo import assess_cases
 from omop_adapter.events import build_events
-from omop_adapter.schema.results import RUN_TABLES
+from omop_adapter.schema.all_results import RUN_TABLES
 from tests.support import day, query
 
 RUN = 1

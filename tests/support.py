@@ -5,8 +5,8 @@ from datetime import date, timedelta
 import pyarrow as pa
 
 from omop_adapter.database.queries import parse
+from omop_adapter.schema.all_results import RESULT_TABLES
 from omop_adapter.schema.cdm import CDM_TABLES
-from omop_adapter.schema.results import RESULT_TABLES
 
 
 def day(number):

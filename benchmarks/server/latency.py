@@ -27,8 +27,8 @@ from benchmarks.server.hospitals import wait_until_applied
 from omop_adapter.database import Database, Name
 from omop_adapter.indexes import create_indexes
 from omop_adapter.installation import install, reading
+from omop_adapter.schema.all_results import RESULT_TABLES
 from omop_adapter.schema.cdm import CDM_TABLES
-from omop_adapter.schema.results import RESULT_TABLES
 from tests import postgres
 from tests.fhir_adapter.support import attachment, bundle, document, id_of, prescription
 from tests.fhir_hospital import export_fhir

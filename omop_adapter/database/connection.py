@@ -19,7 +19,6 @@ from omop_adapter.database.queries import Query
 from omop_adapter.database.session import Session
 from omop_adapter.errors import DatabaseError
 from omop_adapter.ids import stable_id
-from omop_adapter.schema.cdm import CDM_TABLES, VOCABULARY_TABLES
 
 log = logging.getLogger("sequela.sql")
 
@@ -128,6 +127,13 @@ class Database(Session):
         with self._explained(f"add rows to {table}"):
             self.engine.append(self.driver, self.physical_name(table), columns, pa.table(rows))
 
+    def add_rows(self, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Add a few rows. Unlike making Arrow of them, this does not import pandas."""
+        if rows:
+            columns = list(dict.fromkeys(column for row in rows for column in row))
+            values = [tuple(queries.literal(row.get(column)) for column in columns) for row in rows]
+            self.execute(exp.insert(exp.values(values), _logical(table), columns=columns))
+
     def commit_rows(self, table: str, rows: list[dict[str, Any]]) -> None:
         """Add a few rows and commit, in one statement. Use it inside `connected`, between transactions."""
         try:
@@ -151,6 +157,20 @@ class Database(Session):
         quoted = [self.engine.render(exp.to_identifier(column)) for column in columns]
         with self._explained(f"index {table}"):
             self.engine.index(self.driver, self.physical_name(table), name, quoted)
+
+    def create_schema(self, schema: str) -> None:
+        """Make a real schema, unless it is there."""
+        # IF NOT EXISTS would not do: PostgreSQL then still wants the right to create schemas.
+        if self.scalar("catalog/schema_exists", schema=schema):
+            return
+        place = self.table_in(schema, schema)
+        place.set("this", None)
+        try:
+            self.execute(exp.Create(this=place, kind="SCHEMA"))
+        except DatabaseError as error:
+            raise DatabaseError(
+                f"{error}. Schema {schema} does not exist: have it created, or name one you may write to."
+            ) from None
 
     def drop(self, table: str) -> None:
         with self._explained(f"drop {table}"):
@@ -184,15 +204,23 @@ class Database(Session):
 
     def read_as_declared(self, schema: str, table: str) -> exp.Subquery:
         """A CDM table of any real schema, with the columns of CDM 5.4. A missing one reads as empty."""
+        from omop_adapter.schema.cdm import CDM_TABLES, RENAMED_COLUMNS
+
         real_name, columns = self.catalog(schema).get(table, (table, {}))
         source = self.table_in(schema, real_name) if columns else None
-        return definitions.as_declared(source, columns, CDM_TABLES[table].arrow_schema())
+        renamed = {new: columns[old] for old, new in RENAMED_COLUMNS.items() if old in columns}
+        return definitions.as_declared(source, renamed | columns, CDM_TABLES[table].arrow_schema())
 
     def _resolve(self, schema: str, table: str, is_read: bool) -> Any:
         if schema == "work":
             return exp.table_(table, db=self.engine.temporary_schema)
         if schema == "results":
             return self.table_in(self.results_schema, table)
+        return self._resolve_in_cdm(table, is_read)
+
+    def _resolve_in_cdm(self, table: str, is_read: bool) -> Any:
+        from omop_adapter.schema.cdm import VOCABULARY_TABLES
+
         home = self.vocabulary_schema if table in VOCABULARY_TABLES else self.cdm_schema
         if self.owns_cdm and home == self.cdm_schema:
             return self.table_in(home, table)

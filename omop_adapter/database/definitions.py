@@ -8,10 +8,6 @@ from typing import Any
 import pyarrow as pa
 from sqlglot import exp
 
-from omop_adapter.schema.cdm import RENAMED_COLUMNS
-
-_EARLIER_NAMES = {new: old for old, new in RENAMED_COLUMNS.items()}
-
 
 def sql_type(arrow_type: pa.DataType) -> exp.DataType:
     kinds = (
@@ -40,11 +36,11 @@ def create(target: Any, rows: Any = None, temporary: bool = False) -> exp.Create
 def as_declared(table: exp.Table | None, present: Mapping[str, str], columns: pa.Schema) -> exp.Subquery:
     """Read a site's table with the columns and types of CDM 5.4, whatever it lacks or names otherwise.
 
-    `present` maps lower-case column names to their real spelling. A missing table reads as empty.
+    `present` maps the standard's column names to the site's. A missing table reads as empty.
     """
     selected = []
     for column in columns:
-        found = present.get(column.name) or present.get(_EARLIER_NAMES.get(column.name, ""))
+        found = present.get(column.name)
         value = exp.column(found) if found else exp.null()
         selected.append(exp.Cast(this=value, to=sql_type(column.type)).as_(column.name))
     rows = exp.select(*selected, copy=False)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -87,13 +87,13 @@ def _fill(placeholder: exp.Placeholder, value: Any) -> None:
         placeholder.replace(exp.column(value.text))
     elif isinstance(parent, exp.In) and placeholder.arg_key == "field":
         # The left side is moved, not copied, as it may hold parameters that are yet to be filled.
-        listed = exp.In(this=parent.this, expressions=list(map(_literal, value)))
+        listed = exp.In(this=parent.this, expressions=list(map(literal, value)))
         parent.replace(listed if len(value) else exp.false())
     else:
-        placeholder.replace(_literal(value))
+        placeholder.replace(literal(value))
 
 
-def _literal(value: Any) -> Any:
+def literal(value: Any) -> Any:
     if isinstance(value, exp.Expression):
         return value.copy()
     if hasattr(value, "item"):
@@ -104,6 +104,8 @@ def _literal(value: Any) -> Any:
     if type(value) is date:
         # sqlglot writes year 1 without its zeros, which PostgreSQL reads as 2001.
         return exp.cast(exp.Literal.string(value.isoformat()), "date")
+    if type(value) is datetime and value.tzinfo is None:
+        return exp.cast(exp.Literal.string(value.isoformat(" ")), "timestamp")
     return exp.convert(value)
 
 

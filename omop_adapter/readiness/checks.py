@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 
-import pyarrow as pa
+from sqlglot import exp
 
 from omop_adapter.database import Database
 from omop_adapter.errors import SequelaError
@@ -78,7 +78,7 @@ def _cdm(db: Database) -> Iterator[Finding]:
 
 
 def _work_tables(db: Database) -> Iterator[Finding]:
-    db.upload("work.trial", pa.table({"trial": [1]}))
+    db.materialize("work.trial", exp.select("1 AS trial"))
     yield Finding("Work tables", Verdict.OK, "Temporary tables can be made.")
 
 

@@ -11,7 +11,6 @@ from sqlglot import exp
 from omop_adapter.database import Database, Name, subquery
 from omop_adapter.database.definitions import create_table
 from omop_adapter.errors import InputError
-from omop_adapter.layout import create_schema
 from omop_adapter.schema.cdm import CDM_TABLES
 
 WRITTEN_TABLES = ("observation", "note", "fact_relationship")
@@ -104,7 +103,7 @@ def open_targets(db: Database, schema: str, tables: Sequence[str] = WRITTEN_TABL
             f"Schema {schema} has no {missing[0].upper()} table to write to. Leave out --write-schema."
         )
     if missing:
-        create_schema(db, schema)
+        db.create_schema(schema)
         for name in missing:
             db.execute(create_table(db.table_in(schema, name), CDM_TABLES[name].arrow_schema()))
         db.forget_catalog()

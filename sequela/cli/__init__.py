@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -13,12 +15,17 @@ from sequela.cli.menu import app
 
 # The exit code that typer gives for Ctrl-C.
 _INTERRUPTED = 130
+# At Python's default of 700, collecting among the libraries' lasting objects takes a tenth of a short job.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main() -> None:
     """Run a command. Any failure is one message and exit code 1; SEQUELA_DEBUG=1 gives the traceback."""
     # Schedulers and containers stop a job this way, and it should tidy up as it does for Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # Spares the last collection, which would only free memory that the system is about to take back.
+    atexit.register(gc.freeze)
     try:
         app(prog_name="sequela")
     except SystemExit as ending:

@@ -1,5 +1,5 @@
 -- The columns of every table and view in one schema that the user has any right to.
-SELECT table_name, column_name, ordinal_position
+SELECT table_name, column_name, CAST(ordinal_position AS BIGINT) AS ordinal_position
 FROM information_schema.columns
 WHERE table_catalog = current_database() AND table_schema = :schema
 UNION ALL

@@ -12,7 +12,7 @@ from omop_adapter import layout
 from omop_adapter.database import Database
 from omop_adapter.database.definitions import create_table
 from omop_adapter.installation import FORMAT_VERSION, install
-from omop_adapter.schema.results import RUN_TABLES
+from omop_adapter.schema.all_results import RUN_TABLES
 from tests.support import query
 
 FORMATS = Path(__file__).parent / "formats"
@@ -41,7 +41,7 @@ def store_as(version, target):
     rows["publication"] = [{"name": "main", "step": "adr", "run_id": 7}]
     db = Database(target)
     with db.transaction():
-        layout.create_schema(db, "results")
+        db.create_schema("results")
         for table, content in rows.items():
             stored = pa.Table.from_pylist(content)
             db.execute(create_table(db.table_in("results", table), stored.schema))

@@ -2,8 +2,8 @@ import csv
 
 import pyarrow as pa
 
+from omop_adapter.schema.all_results import RESULT_TABLES, RESULT_VIEWS
 from omop_adapter.schema.cdm import CDM_TABLES
-from omop_adapter.schema.results import RESULT_TABLES, RESULT_VIEWS
 
 TYPES = {"integer": pa.int64(), "float": pa.float64(), "date": pa.date32(), "datetime": pa.timestamp("us")}
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from omop_adapter.schema.results import RESULT_VIEWS, RUN_TABLES
+from omop_adapter.schema.all_results import RESULT_VIEWS, RUN_TABLES
 
 WRITTEN_BACK = ("cdm.observation", "cdm.note", "cdm.fact_relationship")
 # Lookups hold unrounded numbers and the ids of records, and what they yield is compared elsewhere.

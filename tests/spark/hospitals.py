@@ -5,7 +5,7 @@ import math
 import sequela as sq
 from omop_adapter.database import Database
 from omop_adapter.installation import recognise
-from omop_adapter.schema.results import RESULT_VIEWS, RUN_TABLES
+from omop_adapter.schema.all_results import RESULT_VIEWS, RUN_TABLES
 from omop_adapter.write_back.targets import WRITTEN_TABLES
 from sequela.simulator import simulate
 

@@ -17,7 +17,7 @@ from dst.adr.settings import AdrSettings
 from omop_adapter.database import Database, Name, subquery
 from omop_adapter.events import date_facts, derive_spans, describe_codes
 from omop_adapter.runs import read_rows
-from omop_adapter.schema.results import RUN_TABLES
+from omop_adapter.schema.all_results import RUN_TABLES
 from omop_adapter.standard_concepts import INPATIENT_VISITS
 from omop_adapter.terms.concepts import upload_ids
 from omop_adapter.terms.matching import recorded_as

@@ -8,7 +8,6 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, ClassVar
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import sqlalchemy as sa
 from sqlglot import exp
 
@@ -145,8 +144,8 @@ def plain_types(rows: pa.Table) -> pa.Table:
     """Give integers one width and decimals as floats, as PostgreSQL's results have them."""
 
     def plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
-        if pa.types.is_integer(column.type):
-            return pc.cast(column, pa.int64())
-        return pc.cast(column, pa.float64()) if pa.types.is_decimal(column.type) else column
+        if pa.types.is_integer(column.type) and column.type != pa.int64():
+            return column.cast(pa.int64())
+        return column.cast(pa.float64()) if pa.types.is_decimal(column.type) else column
 
     return pa.table([plain(column) for column in rows.columns], names=rows.column_names)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any
 
-from sqlglot import exp
-from sqlglot.generators.spark import SparkGenerator
+from sqlglot import Dialect, exp
 from sqlglot.transforms import eliminate_window_clause
 
 from omop_adapter.database.engines.base import PORTABLE_FUNCTIONS
@@ -24,13 +23,9 @@ FUNCTIONS = PORTABLE_FUNCTIONS | {
 }
 
 
-class _Generator(SparkGenerator):
-    # Spark takes a WITH inside a subquery. Moved to the top, its names could capture others.
-    EXPRESSIONS_WITHOUT_NESTED_CTES: ClassVar = set()
-
-
 def render(tree: Any) -> str:
-    return _Generator(dialect=DIALECT, identify=True, comments=False).generate(tree, copy=False)
+    # `tree.sql` would first move each inner WITH to the top, where its names could capture others.
+    return Dialect.get_or_raise(DIALECT).generator(identify=True, comments=False).sql(tree).strip()
 
 
 def rewrite(tree: Any) -> Any:
