@@ -10,12 +10,12 @@ import pandas as pd
 from scipy.special import ndtr
 
 from analytics.causal.balance import BALANCED, effective_size
-from analytics.causal.estimators import Effect, Estimator
+from analytics.causal.estimators import Estimator
 from analytics.causal.sample import Question, Sample
+from analytics.causal.uncertainty import standard_error
 from analytics.causal.working_models import is_separable
 from analytics.data import record_step
 from analytics.data.checks import listed
-from analytics.modelling.resampling import bootstrap_counts, sandwich
 from analytics.modelling.rows import warn
 from analytics.survival.counts import normal_quantile
 from omop_adapter.errors import InputError
@@ -25,9 +25,6 @@ if TYPE_CHECKING:
 
 _WEAK_INSTRUMENT = 10
 _FEW_EFFECTIVE_ROWS = 10
-# With fewer patients, an arm's own spread is unknown, and robust errors come out far too small.
-_LEAST_IN_ARM = 5
-_FEW_EVENTS = 10
 
 
 @dataclass(frozen=True)
@@ -87,11 +84,8 @@ def estimate(
             f"The effect of {question.treatment!r} cannot be estimated: given the covariates, nothing "
             "is left to compare. Check the overlap with sq.tl.positivity_check, or use fewer covariates."
         )
-    error = _standard_error(sample, estimator, effect, n_bootstrap, np.random.default_rng(seed))
-    error = None if error is None else max(error, _least_error(sample))
-    cautions = _cautions(question, effect.details)
-    if (fewest := min(_patients_by_arm(sample), default=np.inf)) < _LEAST_IN_ARM:
-        error, cautions = None, (f"One arm has too few patients ({fewest}) for an interval.", *cautions)
+    error, doubts = standard_error(sample, estimator, effect, n_bootstrap, np.random.default_rng(seed))
+    cautions = (*doubts, *_cautions(question, effect.details))
     value, reach = float(effect.value), normal_quantile(0.05)
     lower, upper = (None, None) if error is None else (value - reach * error, value + reach * error)
     for caution in cautions:
@@ -119,59 +113,11 @@ def estimate(
     )
 
 
-def _arms(sample: Sample) -> list[np.ndarray]:
-    """A dose has no arms."""
-    is_flag = np.array_equal(sample.treatment, sample.is_treated)
-    return [sample.is_treated, ~sample.is_treated] if is_flag else []
-
-
-def _patients_by_arm(sample: Sample) -> list[int]:
-    patients = sample.patients
-    return [arm.sum() if patients is None else len(np.unique(patients[arm])) for arm in _arms(sample)]
-
-
-def _least_error(sample: Sample) -> float:
-    """An arm with few events cannot show its own spread: with none, the treatment would surely protect.
-
-    The error is then at least that of a difference in means with the outcome's overall spread.
-    """
-    # If most rows of an arm share a value, its median is that value.
-    outcomes = (sample.outcome[arm] for arm in _arms(sample))
-    if all((each != np.median(each)).sum() >= min(_FEW_EVENTS, len(each) / 2) for each in outcomes):
-        return 0.0
-    return float(np.sqrt(sample.outcome.var() * sum(1 / count for count in _patients_by_arm(sample))))
-
-
 def _is_separated(sample: Sample) -> bool:
     """Whether covariates decide the treatment outright, so that any estimate would be a model's guess."""
-    if sample.instruments.size or not _arms(sample):
+    if sample.instruments.size or not sample.arms:
         return False
     return is_separable(sample.covariates, sample.treatment)
-
-
-def resampled(sample: Sample, counts: np.ndarray) -> Sample:
-    return sample.take(np.repeat(np.arange(len(sample)), counts))
-
-
-def value_or_nan(estimator: Estimator, sample: Sample) -> float:
-    """A resample may hold only one arm."""
-    return estimator(sample).value if sample.varies else np.nan
-
-
-def _standard_error(
-    sample: Sample, estimator: Estimator, effect: Effect, n_bootstrap: int, random: np.random.Generator
-) -> float | None:
-    if not n_bootstrap:
-        return (
-            None if effect.influence is None else float(np.sqrt(sandwich(effect.influence, sample.patients)))
-        )
-    if n_bootstrap < 2:
-        raise InputError("n_bootstrap must be 0 for no bootstrap, or at least 2.")
-    draws = bootstrap_counts(sample.patients, len(sample), n_bootstrap, random)
-    if "matches" in effect.details:
-        # The matches stay as they are, since matching a resample anew gives the wrong spread.
-        return float(np.std([counts @ effect.influence for counts in draws], ddof=1))
-    return float(np.nanstd([value_or_nan(estimator, resampled(sample, counts)) for counts in draws], ddof=1))
 
 
 def _cautions(question: Question, details: dict[str, Any]) -> tuple[str, ...]:

@@ -19,16 +19,21 @@ from analytics.causal.working_models import (
 )
 from analytics.data import require_among
 from analytics.modelling.resampling import sandwich
+from analytics.modelling.thin_evidence import covariance_shortfall
 
 TARGETS = ("ate", "att")
 
 
 class Effect(NamedTuple):
-    """`influence` is how far each row moves the value, where there is a formula for it."""
+    """`influence` is how far each row moves the value, where there is a formula for it.
+
+    `shortfall` computes the variance that `influence` misses, where a few patients or events carry a slope.
+    """
 
     value: float
     details: dict[str, Any]
     influence: np.ndarray | None = None
+    shortfall: Callable[[], float] | None = None
 
 
 Estimator = Callable[[Sample], Effect]
@@ -86,7 +91,17 @@ def doubly_robust(sample: Sample, of_treatment: WorkingModel, of_outcome: Workin
     surprise = np.where(sample.is_treated, sample.outcome - treated, untreated - sample.outcome)
     effects = treated - untreated + details["weights"] * surprise
     details |= {"mu0": untreated, "mu1": treated, "influence": effects}
-    return Effect(effects.mean(), details, (effects - effects.mean()) / len(sample))
+    if not of_outcome.is_flexible:
+        surprise = surprise * _unfitted_scale(sample)
+    influence = treated - untreated + details["weights"] * surprise
+    return Effect(effects.mean(), details, (influence - influence.mean()) / len(sample))
+
+
+def _unfitted_scale(sample: Sample) -> np.ndarray:
+    """How much larger each row's residual would be had its arm's model not been fitted to it."""
+    sizes = np.bincount(sample.is_treated, minlength=2)
+    spare = sizes - sample.covariates.shape[1] - 1
+    return (sizes / np.where(spare > 0, spare, np.nan))[sample.is_treated.astype(int)]
 
 
 def cross_learning(
@@ -129,4 +144,13 @@ def _slope(lever: np.ndarray, treatment: np.ndarray, outcome: np.ndarray, sample
     if spare < 1 or reach <= 1e-12 * len(sample) * sample.treatment.var():
         return Effect(np.nan, {})
     value = lever @ outcome / reach
-    return Effect(value, {}, lever * (outcome - value * treatment) / reach * np.sqrt(len(sample) / spare))
+    pulls, errors = lever / reach, (outcome - value * treatment) * np.sqrt(len(sample) / spare)
+
+    def shortfall() -> float:
+        robust = sandwich((pulls * errors)[:, None], sample.patients)
+        plain = np.full((1, 1), max(pulls @ pulls * errors.var(), 1e-300))
+        return covariance_shortfall(
+            robust, plain, pulls[:, None], sample.patients, outcome=sample.outcome
+        ).item()
+
+    return Effect(value, {}, pulls * errors, shortfall)

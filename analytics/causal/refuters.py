@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analytics.causal.estimate import resampled, value_or_nan
 from analytics.causal.estimators import Estimator
 from analytics.causal.sample import Sample
+from analytics.causal.uncertainty import value_or_nan
 from analytics.causal.working_models import residuals
 from analytics.data import require_among
 from analytics.modelling.resampling import bootstrap_counts, patient_codes, shuffled_rows
@@ -65,7 +65,7 @@ def _dummy_outcome(sample: Sample, random: np.random.Generator) -> Sample:
 
 
 def _bootstrap(sample: Sample, random: np.random.Generator) -> Sample:
-    return resampled(sample, next(bootstrap_counts(sample.patients, len(sample), 1, random)))
+    return sample.resampled(next(bootstrap_counts(sample.patients, len(sample), 1, random)))
 
 
 _UNOBSERVED = "add_unobserved_common_cause"

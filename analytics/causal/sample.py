@@ -57,6 +57,20 @@ class Sample:
     def varies(self) -> bool:
         return bool(np.ptp(self.treatment))
 
+    @property
+    def arms(self) -> list[np.ndarray]:
+        """Which rows are treated, and which are not. A dose has no arms."""
+        is_flag = np.array_equal(self.treatment, self.is_treated)
+        return [self.is_treated, ~self.is_treated] if is_flag else []
+
+    def count_patients(self, is_chosen: np.ndarray) -> int:
+        return int(
+            np.count_nonzero(is_chosen if self.patients is None else np.bincount(self.patients[is_chosen]))
+        )
+
+    def resampled(self, counts: np.ndarray) -> Sample:
+        return self.take(np.repeat(np.arange(len(self)), counts))
+
     def take(self, rows: np.ndarray) -> Sample:
         """These rows. Copies of a row stay with its patient, so that no fold holds what another has."""
         arrays = (each[rows] for each in (self.treatment, self.outcome, self.covariates, self.instruments))

@@ -16,8 +16,9 @@ from scipy.sparse import csc_array, csr_array, issparse
 from analytics.data import dense
 from analytics.data.groups import indicator
 from analytics.distribution import mid_ranks
+from analytics.modelling.thin_evidence import copies_per_patient, rare_event_discount
 
-_FEW_EVENTS = _FEW_PATIENTS = 10
+_FEW_EVENTS = 10
 
 
 class Design:
@@ -43,6 +44,8 @@ class Side:
     mean: np.ndarray
     deviance: np.ndarray
     nonzero: np.ndarray
+    # How many equal the feature's least value, which is where rescaling puts a count's zeros.
+    lowest: np.ndarray
     patients: np.ndarray
 
     @property
@@ -50,8 +53,12 @@ class Side:
         return self.deviance / (self.count - 1)
 
     @property
+    def events(self) -> np.ndarray:
+        return np.minimum(self.nonzero, self.count - self.lowest)
+
+    @property
     def is_thin(self) -> np.ndarray:
-        return (self.deviance == 0) | (self.nonzero < np.minimum(_FEW_EVENTS, self.count / 2))
+        return (self.deviance == 0) | (self.events < np.minimum(_FEW_EVENTS, self.count / 2))
 
 
 @dataclass(frozen=True)
@@ -66,9 +73,8 @@ class Contrast:
         """From the variance of the difference in means, clustered by patient."""
         independent = group.deviance / group.count**2 + rest.deviance / rest.count**2
         effect = np.where(independent > 0, np.fmax(variance / independent, 1), 1)
-        # A few patients cannot show how alike a patient's rows are, so theirs are taken to be copies.
         for side in group, rest:
-            effect = np.fmax(effect, np.where(side.patients < _FEW_PATIENTS, side.count / side.patients, 1))
+            effect = np.fmax(effect, copies_per_patient(side.count, side.patients))
         return cls(group, rest, effect)
 
     @property
@@ -86,11 +92,18 @@ class Contrast:
         return self.difference / np.sqrt((self.group.variance + self.rest.variance) / 2)
 
 
+def discount_if_rare(events: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """`rare_event_discount`, for the features in which most rows have no event."""
+    share = events.sum(axis=0) / counts.sum(axis=0)
+    return np.where(share < 0.5, rare_event_discount(events, counts * share), 1)
+
+
 def contrast(values: Any, design: Design, observed: np.ndarray | None = None) -> Contrast:
     """Summarise each group and the rest. A sparse matrix has no NaN, and is measured where `observed`."""
     nonzero = dense(design.by_group @ (abs(values) > 0).astype(np.float32))
-    shift = np.zeros(values.shape[1])
+    shift, lowest = np.zeros(values.shape[1]), np.zeros(nonzero.shape)
     if not issparse(values):
+        lowest = design.by_group @ (values == np.fmin.reduce(values, axis=0)).astype(np.float32)
         is_missing = np.isnan(values)
         observed = (~is_missing).astype(float) if is_missing.any() else None
         # Measuring from a value of the column keeps the squares precise, and a constant column exactly zero.
@@ -99,12 +112,18 @@ def contrast(values: Any, design: Design, observed: np.ndarray | None = None) ->
         values[is_missing] = 0
     observed = np.ones((values.shape[0], 1)) if observed is None else observed
     count = np.broadcast_to(design.by_group @ observed, nonzero.shape)
-    totals = [count, dense(design.by_group @ values), dense(design.by_group @ (values * values)), nonzero]
+    totals = [
+        count,
+        dense(design.by_group @ values),
+        dense(design.by_group @ (values * values)),
+        nonzero,
+        lowest,
+    ]
     others = [each.sum(axis=0) - each for each in totals]
     patients = _patient_counts(observed, design) if design.is_clustered else (totals[0], others[0])
     group, rest = (
-        Side(n, sums / n + shift, deviance_of(n, sums, squares), present, heads)
-        for (n, sums, squares, present), heads in zip((totals, others), patients, strict=True)
+        Side(n, sums / n + shift, deviance_of(n, sums, squares), present, least, heads)
+        for (n, sums, squares, present, least), heads in zip((totals, others), patients, strict=True)
     )
     if not design.is_clustered:
         return Contrast(group, rest, np.ones(count.shape))

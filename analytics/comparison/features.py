@@ -58,13 +58,17 @@ def compare(
 
 
 def _column_blocks(values: Any) -> Iterator[tuple[np.ndarray, Any]]:
-    """Columns as float64: a sparse matrix's complete ones together, and others a few at a time, dense."""
+    """Columns as float64: the sparse ones with zeros and no gap together, and others in dense blocks."""
     remaining = np.arange(values.shape[1])
     if issparse(values):
         values = csr_array(values)
-        is_complete = np.bincount(values.indices[np.isnan(values.data)], minlength=values.shape[1]) == 0
-        yield remaining[is_complete], _columns(values, is_complete).astype(float)
-        remaining = remaining[~is_complete]
+        gaps, stored = (
+            np.bincount(each, minlength=values.shape[1])
+            for each in (values.indices[np.isnan(values.data)], values.indices)
+        )
+        is_sparse = (gaps == 0) & (stored < values.shape[0])
+        yield remaining[is_sparse], _columns(values, is_sparse).astype(float)
+        remaining = remaining[~is_sparse]
         values = values.tocsc() if len(remaining) else values
     width = max(_BLOCK_CELLS // values.shape[0], 8)
     for left in range(0, len(remaining), width):

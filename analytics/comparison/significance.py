@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from analytics.comparison.contrasts import Contrast
+from analytics.comparison.contrasts import Contrast, discount_if_rare
 
 # The exponent of each statistic in Cressie and Read's family.
 DIVERGENCES = {
@@ -60,7 +60,10 @@ def rank_sum(ranks: Contrast, tie_correct: bool) -> Test:
     total = group.count + rest.count
     balance = group.count * rest.count / total
     deviance = group.deviance + rest.deviance + balance * ranks.difference**2
-    variance = deviance / (total - 1) if tie_correct else total * (total + 1) / 12
+    variance = total * (total + 1) / 12
+    if tie_correct:
+        events, counts = np.array([group.events, rest.events]), np.array([group.count, rest.count])
+        variance = deviance / (total - 1) / discount_if_rare(events, counts)
     z = ranks.difference * np.sqrt(balance / (variance * ranks.design_effect))
     return Test(z, 2 * special.ndtr(-np.abs(z)), z, ranks.standardized_difference)
 
@@ -81,7 +84,8 @@ def independence(table: np.ndarray, design_effect: np.ndarray, exponent: float) 
     else:
         terms = 2 * (table ** (exponent + 1) / expected**exponent - table) / (exponent * (exponent + 1))
     statistic = np.where(expected > 0, terms, 0).sum(axis=(0, 1)).clip(0) / design_effect
-    statistic = np.where(freedom > 0, statistic, np.nan)
+    # An empty cell makes Neyman's and the modified statistic infinite, which is no evidence.
+    statistic = np.where((freedom > 0) & np.isfinite(statistic), statistic, np.nan)
     p = special.chdtrc(freedom, statistic)
     return Test(statistic, p, np.where(p > 0, -special.ndtri(p / 2), np.sqrt(statistic - freedom + 1)))
 
@@ -103,4 +107,5 @@ def kruskal_wallis(ranks: Contrast) -> np.ndarray:
     total, freedom = count.sum(axis=0), (count > 0).sum(axis=0) - 1
     between = (count * np.square(mean - (count * mean).sum(axis=0) / total)).sum(axis=0)
     statistic = (total - 1) * between / (between + ranks.group.deviance.sum(axis=0))
+    statistic *= discount_if_rare(ranks.group.events, count)
     return np.where(freedom > 0, special.chdtrc(freedom, statistic / ranks.overall_design_effect), np.nan)

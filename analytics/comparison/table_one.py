@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from analytics.modelling.thin_evidence import LEAST_EXPECTED, rare_event_discount
+
 _COLUMNS = [
     "variable", "level", "group", "size", "missing", "count", "percent", "mean", "sd",
     "lower_quartile", "median", "upper_quartile", "test", "p_value", "smd",
 ]  # fmt: skip
-_LEAST_EXPECTED = 5
 
 
 @dataclass(frozen=True)
@@ -74,14 +75,9 @@ def set_test(table: pd.DataFrame, variable: str, test: str, p_value: float) -> N
 def _number_rows(
     sizes: Mapping[Any, int], groups: list[Moments], design_effect: float
 ) -> list[dict[str, Any]]:
-    spread = [each for each in groups if each.count > 1]
-    gaps = [
-        abs(one.mean - other.mean) / np.sqrt(pooled)
-        for one, other in combinations(spread, 2)
-        if (pooled := (one.variance + other.variance) / 2) > 0
-    ]
+    smd = _largest_difference([(each.mean, each.variance) for each in groups if each.count > 1])
     test, p_value = _compare_means([each for each in groups if each.count > design_effect], design_effect)
-    shared = {"level": "", "test": test, "p_value": p_value, "smd": max(gaps, default=np.nan)}
+    shared = {"level": "", "test": test, "p_value": p_value, "smd": smd}
     return [
         vars(each)
         | shared
@@ -90,28 +86,42 @@ def _number_rows(
     ]
 
 
+def _largest_difference(groups: list[tuple[float, float]]) -> float:
+    """Between two means, given with their variances. It is infinite between two different constants."""
+    gaps = []
+    for (one, own), (other, theirs) in combinations(groups, 2):
+        if own + theirs > 0:
+            gaps.append(abs(one - other) / np.sqrt((own + theirs) / 2))
+        elif not np.isclose(one, other):
+            gaps.append(np.inf)
+    return max(gaps, default=np.nan)
+
+
 def _compare_means(groups: list[Moments], design_effect: float) -> tuple[str, float]:
     """Welch's test. A group that mostly has one value cannot show its variance, which is then pooled."""
     count, mean, variance = (
         np.array([[each.count / design_effect, each.mean, each.variance] for each in groups]).reshape(-1, 3).T
     )
-    test, p_value = _welch(count, mean, variance)
-    if test and any(each.lower_quartile == each.upper_quartile for each in groups):
-        between, freedom = count @ np.square(mean - np.average(mean, weights=count)), count - 1
-        ratio = between / (len(groups) - 1) / np.average(variance, weights=freedom)
-        if (pooled := stats.f.sf(ratio, len(groups) - 1, freedom.sum())) > p_value:
-            return "Student's t-test" if len(groups) == 2 else "ANOVA", pooled
+    if len(groups) < 2 or not variance.any():
+        return "", np.nan
+    freedom = count - 1
+    pooled = np.average(variance, weights=freedom)
+    test, p_value = _welch(
+        count, mean, variance if len(groups) == 2 else np.where(variance > 0, variance, pooled)
+    )
+    if any(each.lower_quartile == each.upper_quartile for each in groups):
+        between = count @ np.square(mean - np.average(mean, weights=count)) / (len(groups) - 1)
+        if (by_pooling := stats.f.sf(between / pooled, len(groups) - 1, freedom.sum())) > p_value:
+            return "Student's t-test" if len(groups) == 2 else "ANOVA", by_pooling
     return test, p_value
 
 
 def _welch(count: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> tuple[str, float]:
     """Welch's analysis of variance, which for two groups is his t-test."""
     k = len(count)
-    if k == 2 and variance.any():
+    if k == 2:
         first, second = zip(mean, np.sqrt(variance), count, strict=True)
         return "Welch's t-test", stats.ttest_ind_from_stats(*first, *second, equal_var=False).pvalue
-    if k < 3 or not variance.all():
-        return "", np.nan
     weight = count / variance
     between = weight @ np.square(mean - np.average(mean, weights=weight)) / (k - 1)
     unevenness = (np.square(1 - weight / weight.sum()) / (count - 1)).sum() / (k**2 - 1)
@@ -128,12 +138,8 @@ def _category_rows(
     test, p_value = _independence(counts[counts.any(axis=1)][:, totals > 0], design_effect)
     rows = []
     for level, level_counts, level_shares in zip(levels, counts, shares, strict=True):
-        gaps = [
-            abs(one - other) / np.sqrt(pooled)
-            for one, other in combinations(level_shares, 2)
-            if (pooled := (one * (1 - one) + other * (1 - other)) / 2) > 0
-        ]
-        shared = {"level": str(level), "test": test, "p_value": p_value, "smd": max(gaps, default=np.nan)}
+        smd = _largest_difference([(each, each * (1 - each)) for each in level_shares[totals > 0]])
+        shared = {"level": str(level), "test": test, "p_value": p_value, "smd": smd}
         for (group, size), total, count, share in zip(
             sizes.items(), totals, level_counts, level_shares, strict=True
         ):
@@ -154,11 +160,12 @@ def _independence(counts: np.ndarray, design_effect: float) -> tuple[str, float]
     if min(counts.shape) < 2:
         return "", np.nan
     result = stats.chi2_contingency(counts / design_effect)
-    if result.expected_freq.min() >= _LEAST_EXPECTED:
+    if result.expected_freq.min() >= LEAST_EXPECTED:
         return "Chi-squared", result.pvalue
     if counts.shape == (2, 2):
         return "Fisher's exact", stats.fisher_exact((counts / design_effect).round()).pvalue
-    return "Chi-squared (small counts)", result.pvalue
+    discount = rare_event_discount(counts.ravel() / design_effect, result.expected_freq.ravel())
+    return "Chi-squared (small counts)", stats.chi2.sf(result.statistic * discount, result.dof)
 
 
 def format_table_one(table: pd.DataFrame, nonnormal: Collection[str] = ()) -> pd.DataFrame:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,13 @@ from analytics.data import require_complete
 from analytics.modelling.checks import evaluating_formula, require_independent
 from analytics.modelling.formulas import MATHS, Formula
 from analytics.modelling.newton import Evaluation, maximize, require_finite, solve
-from analytics.modelling.resampling import variance_shortfall
+from analytics.modelling.thin_evidence import (
+    LEAST_EXPECTED,
+    covariance_shortfall,
+    effective_patients,
+    event_share,
+    pulls_of,
+)
 from omop_adapter.errors import InputError
 
 FAMILIES = {
@@ -55,18 +63,32 @@ def has_fixed_scale(model: Any) -> bool:
     return isinstance(getattr(model, "family", None), families.Binomial | families.Poisson)
 
 
-def _clustered(patients: np.ndarray | None, options: dict[str, Any]) -> dict[str, Any]:
-    if patients is None or "cov_type" in options:
-        return options
-    return {"cov_type": "cluster", "cov_kwds": {"groups": patients}, "use_t": True, **options}
+def _is_linear(model: Any) -> bool:
+    return not hasattr(model, "family") or isinstance(model.family.link, families.links.Identity)
 
 
-def _widened(results: Any, patients: np.ndarray | None) -> Any:
-    """The results, with honest errors for terms that few patients have."""
-    if patients is not None and getattr(results, "cov_type", None) == "cluster":
-        covariance = results.cov_params_default
-        plain = np.diag(results.normalized_cov_params) * results.scale
-        covariance += np.diag(variance_shortfall(np.diag(covariance), plain, results.model.exog, patients))
+def _clusters(model: Any, options: dict[str, Any]) -> np.ndarray | None:
+    """Each row's patient, if the errors are to be robust: where patients repeat, or a flag is very rare."""
+    if "cov_type" in options:
+        return None
+    if model.patients is None and _is_linear(model) and np.array_equal(model.endog, model.endog > 0):
+        events = effective_patients(pulls_of(model.exog), None) * event_share(model.endog, None)
+        return np.arange(len(model.endog)) if events.min() < LEAST_EXPECTED else None
+    return model.patients
+
+
+def _fitted(model: Any, fit: Callable[..., Any], options: dict[str, Any]) -> Any:
+    """The results of `fit`, with honest errors for terms that few patients or events support."""
+    if (clusters := _clusters(model, options)) is None:
+        return fit(**options)
+    results = fit(**{"cov_type": "cluster", "cov_kwds": {"groups": clusters}, "use_t": True, **options})
+    if getattr(results, "cov_type", None) == "cluster":
+        covariance, plain = (
+            results.cov_params_default,
+            np.asarray(results.normalized_cov_params) * results.scale,
+        )
+        outcome = model.endog if _is_linear(model) else None
+        covariance += covariance_shortfall(covariance, plain, pulls_of(model.exog), clusters, outcome=outcome)
     return results
 
 
@@ -76,16 +98,19 @@ class OLS(linear_model.OLS):
     patients: np.ndarray | None = None
 
     def fit(self, *args: Any, **options: Any) -> Any:
-        options, products = _clustered(self.patients, options), self.wexog.T @ self.wexog
+        return _fitted(self, partial(self._solved, *args), options)
+
+    def _solved(self, *args: Any, **options: Any) -> Any:
+        products = self.wexog.T @ self.wexog
         scale = np.sqrt(np.outer(products.diagonal(), products.diagonal()))
         if args or "method" in options or np.linalg.cond(products / scale) > _WELL_CONDITIONED:
-            return _widened(super().fit(*args, **options), self.patients)
+            return super().fit(*args, **options)
         # The normal equations are exact enough here, and spare statsmodels' decomposition of every row.
         self.normalized_cov_params, self.rank = np.linalg.inv(products / scale) / scale, len(products)
         self.pinv_wexog = self.normalized_cov_params @ self.wexog.T
         point = self.pinv_wexog @ self.wendog
         results = linear_model.OLSResults(self, point, self.normalized_cov_params, **options)
-        return _widened(linear_model.RegressionResultsWrapper(results), self.patients)
+        return linear_model.RegressionResultsWrapper(results)
 
 
 class GLM(generalized_linear_model.GLM):
@@ -97,7 +122,7 @@ class GLM(generalized_linear_model.GLM):
         # statsmodels' penalised fits come through here too, with a method of their own.
         if start_params is None and "method" not in options:
             start_params = self._optimum()
-        return _widened(super().fit(start_params, *args, **_clustered(self.patients, options)), self.patients)
+        return _fitted(self, partial(super().fit, start_params, *args), options)
 
     def _optimum(self) -> np.ndarray:
         """Solved on the normal equations, which leaves statsmodels' costly iterations only the polish."""

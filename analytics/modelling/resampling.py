@@ -12,8 +12,6 @@ import numpy as np
 from analytics.data.groups import indicator
 from omop_adapter.errors import InputError
 
-_FEW_PATIENTS = 10
-
 
 def patient_codes(patients: np.ndarray | None, rows: int) -> np.ndarray:
     return np.arange(rows) if patients is None else patients
@@ -29,23 +27,6 @@ def sandwich(influence: np.ndarray, patients: np.ndarray | None) -> np.ndarray:
     """The covariance of estimates, from how far each row moves them."""
     sums = sums_by_patient(influence, patients)
     return sums.T @ sums
-
-
-def variance_shortfall(
-    robust: np.ndarray, plain: np.ndarray, design: np.ndarray, patients: np.ndarray | None
-) -> np.ndarray:
-    """What to add to each coefficient's `robust` variance where it rests on a few patients.
-
-    A model fits those patients all but exactly, so their residuals show no spread. The `plain` variance then
-    holds, with each patient's rows counted as one. Patients are counted as by Carter and others (2017).
-    """
-    scaled = design / np.linalg.norm(design, axis=0).clip(1e-150)
-    pulls = scaled @ np.linalg.pinv(scaled.T @ scaled, hermitian=True)
-    squares = sums_by_patient(pulls**2, patients)
-    total = squares.sum(axis=0).clip(1e-300)
-    is_thin = total**2 < _FEW_PATIENTS * np.square(squares).sum(axis=0)
-    repeats = np.square(sums_by_patient(pulls, patients)).sum(axis=0) / total
-    return is_thin * (plain * repeats.clip(1) - robust).clip(0)
 
 
 def bootstrap_counts(

@@ -21,13 +21,11 @@ from analytics.data.checks import listed
 from analytics.data.columns import in_row_order
 from analytics.data.groups import group_name
 from analytics.data.patients import PatientKey
+from analytics.modelling.thin_evidence import ENOUGH
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
     from anndata import AnnData
-
-
-_FEW_PATIENTS = 20
 
 
 class ModelWarning(UserWarning):
@@ -130,8 +128,8 @@ def _repeats(codes: np.ndarray) -> np.ndarray | None:
         return None
     if len(patients) == 1:
         raise InputError("All rows are of one patient. To take them as independent, pass patient_key=False.")
-    if len(patients) < _FEW_PATIENTS:
-        warn(f"The rows come from only {len(patients)} patients, so intervals will be too narrow.")
+    if len(patients) < ENOUGH:
+        warn(f"The rows come from only {len(patients)} patients, so intervals are rough.")
     return codes
 
 

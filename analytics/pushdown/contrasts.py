@@ -35,6 +35,8 @@ def fetch_sums(rows: GroupedRows, features: Sequence[FeatureRow], cells: str = "
     counted = np.array([is_count(feature) for feature in features])
     for name, values in db.fetch("pushdown/row_sums").to_pandas().drop(columns="group_id").items():
         sums[name][:, counted] = values.to_numpy(float)[:, None]
+    # The least stored value of a count is not its least, unless every row has one.
+    sums["lowest"][:, counted & (sums["nonzero"] < sums["n"]).any(axis=0)] = 0
     return sums
 
 
@@ -48,7 +50,7 @@ def contrast_of(sums: Sums) -> Contrast:
 
 def _side(sums: Sums, patients: np.ndarray, shift: np.ndarray) -> Side:
     deviance = deviance_of(sums["n"], sums["s"], sums["squares"])
-    return Side(sums["n"], sums["s"] / sums["n"] + shift, deviance, sums["nonzero"], patients)
+    return Side(sums["n"], sums["s"] / sums["n"] + shift, deviance, sums["nonzero"], sums["lowest"], patients)
 
 
 def _clustered_variance(sums: Sums, others: Sums) -> np.ndarray:

@@ -12,11 +12,12 @@ from analytics.comparison.features import described, of_flags
 from analytics.comparison.significance import adjusted, rank_sum, welch
 from analytics.data import require_among
 from analytics.data.columns import Names
+from analytics.modelling.thin_evidence import copies_per_patient
 from analytics.pushdown import descriptions
 from analytics.pushdown.contrasts import contrast_of, contrast_of_ranks, fetch_sums
 from analytics.pushdown.groups import GroupedRows
 from analytics.quality.metrics import stored_metrics
-from analytics.survival.counts import survival_from_counts
+from analytics.survival.counts import greenwood_variance, risk_table, survival_from_counts
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError
 from omop_adapter.runs import require_published
@@ -138,9 +139,11 @@ class Stored:
             counts = db.fetch("pushdown/survival_counts").to_pandas()
         if counts.empty:
             raise InputError(f"No row has both {duration_col!r} and {event_col!r}.")
-        return {
-            list(rows.sizes)[at]: survival_from_counts(
-                own, alpha=alpha, log_variance=own["log_variance"].clip(0).to_numpy()
-            )
-            for at, own in counts.groupby("group_id")
-        }
+        return {list(rows.sizes)[at]: _curve(own, alpha) for at, own in counts.groupby("group_id")}
+
+
+def _curve(counts: pd.DataFrame, alpha: float) -> pd.DataFrame:
+    table = risk_table(counts)
+    copies = copies_per_patient(table["at_risk"].iloc[0], counts["patients"].iloc[0])
+    variance = np.maximum(counts["log_variance"].to_numpy(), copies * greenwood_variance(table))
+    return survival_from_counts(counts, alpha=alpha, log_variance=variance)

@@ -11,7 +11,8 @@ import pandas as pd
 
 from analytics.modelling.checks import require_independent
 from analytics.modelling.newton import require_finite
-from analytics.modelling.resampling import sandwich, variance_shortfall
+from analytics.modelling.resampling import sandwich
+from analytics.modelling.thin_evidence import covariance_shortfall, pulls_of
 from analytics.survival import log_time
 from analytics.survival.lifetimes import Lifetimes
 from analytics.survival.log_time import LogTimeLikelihood
@@ -65,12 +66,13 @@ class _ExactAFTFitter(lifelines.fitters.ParametericAFTRegressionFitter):
     ) -> np.ndarray:
         scores = self._likelihood(Ts, E, weights, entries, Xs).score_residuals(self.params_.to_numpy())
         covariance = sandwich(scores @ self.variance_matrix_.to_numpy(), self.patients)
-        plain = np.diag(self.variance_matrix_) * np.mean(weights)
-        for name in self._fitted_parameter_names:
-            at = np.flatnonzero(Xs.columns.get_level_values(0) == name)
-            covariance[at, at] += variance_shortfall(
-                covariance[at, at], plain[at], Xs[name].to_numpy(), self.patients
-            )
+        covariance += covariance_shortfall(
+            covariance,
+            self.variance_matrix_.to_numpy() * np.mean(weights),
+            np.hstack([pulls_of(Xs[name].to_numpy()) for name in self._fitted_parameter_names]),
+            self.patients,
+            is_penalised=bool(np.any(self.penalizer)),
+        )
         self.variance_matrix_: pd.DataFrame = pd.DataFrame(covariance, Xs.columns, Xs.columns)
         return covariance
 
@@ -99,6 +101,8 @@ class WeibullFitter(lifelines.WeibullFitter):
         optimum = likelihood.fit()
         information, parameters = optimum.information, np.exp(optimum.point)
         if lives.needs_robust_errors:
-            influence = likelihood.score_residuals(optimum.point) @ np.linalg.inv(information)
-            information = np.linalg.inv(sandwich(influence, lives.patients))
+            plain, pulls = np.linalg.inv(information), np.ones((len(lives.time), 2))
+            robust = sandwich(likelihood.score_residuals(optimum.point) @ plain, lives.patients)
+            robust += covariance_shortfall(robust, plain * lives.weight.mean(), pulls, lives.patients)
+            information = np.linalg.inv(robust)
         return parameters, optimum.log_likelihood, information / np.outer(parameters, parameters)

@@ -10,12 +10,24 @@ import numpy as np
 import pandas as pd
 
 from analytics.modelling.resampling import patient_codes, sandwich
+from analytics.modelling.thin_evidence import copies_per_patient
 from analytics.survival.counts import ChiSquare, GroupedRisk, chi_square, ratio, risk_table
 from analytics.survival.lifetimes import Lifetimes
 
 
 def curve_variance(lives: Lifetimes, table: pd.DataFrame, jump: np.ndarray) -> np.ndarray:
-    """The variance at each time of a `risk_table`, of a sum to which one event then adds `jump`.
+    """The variance at each time of a `risk_table`, of a sum to which one event then adds `jump`."""
+    variance = _jackknife_variance(lives, table, jump)
+    if lives.patients is None:
+        return variance
+    copies = copies_per_patient(len(lives.time), len(np.unique(lives.patients)))
+    if not copies:
+        return variance
+    return np.maximum(variance, copies * _jackknife_variance(replace(lives, patients=None), table, jump))
+
+
+def _jackknife_variance(lives: Lifetimes, table: pd.DataFrame, jump: np.ndarray) -> np.ndarray:
+    """The sum of squares of the patients' influences.
 
     A patient's influence is `settled - open * drift`, where only `drift` changes between their own entries
     and exits. So the sum of squares over patients needs just three running totals.
@@ -61,14 +73,11 @@ def robust_logrank(groups: Mapping[Any, Lifetimes], weightings: str | None, unti
         squared_weights = risk_table(replace(lives, weight=lives.weight**2).counts(), risk.times)["at_risk"]
         expected_covariance += (contrast.T * (squared_weights.to_numpy() * hazard * (1 - hazard))) @ contrast
     patients = [lives.patients for lives in groups.values() if lives.patients is not None]
-    by_patient, by_row, by_theory = (
-        chi_square(risk.score[1:], covariance[1:, 1:])
-        for covariance in (
-            sandwich(np.concatenate(shares), np.concatenate(patients) if patients else None),
-            sandwich(np.concatenate(shares), None),
-            expected_covariance,
-        )
+    by_patient, by_row = (
+        chi_square(risk.score[1:], sandwich(np.concatenate(shares), each)[1:, 1:])
+        for each in (np.concatenate(patients) if patients else None, None)
     )
+    by_theory = risk.test(expected_covariance)
     if by_row.statistic <= by_theory.statistic:
         return by_patient
     statistic = by_patient.statistic * by_theory.statistic / by_row.statistic

@@ -15,6 +15,7 @@ from scipy import special
 
 from analytics.data import require_among
 from analytics.data.checks import require_alpha
+from analytics.modelling.thin_evidence import rare_event_discount
 from omop_adapter.errors import InputError
 
 WEIGHTINGS = (None, "wilcoxon", "tarone-ware", "peto")
@@ -78,16 +79,28 @@ def survival_from_counts(
     """The Kaplan-Meier curve: `risk_table` with `survival`, `ci_lower` and `ci_upper`.
 
     The interval is on the log-log scale. It rests on Greenwood's variance of log survival, which takes rows
-    to be independent, unless another `log_variance` is given for each time.
+    to be independent, unless another `log_variance` is given for each time. With no event at all it is exact.
     """
     table = risk_table(counts)
     events, at_risk = table["events"].to_numpy(), table["at_risk"].to_numpy()
     survival = np.cumprod(1 - ratio(events, at_risk))
     if log_variance is None:
-        log_variance = np.cumsum(ratio(events, at_risk * (at_risk - events)))
+        log_variance = greenwood_variance(table)
     hazard = -np.log(np.where(survival > 0, survival, 1))
     spread = _log_spread(hazard, log_variance, alpha)
-    return table.assign(survival=survival, ci_lower=survival**spread, ci_upper=survival ** (1 / spread))
+    lower = survival**spread if events.any() else np.exp(-_unseen_hazard(at_risk, alpha))
+    return table.assign(survival=survival, ci_lower=lower, ci_upper=survival ** (1 / spread))
+
+
+def greenwood_variance(table: pd.DataFrame) -> np.ndarray:
+    """The variance of log survival at each time of a `risk_table`, if rows are independent."""
+    events, at_risk = table["events"].to_numpy(), table["at_risk"].to_numpy()
+    return np.cumsum(ratio(events, at_risk * (at_risk - events)))
+
+
+def _unseen_hazard(at_risk: np.ndarray, alpha: float) -> np.ndarray:
+    """The most cumulative hazard that could have spared everyone at risk (Clopper and Pearson's bound)."""
+    return np.maximum.accumulate(ratio(-np.log(alpha / 2), at_risk))
 
 
 def hazard_from_counts(
@@ -107,7 +120,8 @@ def hazard_from_counts(
         variances[tied] = special.polygamma(1, after) - special.polygamma(1, before)
     hazard = steps.cumsum()
     spread = _log_spread(hazard, variances.cumsum() if variance is None else variance, alpha)
-    return table.assign(cumulative_hazard=hazard, ci_lower=hazard / spread, ci_upper=hazard * spread)
+    upper = hazard * spread if events.any() else _unseen_hazard(at_risk, alpha)
+    return table.assign(cumulative_hazard=hazard, ci_lower=hazard / spread, ci_upper=upper)
 
 
 def is_whole(table: pd.DataFrame) -> bool:
@@ -143,8 +157,14 @@ class GroupedRisk:
         events, at_risk = (np.column_stack([each[key] for each in tables]) for key in ("events", "at_risk"))
         self.events, self.at_risk = events.sum(axis=1), at_risk.sum(axis=1)
         self.shares = at_risk * ratio(1, self.at_risk)[:, None]
-        self.weight = self._weight(weightings) * (self.times <= until)
-        self.score = self.weight @ (events - self.shares * self.events[:, None])
+        is_tested, expected = self.times <= until, self.shares * self.events[:, None]
+        self.weight = self._weight(weightings) * is_tested
+        self.score = self.weight @ (events - expected)
+        self._discount = float(rare_event_discount(is_tested @ events, is_tested @ expected))
+
+    def test(self, covariance: np.ndarray) -> ChiSquare:
+        """The log-rank test, if the groups' scores have this covariance."""
+        return chi_square(self.score[1:] * np.sqrt(self._discount), covariance[1:, 1:])
 
     def _weight(self, weightings: str | None) -> np.ndarray:
         if weightings == "peto":
@@ -159,4 +179,4 @@ def logrank_from_counts(
     risk = GroupedRisk(counts, weightings, until)
     spread = risk.weight**2 * risk.events * ratio(risk.at_risk - risk.events, risk.at_risk - 1)
     covariance = np.diag(spread @ risk.shares) - (risk.shares.T * spread) @ risk.shares
-    return chi_square(risk.score[1:], covariance[1:, 1:])
+    return risk.test(covariance)

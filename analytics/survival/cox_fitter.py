@@ -16,7 +16,8 @@ from lifelines.fitters import coxph_fitter
 
 from analytics.modelling.checks import require_independent
 from analytics.modelling.newton import maximize, require_finite
-from analytics.modelling.resampling import sandwich, variance_shortfall
+from analytics.modelling.resampling import sandwich
+from analytics.modelling.thin_evidence import covariance_shortfall, pulls_of
 from analytics.survival.lifetimes import Lifetimes
 from analytics.survival.partial_likelihood import PartialLikelihood
 
@@ -82,12 +83,18 @@ class SemiParametricPHFitter(coxph_fitter.SemiParametricPHFitter):
         """How far each row moves the `standard_coefficients`."""
         return self.likelihood.score_residuals(self.standard_coefficients) @ np.linalg.inv(self.information)
 
+    def shortfall(self, robust: np.ndarray) -> np.ndarray:
+        """What the `robust` covariance of the `standard_coefficients` misses where evidence is thin."""
+        lives, pulls = self.likelihood.lives, pulls_of(self.likelihood.design)
+        plain = np.linalg.inv(self.information) * lives.weight.mean()
+        return covariance_shortfall(
+            robust, plain, pulls, lives.patients, is_penalised=bool(np.any(self.penalizer))
+        )
+
     def _compute_sandwich_estimator(self, *_: Any) -> np.ndarray:
         """Also replaces `variance_matrix_`, so that contrasts agree with the standard errors."""
-        lives, design = self.likelihood.lives, self.likelihood.design
-        covariance = sandwich(self.influence(), lives.patients)
-        plain = np.diag(np.linalg.inv(self.information)) * lives.weight.mean()
-        covariance += np.diag(variance_shortfall(np.diag(covariance), plain, design, lives.patients))
+        covariance = sandwich(self.influence(), self.likelihood.lives.patients)
+        covariance += self.shortfall(covariance)
         covariance /= np.outer(self._norm_std, self._norm_std)
         self.variance_matrix_ = pd.DataFrame(covariance, self.params_.index, self.params_.index)
         return covariance

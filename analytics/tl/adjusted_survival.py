@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from analytics.data import record_step, require_among, unknown_name
+from analytics.data import record_step, require_among, require_between, unknown_name
 from analytics.data.checks import require_alpha
-from analytics.modelling.resampling import bootstrap_counts
+from analytics.modelling.resampling import bootstrap_counts, sandwich
 from analytics.modelling.rows import group_labels
 from analytics.survival.regression_rows import explanatory_columns
 from analytics.tl.cox_models import likelihood_of
@@ -48,6 +48,7 @@ def cox_ph_adjusted_curves(
     """
     require_among("method", method, ("average", "conditional"))
     require_alpha(ci_alpha, "ci_alpha")
+    require_between("n_bootstrap", n_bootstrap, 0)
     likelihood, rows = likelihood_of(cph), cph.rows
     people = rows[explanatory_columns(cph)]
     for name in (strata, *(reference_values or {})):
@@ -67,7 +68,13 @@ def cox_ph_adjusted_curves(
 
     point, influence, random = cph.standard_coefficients, cph.influence(), np.random.default_rng(random_state)
     draws = bootstrap_counts(likelihood.lives.patients, len(rows), n_bootstrap, random)
-    replicates = [curves(point + (counts - 1) @ influence, counts) for counts in draws]
+    # Resampling cannot show the doubt in a term that few patients have, so that is drawn besides.
+    shortfall = cph.shortfall(sandwich(influence, likelihood.lives.patients))
+    centres = random.spawn(1)[0].multivariate_normal(point, shortfall, n_bootstrap)
+    replicates = [
+        curves(centre + (counts - 1) @ influence, counts)
+        for centre, counts in zip(centres, draws, strict=True)
+    ]
     survival = curves(point, np.ones(len(rows)))
     tails = [ci_alpha / 2, 1 - ci_alpha / 2]
     lower, upper = np.quantile(replicates, tails, axis=0) if replicates else (survival * np.nan,) * 2

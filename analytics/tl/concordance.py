@@ -13,8 +13,9 @@ from analytics.data.checks import require_alpha
 from analytics.data.columns import as_names
 from analytics.data.patients import PatientKey
 from analytics.modelling.design import as_formula, other_features
-from analytics.modelling.resampling import bootstrap_counts, folds
-from analytics.modelling.rows import model_rows, numbers
+from analytics.modelling.resampling import bootstrap_counts, folds, patient_codes
+from analytics.modelling.rows import model_rows, numbers, warn
+from analytics.modelling.thin_evidence import FEWEST_FOR_INTERVAL
 from analytics.survival.concordance import Concordance
 from analytics.survival.lifetimes import Lifetimes
 from analytics.survival.regression_rows import explanatory_columns
@@ -138,6 +139,10 @@ def _c_index(
     value = pairs.index(lives.weight)
     if np.isnan(value):
         raise InputError("No two rows can be compared: a C-index needs an event that someone outlives.")
+    cases = len(np.unique(patient_codes(lives.patients, len(lives.time))[lives.event]))
+    if n_bootstrap and cases < FEWEST_FOR_INTERVAL:
+        warn(f"Only {cases} patients have an event, which is too few for an interval.")
+        n_bootstrap = 0
     draws = bootstrap_counts(lives.patients, len(lives.time), n_bootstrap, np.random.default_rng(seed))
     replicates = [pairs.index(lives.weight * counts) for counts in draws]
     lower, upper = np.nanquantile(replicates, [alpha / 2, 1 - alpha / 2]) if replicates else (np.nan, np.nan)

@@ -15,6 +15,7 @@ from analytics.data import column, patient_groups, record_step, require_among, r
 from analytics.data.checks import listed
 from analytics.data.groups import group_name
 from analytics.data.patients import PatientKey
+from analytics.modelling.thin_evidence import FEW_PATIENTS
 from analytics.pp.splitting import TEST, TRAIN, rows_in
 from analytics.tl.risk import binary_column
 from omop_adapter.errors import InputError
@@ -102,7 +103,9 @@ def _rate(hits: pd.Series, patients: pd.Series) -> tuple[float, float, float]:
         return np.nan, np.nan, np.nan
     share, patients = hits.mean(), patients[hits.index]
     variance = ((hits - share).groupby(patients).sum() ** 2).sum() / len(hits) ** 2
-    count = min(len(hits), share * (1 - share) / variance) if variance > 1e-18 else patients.nunique()
+    count = patients.nunique()
+    if count >= FEW_PATIENTS and variance > 1e-18:
+        count = min(len(hits), share * (1 - share) / variance)
     centre = share + _Z**2 / (2 * count)
     reach = _Z * np.sqrt(share * (1 - share) / count + (_Z / (2 * count)) ** 2)
     lower, upper = np.clip(np.array([centre - reach, centre + reach]) / (1 + _Z**2 / count), 0, 1)

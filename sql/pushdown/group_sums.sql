@@ -13,7 +13,8 @@ written AS (
         sum(c.value - o.shift) AS s,
         sum((c.value - o.shift) * (c.value - o.shift)) AS squares,
         CAST(count(*) AS DOUBLE) AS n,
-        count(*) FILTER (WHERE c.value <> 0) AS nonzero
+        count(*) FILTER (WHERE c.value <> 0) AS nonzero,
+        count(*) FILTER (WHERE c.value = o.minimum) AS lowest
     FROM :group_cells AS c
     JOIN origin AS o ON o.feature_id = c.feature_id
     GROUP BY c.feature_id, c.person_id, c.group_id
@@ -23,7 +24,7 @@ patient AS (
 ),
 filled AS (
     SELECT
-        p.feature_id, r.group_id, o.minimum, o.shift, w.squares, w.nonzero, p.all_s,
+        p.feature_id, r.group_id, o.minimum, o.shift, w.squares, w.nonzero, w.lowest, p.all_s,
         coalesce(w.s, 0) AS s,
         CASE WHEN o.is_count THEN r.n ELSE coalesce(w.n, 0) END AS n,
         CASE WHEN o.is_count THEN r.all_n ELSE p.all_n END AS all_n
@@ -34,7 +35,7 @@ filled AS (
 )
 SELECT
     feature_id, group_id, min(minimum) AS minimum, min(shift) AS shift,
-    sum(s) AS s, sum(n) AS n, sum(squares) AS squares, sum(nonzero) AS nonzero,
+    sum(s) AS s, sum(n) AS n, sum(squares) AS squares, sum(nonzero) AS nonzero, sum(lowest) AS lowest,
     sum(s * s) AS s_s, sum(s * n) AS s_n, sum(n * n) AS n_n,
     sum(s * all_s) AS s_all_s, sum(s * all_n) AS s_all_n, sum(n * all_s) AS n_all_s, sum(n * all_n) AS n_all_n,
     count(*) FILTER (WHERE n > 0) AS patients,

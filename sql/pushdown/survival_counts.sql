@@ -33,6 +33,9 @@ influence AS (
     FROM exits AS e
     JOIN curve AS c ON c.group_id = e.group_id AND c.duration = e.duration
 ),
+head_count AS (
+    SELECT group_id, count(DISTINCT person_id) AS patients FROM exits GROUP BY group_id
+),
 change AS (
     SELECT
         group_id, duration,
@@ -43,11 +46,12 @@ change AS (
     GROUP BY group_id, duration
 )
 SELECT
-    group_id, duration AS "time", events, n - events AS censored,
+    group_id, duration AS "time", events, n - events AS censored, patients,
     sum(settled_squared) OVER (PARTITION BY group_id ORDER BY duration)
     - 2 * drift * sum(product) OVER (PARTITION BY group_id ORDER BY duration)
     + drift * drift * (sum(remaining_squared) OVER (PARTITION BY group_id ORDER BY duration DESC) - remaining_squared)
         AS log_variance
 FROM curve
 JOIN change USING (group_id, duration)
+JOIN head_count USING (group_id)
 ORDER BY group_id, duration

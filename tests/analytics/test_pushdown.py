@@ -136,9 +136,11 @@ def test_kaplan_meier_is_that_of_lifelines(hospital):
         np.testing.assert_allclose(curve["survival"], expected.predict(curve.index), atol=1e-12)
 
 
-def test_kaplan_meier_has_the_clustered_intervals_of_the_route_in_memory(hospital, adata):
-    found = hospital.stored().kaplan_meier("days", "died", groupby="ward")
-    expected = sq.tl.kaplan_meier(adata, "days", "died", groupby="ward")
+@pytest.mark.parametrize(("event", "groupby"), [("died", "ward"), ("rare", "ward"), ("died", "doses")])
+def test_kaplan_meier_has_the_clustered_intervals_of_the_route_in_memory(hospital, adata, event, groupby):
+    """Two wards have no rare event, and only a patient or two have the highest doses."""
+    found = hospital.stored().kaplan_meier("days", event, groupby=groupby)
+    expected = sq.tl.kaplan_meier(adata, "days", event, groupby=groupby)
     for curve, fitter in zip(found.values(), expected.values(), strict=True):
         assert_same(curve, fitter.table)
 
