@@ -1,7 +1,9 @@
 """The paper's ablation: how well is an episode's reaction predicted, with and without the index?"""
 
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +16,9 @@ from dst.adr.paper.folds import FOLDS, Fold, rotate, split_patients
 from dst.adr.paper.forest import ReactionForests
 from omop_adapter.database import Database
 from omop_adapter.errors import TooLittleData
+from omop_adapter.progress import step
 from omop_adapter.schema.results.evaluation import AblationCalibration, AblationConfusion, AblationScore
+from omop_adapter.workers import map_on_cores
 
 GUESS = "commonest reaction"
 MODELS = {
@@ -53,6 +57,22 @@ class Ablation:
             db.append(f"results.{model.stored_name()}", rows)
 
 
+class Trial(NamedTuple):
+    """One rotation's rows, and the training folds' episodes by reaction, commonest first."""
+
+    training: pd.DataFrame
+    tested: pd.DataFrame
+    counts: pd.Series
+
+    @property
+    def episodes(self) -> pd.DataFrame:
+        """Each tested episode's patient, its actual reaction and the plain guess."""
+        episodes = self.tested.groupby("episode_id").agg(
+            person_id=("person_id", "first"), actual=("observed_concept_id", "first")
+        )
+        return episodes.assign(**{GUESS: self.counts.index[0]})
+
+
 def run_ablation(
     db: Database, seed: int = 0, risk_days: int = 30, lab_links: str | Path | None = None
 ) -> Ablation:
@@ -60,8 +80,17 @@ def run_ablation(
     prepare_parts(db, risk_days, lab_links)
     drug_names = split_patients(db, seed)
     reactions = _reaction_counts(db, list(range(FOLDS))).head(MAX_REACTIONS)
-    folds = [_predict(fold, drug_names, reactions.index, seed) for fold in rotate(db, seed)]
-    picks, forecasts = (pd.concat(frames, ignore_index=True) for frames in zip(*folds, strict=True))
+    trials = [_trial(fold, reactions.index) for fold in rotate(db, seed)]
+    tasks = list(product(MODELS, trials))
+    with step("Growing random forests", total=len(tasks)) as advance:
+        forecasts = pd.concat(map_on_cores(lambda task: _forecast(*task, drug_names, seed), tasks, advance))
+
+    picks = pd.concat(trial.episodes for trial in trials)
+    for model, own in forecasts.groupby("model"):
+        picks[model] = own.pivot(index="episode_id", columns="reaction_concept_id")["predicted"].idxmax(
+            axis=1
+        )
+    forecasts["occurred"] = forecasts["reaction_concept_id"] == forecasts["episode_id"].map(picks["actual"])
     return Ablation(_scores(picks), _confusion(picks, reactions["reaction_name"]), _calibration(forecasts))
 
 
@@ -69,36 +98,27 @@ def _reaction_counts(db: Database, folds: list[int]) -> pd.DataFrame:
     return db.fetch("paper/reaction_counts", folds=folds).to_pandas().set_index("reaction_concept_id")
 
 
-def _predict(
-    fold: Fold, drug_names: list[str], reactions: pd.Index, seed: int
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each tested episode's actual reaction and each model's pick; and every probability behind the picks."""
+def _trial(fold: Fold, reactions: pd.Index) -> Trial:
     training = fold.training_rows()
-    training = training[training["reaction_concept_id"].isin(reactions)]
-    forests = {name: ReactionForests(training, drug_names, seed, parts) for name, parts in MODELS.items()}
     tested = fold.rows(
         "paper/every_question", fold=fold.scored, reactions=reactions.tolist(), episodes=TEST_EPISODES
     )
-    if len(forests["base"].forests) < 2 or tested.empty:
-        raise TooLittleData("The ablation needs at least two reactions, each in some 60 patients on drugs.")
+    counts = _reaction_counts(fold.db, fold.training_folds)["episodes"]
+    return Trial(training[training["reaction_concept_id"].isin(reactions)], tested, counts)
 
-    episodes = _reaction_counts(fold.db, fold.training_folds)["episodes"]
-    prior_odds = tested["reaction_concept_id"].map(episodes / (episodes.sum() - episodes))
-    picks = tested.groupby("episode_id").agg(
-        person_id=("person_id", "first"), actual=("observed_concept_id", "first")
-    )
-    picks[GUESS] = episodes.index[0]
-    forecasts = []
-    for name, model in forests.items():
-        # The forests learned on even classes; Bayes' rule brings back how common each reaction is.
-        even = model.predict(tested)
-        probability = even * prior_odds / (even * prior_odds + 1 - even)
-        by_reaction = probability.groupby([tested["episode_id"], tested["reaction_concept_id"]]).mean()
-        picks[name] = by_reaction.unstack().idxmax(axis=1)
-        forecast = by_reaction.dropna().reset_index(name="predicted")
-        occurred = forecast["reaction_concept_id"] == forecast["episode_id"].map(picks["actual"])
-        forecasts.append(forecast.assign(model=name, occurred=occurred))
-    return picks, pd.concat(forecasts)
+
+def _forecast(model: str, trial: Trial, drug_names: list[str], seed: int) -> pd.DataFrame:
+    """The probability that one model gives to each tested episode and reaction."""
+    training, tested, counts = trial
+    forests = ReactionForests(training, drug_names, seed, MODELS[model])
+    if len(forests.forests) < 2 or tested.empty:
+        raise TooLittleData("The ablation needs at least two reactions, each in some 60 patients on drugs.")
+    # The forests learned on even classes; Bayes' rule brings back how common each reaction is.
+    even = forests.predict(tested)
+    prior_odds = tested["reaction_concept_id"].map(counts / (counts.sum() - counts))
+    probability = even * prior_odds / (even * prior_odds + 1 - even)
+    by_reaction = probability.groupby([tested["episode_id"], tested["reaction_concept_id"]]).mean()
+    return by_reaction.dropna().reset_index(name="predicted").assign(model=model)
 
 
 def _calibration(forecasts: pd.DataFrame) -> pd.DataFrame:

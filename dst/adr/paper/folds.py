@@ -63,7 +63,7 @@ def split_patients(db: Database, seed: int) -> list[str]:
 
 def rotate(db: Database, seed: int) -> Iterator[Fold]:
     """Each rotation in turn, with the network fitted on its statistics folds."""
-    with step("Growing random forests", total=FOLDS) as advance:
+    with step("Rotating the folds", total=FOLDS) as advance:
         for scored in range(FOLDS):
             fold = Fold(db, scored)
             db.materialize("work.fold_record", "paper/fold_records", folds=fold.statistics_folds)
