@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 Alteration = Literal["rescaled", "clipped"]
+ALTERATIONS: tuple[Alteration, ...] = ("rescaled", "clipped")
 MASK_KEY = "missing_data_mask"
 REMEDY = 'Before that step, keep adata.layers["raw"] = adata.X.copy(), and pass layer="raw" here.'
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -57,16 +57,17 @@ def feature_columns(
 
 
 def _decoded(cells: np.ndarray, labels: list[str] | None) -> Any:
-    if labels is not None:
-        return pd.Categorical.from_codes(np.nan_to_num(cells, nan=-1).astype(int), labels)
-    if cells.dtype.kind not in "OUS":
+    if cells.dtype.kind in "OUS":
+        # ehrapy keeps text in a matrix of objects. Labels that another matrix has codes for keep them.
+        cells = np.where(pd.isna(cells), np.nan, cells.astype(object))
+        try:
+            cells = cells.astype(float)
+        except (TypeError, ValueError):
+            text = pd.Categorical(pd.Series(cells).map(str, na_action="ignore"))
+            return text.set_categories(list(dict.fromkeys([*(labels or ()), *text.categories])))
+    if labels is None:
         return cells
-    # ehrapy keeps text in an X of objects.
-    cells = np.where(pd.isna(cells), np.nan, cells.astype(object))
-    try:
-        return cells.astype(float)
-    except (TypeError, ValueError):
-        return pd.Categorical(pd.Series(cells).map(str, na_action="ignore"))
+    return pd.Categorical.from_codes(np.nan_to_num(cells, nan=-1).astype(int), labels)
 
 
 def coded_matrix(adata: AnnData, layer: str | None = None) -> tuple[Any, dict[int, list[str]]]:
@@ -103,14 +104,14 @@ def column(adata: AnnData, name: str, layer: str | None = None) -> pd.Series:
 
 def frame(adata: AnnData, names: Names = None, layer: str | None = None) -> pd.DataFrame:
     """A copy of these columns of `obs` and features, with text as labels. None stands for every feature."""
-    names = list(adata.var_names) if names is None else as_names(names)
-    keys = {name: obs_key(adata, name) for name in names}
-    features = [name for name in names if keys[name] is None]
+    keys: dict[str, str | None] = {name: obs_key(adata, name) for name in as_names(names)}
+    keys = dict.fromkeys(adata.var_names) if names is None else keys
+    features = [name for name, key in keys.items() if key is None]
     for name in features:
         if name not in adata.var_names:
             raise unknown_name("feature or obs column", name, [*adata.var_names, *adata.obs])
     found = dict(zip(features, feature_columns(adata, var_positions(adata, features), layer), strict=True))
-    columns = {name: found[name] if name in found else adata.obs[keys[name]].copy() for name in names}
+    columns = {name: found[name] if key is None else adata.obs[key].copy() for name, key in keys.items()}
     return pd.DataFrame(columns, adata.obs_names, copy=False)
 
 
@@ -135,7 +136,11 @@ def numeric_matrix(
 
 def feature_types(adata: AnnData, layer: str | None = None) -> pd.Series:
     """Each feature's type: that in `var["feature_type"]`, or else the one its values suggest."""
-    types = np.array(adata.var.get(TYPE_KEY, [None] * adata.n_vars), object)
+    types = (
+        adata.var[TYPE_KEY].to_numpy(object, copy=True)
+        if TYPE_KEY in adata.var
+        else np.full(adata.n_vars, None)
+    )
     if len(unknown := np.flatnonzero(pd.isna(types))):
         values, labels = coded_matrix(adata, layer)
         for at, cells in zip(unknown, read_columns(values, unknown), strict=True):
@@ -145,12 +150,14 @@ def feature_types(adata: AnnData, layer: str | None = None) -> pd.Series:
 
 def numeric_positions(adata: AnnData, names: Names = None, layer: str | None = None) -> np.ndarray:
     """Where these features are, none of which may be text; for None, all those of numeric type."""
-    positions = var_positions(adata, names)
-    is_text = np.isin(positions, list(coded_matrix(adata, layer)[1]))
-    if names is None:
-        return positions[(feature_types(adata, layer) == NUMERIC).to_numpy() & ~is_text]
-    refuse_text(adata.var_names[positions[is_text]])
-    return positions
+    labels = coded_matrix(adata, layer)[1]
+    if names is not None:
+        positions = var_positions(adata, names)
+        refuse_text([adata.var_names[at] for at in positions if at in labels])
+        return positions
+    is_numeric = feature_types(adata, layer).to_numpy() == NUMERIC
+    is_numeric[list(labels)] = False
+    return np.flatnonzero(is_numeric)
 
 
 def in_row_order(adata: AnnData, values: Any) -> Any:
@@ -174,3 +181,11 @@ def dense_numbers(adata: AnnData, names: Names, layer: str | None) -> tuple[np.n
     refuse_text([] if names is None else adata.var_names[positions[is_text]])
     positions = positions[~is_text]
     return dense(in_memory(values)[:, positions]).astype(float, copy=False), adata.var_names[positions]
+
+
+def add_to_obs(adata: AnnData, columns: Mapping[str, Any]) -> None:
+    """Write many columns at once, which is far quicker than one at a time."""
+    added = pd.DataFrame(
+        {storable_key(name): cells for name, cells in columns.items()}, adata.obs_names, copy=False
+    )
+    adata.obs = pd.concat([adata.obs.drop(columns=added.columns, errors="ignore"), added], axis=1)

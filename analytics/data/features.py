@@ -23,7 +23,7 @@ MODE_KEY, SOURCE_KEY = "encoding_mode", "unencoded_var_names"
 
 def text_labels(adata: AnnData) -> dict[int, list[str]]:
     """The labels of each text feature, by its position."""
-    stored = adata.var.get(LABELS_KEY, ())
+    stored = adata.var[LABELS_KEY] if LABELS_KEY in adata.var else ()
     return {at: json.loads(text) for at, text in enumerate(stored) if isinstance(text, str) and text}
 
 

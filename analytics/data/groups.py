@@ -49,6 +49,11 @@ def indicator(codes: np.ndarray, count: int) -> csr_matrix:
     return csr_matrix((np.ones(len(rows)), (codes[rows], rows)), (count, len(codes)))
 
 
+def levels_of(cells: pd.Series) -> pd.Index:
+    """The different values of a column, as they first appear."""
+    return pd.Index(np.asarray(cells.dropna().unique()))
+
+
 def fitted_codes(adata: AnnData, name: str, levels: pd.Index, layer: str | None) -> np.ndarray:
     """Each row's place among the levels that a step was fitted on."""
     codes = levels.get_indexer(column(adata, name, layer))

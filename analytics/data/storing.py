@@ -22,7 +22,7 @@ from omop_adapter.errors import InputError
 Known = TypeVar("Known", bound=Callable[..., Any])
 
 # Raise it when a storable function or class changes its name or its fields.
-_FORMAT = 1
+_FORMAT = 2
 _known: dict[str, Any] = {}
 
 

@@ -3,9 +3,9 @@ from .batch_effects import regress_out as regress_out
 from .bias import detect_bias as detect_bias
 from .correlations import variable_correlations as variable_correlations
 from .encoding import encode as encode
-from .fitting import Preprocessor as Preprocessor
+from .filters import filter_features as filter_features
+from .filters import filter_observations as filter_observations
 from .laboratory import qc_lab_measurements as qc_lab_measurements
-from .laboratory import qc_reference_ranges as qc_reference_ranges
 from .mcar import mcar_test as mcar_test
 from .missingness import missing_data_mask as missing_data_mask
 from .model_imputation import knn_impute as knn_impute
@@ -22,10 +22,10 @@ from .normalization import robust_scale_norm as robust_scale_norm
 from .normalization import scale_norm as scale_norm
 from .outliers import clip_quantile as clip_quantile
 from .outliers import winsorize as winsorize
-from .quality_control import filter_features as filter_features
-from .quality_control import filter_observations as filter_observations
+from .preprocessor import Preprocessor as Preprocessor
 from .quality_control import qc_metrics as qc_metrics
 from .reduction import pca as pca
+from .reference_ranges import qc_reference_ranges as qc_reference_ranges
 from .sampling import balanced_sample as balanced_sample
 from .sampling import sample as sample
 from .simple_imputation import explicit_impute as explicit_impute

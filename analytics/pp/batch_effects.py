@@ -17,9 +17,10 @@ from analytics.data.alterations import note_altered
 from analytics.data.checks import listed, refuse_infinite
 from analytics.data.columns import Names, as_floats, as_names, numeric_positions
 from analytics.data.columnwise import is_on_disk
-from analytics.data.groups import fitted_codes
+from analytics.data.groups import fitted_codes, levels_of
 from analytics.data.storing import storable
 from analytics.pp.fitting import Transform, fitted_step, writable_matrix
+from analytics.pp.scales import divisor
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -27,19 +28,22 @@ if TYPE_CHECKING:
 
 _TOLERANCE = 1e-6
 _MOST_ROUNDS = 1000
+_ROUNDING = 1e-12
 
 
 @fitted_step
 def regress_out(
     adata: AnnData, *, keys: Names, layer: str | None = None, n_jobs: int | None = None, copy: bool = False
 ) -> Transform:
-    """Replace each feature by its residual from a linear model of the columns `keys`, numbers or categories.
+    """Replace each feature by its residual from a linear model of `keys`: numbers, dates or categories.
 
     `n_jobs` is accepted for ehrapy's sake: one solution serves all features.
     Changes the numeric features of `X` or `layer`.
     """
     covariates, names = _Design(adata, as_names(keys), layer), _features(adata, as_names(keys), layer)
     design = np.column_stack([np.ones(adata.n_obs), covariates(adata)])
+    if design.shape[1] >= adata.n_obs:
+        raise InputError(f"{listed(as_names(keys))} would explain every row. Use fewer levels or covariates.")
     effects = _least_squares(design, _values(adata, names, layer))
     return partial(_remove_effects, covariates=covariates, effects=effects, names=names, layer=layer)
 
@@ -48,8 +52,11 @@ def regress_out(
 def _remove_effects(
     adata: AnnData, covariates: _Design, effects: np.ndarray, names: pd.Index, layer: str | None
 ) -> None:
-    design = np.column_stack([np.ones(adata.n_obs), covariates(adata)])
-    _replace(adata, names, layer, _values(adata, names, layer) - design @ effects)
+    expected = effects[0] + covariates(adata) @ effects[1:]
+    residuals = _values(adata, names, layer) - expected
+    # Rounding error follows the covariates, and scaling it up would bring them back.
+    residuals[np.abs(residuals) <= _ROUNDING * np.abs(expected).max(axis=0, initial=0)] = 0
+    _replace(adata, names, layer, residuals)
 
 
 @fitted_step
@@ -69,7 +76,7 @@ def combat(
     """
     kept_names = as_names(covariates)
     kept, names = _Design(adata, kept_names, layer), _features(adata, [key, *kept_names], layer)
-    levels = pd.Index(np.asarray(column(adata, key, layer).dropna().unique()))
+    levels = levels_of(column(adata, key, layer))
     batches, values = fitted_codes(adata, key, levels, layer), _values(adata, names, layer)
     members = np.eye(len(levels))[batches]
     counts = members.T @ ~np.isnan(values)
@@ -78,21 +85,17 @@ def combat(
             f"A batch of {key!r} has fewer than two values of {listed(names[(counts < 2).any(axis=0)])}. "
             "Merge small batches, or leave those features out."
         )
-    design = np.column_stack([members, kept(adata)])
-    if np.linalg.matrix_rank(design) < len(levels) + np.linalg.matrix_rank(
-        kept(adata) - kept(adata).mean(axis=0)
-    ):
+    design = np.column_stack([members, others := kept(adata)])
+    if np.linalg.matrix_rank(design) < len(levels) + np.linalg.matrix_rank(others - others.mean(axis=0)):
         raise InputError(f"{listed(kept_names)} cannot be told apart from {key!r}. Leave out a covariate.")
     effects = _least_squares(design, values)
     centre = (counts * effects[: len(levels)]).sum(axis=0) / counts.sum(axis=0)
     squares = members.T @ np.square(np.where(np.isnan(values), 0, values - design @ effects))
     spread = np.sqrt(squares.sum(axis=0) / counts.sum(axis=0))
     # A constant feature is left as it is.
-    varies = spread > 1e-12 * np.abs(centre)
-    means, variances = (
-        (effects[: len(levels)] - centre)[:, varies] / spread[varies],
-        (squares / (counts - 1))[:, varies] / spread[varies] ** 2,
-    )
+    varies = spread > _ROUNDING * np.abs(centre)
+    means = (effects[: len(levels)] - centre)[:, varies] / spread[varies]
+    variances = (squares / (counts - 1))[:, varies] / spread[varies] ** 2
     shifts, scales = np.stack(list(map(_batch_effect, counts[:, varies], means, variances)), axis=1)
     return partial(
         _remove_batches,
@@ -161,26 +164,32 @@ def _replace(adata: AnnData, names: pd.Index, layer: str | None, values: np.ndar
 
 @storable
 class _Design:
-    """Makes a model's columns of these covariates: centred numbers, and indicators of categories."""
+    """Makes a model's columns of these covariates: standardised numbers, and indicators of categories."""
 
     def __init__(self, adata: AnnData, names: list[str], layer: str | None) -> None:
-        given = frame(adata, names, layer)
         self._names, self._layer = names, layer
-        self._centres = given.select_dtypes(["number", "bool"]).mean().to_dict()
-        self._levels = {
-            name: pd.Index(np.asarray(given[name].dropna().unique()))
-            for name in names
-            if name not in self._centres
+        given = self._covariates(adata)
+        numbers = given.select_dtypes(["number", "bool"]).astype(float)
+        # Least squares would lose a flag beside a column of far larger values.
+        self._scales = {
+            name: (each.mean(), divisor(each.std(), each.mean())) for name, each in numbers.items()
         }
+        self._levels = {name: levels_of(given[name]) for name in names if name not in numbers}
 
     def __call__(self, adata: AnnData) -> np.ndarray:
-        require_complete(found := frame(adata, self._names, self._layer))
-        numbers = [as_floats(found[name]) - centre for name, centre in self._centres.items()]
+        given = self._covariates(adata)
+        numbers = [(as_floats(given[name]) - mean) / spread for name, (mean, spread) in self._scales.items()]
         indicators = [
-            np.eye(len(each))[fitted_codes(adata, name, each, self._layer), 1:]
+            fitted_codes(adata, name, each, self._layer)[:, None] == np.arange(1, len(each))
             for name, each in self._levels.items()
         ]
         return np.column_stack([np.empty((adata.n_obs, 0)), *numbers, *indicators])
+
+    def _covariates(self, adata: AnnData) -> pd.DataFrame:
+        """The columns, with dates and durations in seconds."""
+        require_complete(given := frame(adata, self._names, self._layer))
+        times = given.select_dtypes(["datetime", "datetimetz", "timedelta"])
+        return given.assign(**{name: times[name].dt.as_unit("s").astype("int64") for name in times})
 
 
 def _least_squares(design: np.ndarray, values: np.ndarray) -> np.ndarray:

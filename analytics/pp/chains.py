@@ -75,21 +75,18 @@ def forest_mean(task: Task, tree_count: int) -> np.ndarray:
     """MissForest. Rounds before the last only supply predictors, and so need fewer trees."""
     count = tree_count if task.is_last_round else max(tree_count // 8, 1)
     trees = replace(task, targets=_tamed(task.targets, _WILD)).grow(count, 1, predict_rest=False)
-    return sum((each for _, each in trees), np.zeros(1)) / count
+    mean = sum((each for _, each in trees), np.zeros(1)) / count
+    # Rounding would otherwise make a constant feature vary.
+    return mean.clip(task.targets.min(), task.targets.max())
 
 
 @storable
 def mean_matching(task: Task, tree_count: int, out_of_bag: bool) -> np.ndarray:
     """Predictive mean matching: the value of a known row whose own prediction is among the nearest."""
     count = tree_count if task.is_last_round else max(tree_count // 4, 1)
-    wanted, totals, counts = (
-        np.zeros(len(task.asked)),
-        np.zeros(len(task.known)),
-        np.zeros(len(task.known)),
-    )
-    for rest, predictions in replace(task, targets=_tamed(task.targets, 0)).grow(
-        count, _IN_BAG, predict_rest=True
-    ):
+    wanted, (totals, counts) = np.zeros(len(task.asked)), np.zeros((2, len(task.known)))
+    trees = replace(task, targets=_tamed(task.targets, 0)).grow(count, _IN_BAG, predict_rest=True)
+    for rest, predictions in trees:
         wanted += predictions[: len(wanted)] / count
         totals[rest] += predictions[len(wanted) :]
         counts[rest] += 1
@@ -105,9 +102,8 @@ def mean_matching(task: Task, tree_count: int, out_of_bag: bool) -> np.ndarray:
     left, right = (np.searchsorted(offered[order], wanted, side) for side in ("left", "right"))
     lowest = task.random.integers(left, right + 1) - _MATCHES // 2 - task.random.integers(2, size=len(left))
     lowest = lowest.clip(0, max(len(order) - _MATCHES, 0))
-    return task.targets[
-        donors[order[lowest + task.random.integers(min(_MATCHES, len(order)), size=len(left))]]
-    ]
+    matches = lowest + task.random.integers(min(_MATCHES, len(order)), size=len(left))
+    return task.targets[donors[order[matches]]]
 
 
 def _tamed(targets: np.ndarray, widths: float) -> np.ndarray:

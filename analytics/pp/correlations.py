@@ -12,11 +12,10 @@ from scipy.special import betainc
 from analytics.data import patient_groups, require_among
 from analytics.data.checks import require_alpha
 from analytics.data.columns import Names, dense_numbers
-from analytics.data.columnwise import long_form
 from analytics.data.patients import PatientKey
 from analytics.distribution import known_and_centred, mid_ranks
 from analytics.modelling.resampling import sums_by_patient
-from analytics.pp.summaries import STATISTICS
+from analytics.pp.summaries import STATISTICS, summarised
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -47,8 +46,7 @@ def variable_correlations(
     values, names = dense_numbers(adata, var_names, layer)
     if values.ndim == 3:
         require_among("agg", agg, STATISTICS)
-        owners = np.repeat(np.arange(len(values)), values.shape[2])
-        values = pd.DataFrame(long_form(values)).groupby(owners).agg(agg).to_numpy()
+        [values] = summarised(values, np.arange(len(values)), [agg])
     if len(names) < 2:
         raise InputError("Correlations need at least two features that are not text.")
     values = np.where(np.isfinite(values), values, np.nan)
@@ -85,9 +83,8 @@ def _pearson(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     with np.errstate(divide="ignore", invalid="ignore"):
         spreads = squares - sums**2 / counts
         spreads[(spreads <= 1e-12 * squares) | (counts < _LEAST_PAIRS)] = np.nan
-        correlations = ((centred.T @ centred - sums * sums.T / counts) / np.sqrt(spreads * spreads.T)).clip(
-            -1, 1
-        )
+        products = centred.T @ centred - sums * sums.T / counts
+        correlations = (products / np.sqrt(spreads * spreads.T)).clip(-1, 1)
     return correlations, _p_values(correlations, counts)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -38,24 +37,15 @@ class Space:
             fullest = np.sort(fullest[: 2 * _MOST_PREDICTORS])
             sample, usable = sample[:, fullest].toarray(), usable[fullest]
         masked = np.ma.masked_invalid(sample.astype(float))
-        self.predictors, self._centres = usable, masked.mean(axis=0).filled(0)
-        self._spreads = masked.std(axis=0).filled(0)
+        self._centres, self._spreads = masked.mean(axis=0).filled(0), masked.std(axis=0).filled(0)
         self._spreads[self._spreads <= 1e-12 * np.abs(self._centres)] = np.inf
 
         standard = np.nan_to_num(self._standardised(sample))
         telling = np.sort(np.argsort(-standard.var(axis=0), kind="stable")[:_MOST_PREDICTORS])
-        self.predictors, self._centres, self._spreads = (
-            usable[telling],
-            self._centres[telling],
-            self._spreads[telling],
-        )
-        standard = standard[:, telling]
+        self._centres, self._spreads = self._centres[telling], self._spreads[telling]
+        self.predictors, standard = usable[telling], standard[:, telling]
         variances, axes = np.linalg.eigh(standard.T.astype(float) @ standard / len(standard))
-        noise = (
-            max(np.median(variances), 1e-6)
-            if len(variances) > _COMPONENTS
-            else max(variances.min(initial=1), 1e-6)
-        )
+        noise = max(np.median(variances) if len(variances) > _COMPONENTS else variances.min(initial=1), 1e-6)
         self._axes = axes[:, -_COMPONENTS:].astype(np.float32)
         self._signal = (1 - noise / np.maximum(variances[-_COMPONENTS:], noise)).astype(np.float32)
 
@@ -115,7 +105,9 @@ def _nearest(points: np.ndarray, queries: np.ndarray, count: int) -> np.ndarray:
         from analytics.geometry.search import nearest_neighbors
 
         return nearest_neighbors(points, count, queries, recall=_RECALL)[0]
-    right = np.vstack([-2 * points.T, np.square(points).sum(axis=1), np.ones_like(points[:, 0])])
+    # Near ties go to the earlier point, so the order must follow from the points and not from the rows.
+    order = np.argsort(squares := np.square(points).sum(axis=1), kind="stable")
+    right = np.vstack([-2 * points.T, squares, np.ones_like(squares)]).take(order, axis=1)
     left = np.column_stack([queries, np.ones_like(queries[:, 0]), np.square(queries).sum(axis=1)])
     found, places = np.empty((len(queries), count), np.int32), np.arange(len(points), dtype=np.int32)
     for top in range(0, len(queries), _QUERIES_AT_ONCE):
@@ -125,10 +117,15 @@ def _nearest(points: np.ndarray, queries: np.ndarray, count: int) -> np.ndarray:
         keys |= places
         keys.partition(count - 1)
         found[top : top + _QUERIES_AT_ONCE] = np.sort(keys[:, :count]) & (2**_PLACE_BITS - 1)
-    return found
+    return order[found]
+
+
+def average(votes: np.ndarray) -> np.ndarray:
+    """The mean of each row. Equal votes give exactly their value, so a constant feature stays constant."""
+    return votes[:, 0] + (votes - votes[:, :1]).mean(axis=1)
 
 
 def most_frequent(votes: np.ndarray) -> np.ndarray:
     """The commonest value of each row. The first, from the nearest donor, wins a tie."""
-    tallies: Sequence[np.ndarray] = [(votes == each[:, None]).sum(axis=1) for each in votes.T]
+    tallies = [(votes == each[:, None]).sum(axis=1) for each in votes.T]
     return votes[np.arange(len(votes)), np.argmax(tallies, axis=0)]

@@ -1,29 +1,21 @@
-"""Steps that learn from one table and can be applied to another."""
+"""Makes a step of a function that learns from a table, and writes the changes that it learnt."""
 
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, wraps
-from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import issparse
 
 from analytics.data import (
     matrix,
     record_step,
     set_matrix,
-    storing,
-    text_labels,
-    unknown_name,
-    var_positions,
     working_copy,
 )
-from analytics.data.checks import refuse_text
 from analytics.data.columns import coded_matrix
 from analytics.data.columnwise import Change, change_columns, is_on_disk
 from analytics.data.features import store_labels
@@ -55,7 +47,9 @@ def fitted_step(
 
     @wraps(fit)
     def step(adata: AnnData, *arguments: Settings.args, **options: Settings.kwargs) -> Any:
-        settings = _settings(fit, *arguments, **options)
+        if not adata.n_obs:
+            raise InputError(f"The table has no rows, so {fit.__name__} has nothing to learn from.")
+        settings = all_settings(fit, *arguments, **options)
         gives_matrix = not settings.pop("inplace", True)
         copy = settings.pop("copy", None) or gives_matrix
         target = working_copy(adata, copy) if copy or changes_in_place else adata
@@ -70,118 +64,11 @@ def fitted_step(
     return step
 
 
-def _settings(fit: Callable[..., Any], /, *arguments: Any, **options: Any) -> dict[str, Any]:
+def all_settings(fit: Callable[..., Any], /, *arguments: Any, **options: Any) -> dict[str, Any]:
+    """A step's settings by name, defaults included."""
     bound = _signature(fit).bind(None, *arguments, **options)
     bound.apply_defaults()
     return dict(list(bound.arguments.items())[1:])
-
-
-class Preprocessor:
-    """Steps fitted on training data, and applied to new data without learning from it.
-
-    Each step is the name of a function of `sq.pp`, or a pair of that name and its settings:
-
-        steps = sq.pp.Preprocessor([("encode", {"autodetect": True}), "knn_impute", "scale_norm"])
-        train = steps.fit_transform(train)
-        test = steps.transform(test)
-
-    Both return copies. The neighbour and forest imputers keep the training values, which are patient data.
-    """
-
-    def __init__(self, steps: Iterable[str | tuple[str, Mapping[str, Any]]]) -> None:
-        self._steps = [
-            (_fit_of(each), {}) if isinstance(each, str) else (_fit_of(each[0]), each[1]) for each in steps
-        ]
-        self._transforms: list[Transform] | None = None
-        self._features: list[str] = []
-        self._labels: dict[int, list[str]] = {}
-
-    def fit(self, adata: AnnData) -> Preprocessor:
-        """Learn each step from this table, which is left as it is."""
-        self.fit_transform(adata)
-        return self
-
-    def fit_transform(self, adata: AnnData) -> AnnData:
-        """Learn each step from this table, and return a copy that has been through them."""
-        current, transforms = working_copy(adata, copy=True), []
-        for fit, settings in self._steps:
-            transforms.append(fit(current, **settings))
-            # A transform may hold on to what it learnt from, so that is never changed.
-            current = self._apply(transforms[-1], current.copy(), fit, settings)
-        self._transforms, self._features, self._labels = transforms, list(adata.var_names), text_labels(adata)
-        return current
-
-    def transform(self, adata: AnnData) -> AnnData:
-        """A copy of this table that has been through the steps as they were learnt."""
-        if self._transforms is None:
-            raise InputError("These steps have not been fitted. Call fit or fit_transform first.")
-        current = self._aligned(adata)
-        for transform, (fit, settings) in zip(self._transforms, self._steps, strict=True):
-            current = self._apply(transform, current, fit, settings)
-        return current
-
-    def save(self, path: str | Path, *, with_patient_data: bool = False) -> None:
-        """Write the fitted steps as arrays and JSON. Steps that keep rows need `with_patient_data`."""
-        if self._transforms is None:
-            raise InputError("These steps have not been fitted. Call fit or fit_transform first.")
-        steps = [(fit.__name__, settings) for fit, settings in self._steps]
-        if (keeping := [name for name, _ in steps if name in MODEL_IMPUTERS]) and not with_patient_data:
-            raise InputError(
-                f"{keeping[0]} keeps the training rows, so the file would hold patient data. "
-                "Give with_patient_data=True, or use simple_impute."
-            )
-        storing.save([steps, self._transforms, self._features, self._labels], path)
-
-    @classmethod
-    def load(cls, path: str | Path) -> Preprocessor:
-        """The steps that `save` wrote, ready to `transform`."""
-        steps, *learnt = storing.load(path)
-        loaded = cls(steps)
-        loaded._transforms, loaded._features, loaded._labels = learnt
-        return loaded
-
-    @staticmethod
-    def _apply(transform: Transform, adata: AnnData, fit: Any, settings: Mapping[str, Any]) -> AnnData:
-        result = transform(adata)
-        result = adata if result is None else result
-        record_step(result, fit.__name__, **_settings(fit, **settings))
-        return result
-
-    def _aligned(self, adata: AnnData) -> AnnData:
-        """A copy with the training table's features in their order, and its codes for text."""
-        aligned = adata[:, var_positions(adata, self._features)].to_memory(copy=True)
-        labels, changes = text_labels(aligned), {}
-        refuse_text([self._features[at] for at in labels if at not in self._labels])
-        for at, known in self._labels.items():
-            own = labels.get(at, [])
-            labels[at] = list(dict.fromkeys([*known, *own]))
-            changes[at] = [_recoding(self._features[at], pd.Index(labels[at]).get_indexer(own))]
-        if changes:
-            apply_changes(aligned, None, changes)
-            store_labels(aligned.var, labels)
-        return aligned
-
-
-def _recoding(name: str, new_codes: np.ndarray) -> Change:
-    def recode(cells: np.ndarray) -> np.ndarray:
-        is_known = ~np.isnan(cells)
-        if is_known.any() and not len(new_codes):
-            raise InputError(
-                f"{name!r} was text in the training data. Read it with feature_types= as categorical."
-            )
-        cells[is_known] = new_codes[cells[is_known].astype(int)]
-        return cells
-
-    return recode
-
-
-def _fit_of(name: str) -> Callable[..., Transform]:
-    steps = import_module("analytics.pp")
-    if name not in dir(steps):
-        raise unknown_name("preprocessing step", name, dir(steps))
-    if not inspect.isfunction(fit := getattr(getattr(steps, name), "fit", None)) or name == "Preprocessor":
-        raise InputError(f"{name} learns nothing that could be applied to new data. Run it on its own.")
-    return fit
 
 
 def writable_matrix(adata: AnnData, layer: str | None) -> Any:

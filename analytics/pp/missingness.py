@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.sparse import csr_matrix, issparse, vstack
 
-from analytics.data import record_step, working_copy
+from analytics.data import record_step, recorded_steps, working_copy
 from analytics.data.alterations import MASK_KEY, mask_key
 from analytics.data.checks import listed
 from analytics.data.columns import coded_matrix
@@ -27,9 +27,16 @@ def missing_data_mask(
     key_added: str = MASK_KEY,
     copy: bool = False,
 ) -> AnnData | None:
-    """Write `layers[key_added]`: true where a value is NaN, or one of `mask_values`."""
+    """Write `layers[key_added]`: true where a value is NaN, or one of `mask_values`.
+
+    An imputer's record under that key is added to, and never erased.
+    """
     adata, sentinels = working_copy(adata, copy), list(mask_values or ())
-    adata.layers[key_added] = missing_cells(coded_matrix(adata, layer)[0], sentinels)
+    mask = missing_cells(coded_matrix(adata, layer)[0], sentinels)
+    imputed = (
+        each["settings"]["layer"] for each in recorded_steps(adata) if each["step"].endswith("_impute")
+    )
+    adata.layers[key_added] = _joined(adata, key_added, mask) if key_added in map(mask_key, imputed) else mask
     record_step(adata, "missing_data_mask", layer=layer, mask_values=sentinels, key_added=key_added)
     return adata if copy else None
 
@@ -62,11 +69,15 @@ def keep_mask(
     percent = 100 * missing_counts(mask, 0)[positions] / max(np.prod(mask.shape) / adata.n_vars, 1)
     if len(thin := adata.var_names[positions[percent > warning_threshold]]):
         warnings.warn(f"Over {warning_threshold}% of the values of {listed(thin)} are missing.", stacklevel=4)
-    key = mask_key(layer)
-    if key in adata.layers:
-        earlier = adata.layers[key].astype(bool)
-        mask = mask + earlier if issparse(mask) == issparse(earlier) else np.asarray(mask + earlier)
-    adata.layers[key] = mask
+    adata.layers[mask_key(layer)] = _joined(adata, mask_key(layer), mask)
+
+
+def _joined(adata: AnnData, key: str, mask: Any) -> Any:
+    """The mask, with whatever an earlier one under this key marks."""
+    if key not in adata.layers:
+        return mask
+    earlier = adata.layers[key].astype(bool)
+    return mask + earlier if issparse(mask) == issparse(earlier) else np.asarray(mask + earlier)
 
 
 def warn_of_unfilled(names: Iterable[str]) -> None:

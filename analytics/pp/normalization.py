@@ -6,32 +6,26 @@ is normalised on its own. A matrix on disk is read and rewritten in blocks.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
-from analytics.data import column, require_among
-from analytics.data.alterations import note_altered
+from analytics.data import require_among
 from analytics.data.checks import listed, refuse_infinite
 from analytics.data.column_statistics import column_maxima, column_minima, column_moments
 from analytics.data.columns import Names, coded_matrix, numeric_positions
-from analytics.data.columnwise import Change, Formula, observed, read_columns
-from analytics.data.groups import fitted_codes
-from analytics.data.steps import storable_key
+from analytics.data.columnwise import Change, Formula
 from analytics.data.storing import storable
 from analytics.distribution import sorted_quantiles
 from analytics.pp import scales
-from analytics.pp.fitting import Transform, apply_changes, fitted_step
+from analytics.pp.fitting import Transform, fitted_step
+from analytics.pp.scale_fitting import fit_scales, normalize
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
     from anndata import AnnData
-
-# Takes a feature's observed values, or a summary of them, and its name.
-Learn = Callable[[np.ndarray, str], Change]
 
 
 @fitted_step
@@ -51,9 +45,10 @@ def scale_norm(
     """
 
     def learn(moments: np.ndarray, name: str) -> Change:
-        return scales.rescaling(moments[0] if with_mean else 0, moments[1] if with_std else 1)
+        mean, deviation = moments
+        return scales.rescaling(mean if with_mean else 0, scales.divisor(deviation, mean) if with_std else 1)
 
-    return _normalization("scale", learn, adata, vars, group_key, layer, column_moments)
+    return fit_scales("scale", learn, adata, vars, group_key, layer, column_moments)
 
 
 @fitted_step
@@ -76,15 +71,13 @@ def minmax_norm(
         raise InputError(f"feature_range must be (low, high), not {feature_range}.")
 
     def learn(ends: np.ndarray, name: str) -> Change:
-        spread = (ends[1] - ends[0] or 1) / (high - low)
+        spread = scales.divisor(ends[1] - ends[0], ends[0]) / (high - low)
         centre = ends[0] - low * spread
-        return (
-            Formula(scales.rescaled_within, (centre, spread, low, high))
-            if clip
-            else scales.rescaling(centre, spread)
-        )
+        if clip:
+            return Formula(scales.rescaled_within, (centre, spread, low, high))
+        return scales.rescaling(centre, spread)
 
-    return _normalization("minmax", learn, adata, vars, group_key, layer, _ends)
+    return fit_scales("minmax", learn, adata, vars, group_key, layer, _ends)
 
 
 @fitted_step
@@ -101,9 +94,9 @@ def maxabs_norm(
     """
 
     def learn(ends: np.ndarray, name: str) -> Change:
-        return scales.rescaling(0, max(-ends[0], ends[1]))
+        return scales.rescaling(0, max(-ends[0], ends[1]) or 1)
 
-    return _normalization("maxabs", learn, adata, vars, group_key, layer, _ends)
+    return fit_scales("maxabs", learn, adata, vars, group_key, layer, _ends)
 
 
 @fitted_step
@@ -127,9 +120,10 @@ def robust_scale_norm(
 
     def learn(values: np.ndarray, name: str) -> Change:
         median, low, high = sorted_quantiles(np.sort(values), np.array([50, *quantile_range]) / 100)
-        return scales.rescaling(median if with_centering else 0, high - low if with_scaling else 1)
+        spread = scales.divisor(high - low, median) if with_scaling else 1
+        return scales.rescaling(median if with_centering else 0, spread)
 
-    return _normalization("robust_scale", learn, adata, vars, group_key, layer)
+    return fit_scales("robust_scale", learn, adata, vars, group_key, layer)
 
 
 @fitted_step
@@ -154,7 +148,7 @@ def quantile_norm(
         knots = sorted_quantiles(np.sort(values), shares)
         return partial(scales.quantiles_of, knots=knots, is_normal=output_distribution == "normal")
 
-    return _normalization("quantile", learn, adata, vars, group_key, layer)
+    return fit_scales("quantile", learn, adata, vars, group_key, layer)
 
 
 @fitted_step
@@ -183,7 +177,7 @@ def power_norm(
         fitted = change(values)
         return partial(change, centre=fitted.mean(), spread=fitted.std() or 1) if standardize else change
 
-    return _normalization("power", learn, adata, vars, group_key, layer)
+    return fit_scales("power", learn, adata, vars, group_key, layer)
 
 
 @fitted_step
@@ -215,14 +209,12 @@ def offset_negative_values(adata: AnnData, layer: str | None = None, copy: bool 
     """
     positions = numeric_positions(adata, None, layer)
     values = coded_matrix(adata, layer)[0]
-    if isinstance(values, np.ndarray) and len(positions) == adata.n_vars:
-        least = np.fmin.reduce(values, axis=None, initial=0)
-    else:
-        least = np.fmin.reduce(column_minima(values)[positions], initial=0)
+    is_whole = isinstance(values, np.ndarray) and len(positions) == adata.n_vars
+    least = np.fmin.reduce(values if is_whole else column_minima(values)[positions], axis=None, initial=0)
     if least == -np.inf:
         refuse_infinite(adata.var_names[positions[column_minima(values)[positions] == least]])
     shift = [Formula(scales.lowered, (least,))]
-    return partial(_normalize, method="offset", layer=layer, changes=dict.fromkeys(positions.tolist(), shift))
+    return partial(normalize, method="offset", layer=layer, changes=dict.fromkeys(positions.tolist(), shift))
 
 
 @storable
@@ -236,74 +228,8 @@ def _take_logarithms(
             f"{listed(adata.var_names[positions[is_too_low]])} plus the offset of {offset} is not always "
             "positive. Give a larger offset, or run sq.pp.offset_negative_values first."
         )
-    _normalize(adata, "log", layer, changes)
+    normalize(adata, "log", layer, changes)
 
 
 def _ends(values: Any) -> np.ndarray:
     return np.array([column_minima(values), column_maxima(values)])
-
-
-def _normalization(
-    method: str,
-    learn: Learn,
-    adata: AnnData,
-    names: Names,
-    group_key: str | None,
-    layer: str | None,
-    summarise: Callable[[Any], np.ndarray] | None = None,
-) -> Transform:
-    """`summarise` reduces a matrix to the few rows that `learn` needs, which spares reading each column."""
-    positions, values = numeric_positions(adata, names, layer), coded_matrix(adata, layer)[0]
-    levels = None if group_key is None else pd.Index(column(adata, group_key, layer).dropna().unique())
-    groups = _groups(adata, group_key, levels, layer)
-    members = [slice(None)] if levels is None else [np.flatnonzero(groups == at) for at in range(len(levels))]
-    samples: Iterable[list[np.ndarray]]
-    if summarise and levels is None and 2 * len(positions) > adata.n_vars:
-        samples = ([each] for each in summarise(values).T[positions])
-    else:
-        samples = ([cells[rows] for rows in members] for cells in read_columns(values, positions))
-        if summarise:
-            samples = ([summarise(cells.reshape(-1, 1))[:, 0] for cells in parts] for parts in samples)
-    changes = {
-        at: [_learnt(learn, cells, name) for cells in parts]
-        for at, name, parts in zip(positions, adata.var_names[positions], samples, strict=True)
-    }
-    return partial(
-        _normalize, method=method, layer=layer, changes=changes, group_key=group_key, levels=levels
-    )
-
-
-def _groups(
-    adata: AnnData, group_key: str | None, levels: pd.Index | None, layer: str | None
-) -> np.ndarray | None:
-    return None if group_key is None or levels is None else fitted_codes(adata, group_key, levels, layer)
-
-
-@storable
-def _normalize(
-    adata: AnnData,
-    method: str,
-    layer: str | None,
-    changes: Mapping[int, Sequence[Change]],
-    group_key: str | None = None,
-    levels: pd.Index | None = None,
-) -> None:
-    apply_changes(adata, layer, changes, _groups(adata, group_key, levels, layer))
-    done = dict(adata.uns.get("normalization", {}))
-    for name in map(storable_key, adata.var_names[list(changes)]):
-        done[name] = [*done.get(name, ()), method]
-    adata.uns["normalization"] = done
-    note_altered(adata, "rescaled", adata.var_names[list(changes)], layer)
-
-
-def _learnt(learn: Learn, cells: np.ndarray, name: str) -> Change:
-    values = observed(cells)
-    refuse_infinite([name] if np.isinf(values).any() else [])
-    return learn(values, name) if len(values) else partial(_only_missing, name=name)
-
-
-@storable
-def _only_missing(cells: np.ndarray, name: str) -> np.ndarray:
-    if not np.isnan(cells).all():
-        raise InputError(f"{name!r} had no values to learn from when fitting. Leave it out.")
-    return cells

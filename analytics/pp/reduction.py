@@ -65,24 +65,13 @@ def pca(
         adata.obsm["X_pca"] = project(blocks, adata.n_obs, found.mean, found.axes, dtype)
     adata.varm["PCs"] = loadings
     adata.uns["pca"] = {
-        "params": {
-            "zero_center": centre,
-            "use_highly_variable": False,
-            **({"layer": layer} if layer else {}),
-        },
+        "params": {"zero_center": centre, "use_highly_variable": False} | ({"layer": layer} if layer else {}),
         "variance": found.variance,
         "variance_ratio": found.variance / found.total_variance,
         "mean": mean,
     }
-    record_step(
-        adata,
-        "pca",
-        n_comps=n_comps,
-        zero_center=centre,
-        features=used.sum(),
-        layer=layer,
-        random_state=random_state,
-    )
+    settings = {"n_comps": n_comps, "zero_center": centre, "features": used.sum()}
+    record_step(adata, "pca", **settings, layer=layer, random_state=random_state)
     return adata if copy else None
 
 

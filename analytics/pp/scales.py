@@ -8,6 +8,8 @@ from omop_adapter.errors import InputError
 
 # The furthest that a quantile gets from 0 and 1, as in scikit-learn.
 _LEAST_TAIL = 1e-7
+# A spread this small beside the values themselves is rounding error.
+_ROUNDING = 1e-13
 
 
 @storable
@@ -20,8 +22,13 @@ def logarithm(cells: np.ndarray, offset: float, log_base: float) -> np.ndarray:
     return np.log(cells + offset) / log_base
 
 
+def divisor(spread: float, size: float) -> float:
+    """The spread of values of about this size, or 1 if they are constant but for rounding."""
+    return spread if spread > _ROUNDING * abs(size) else 1
+
+
 def rescaling(centre: float, spread: float) -> Change:
-    return Formula(rescaled, (centre, spread or 1))
+    return Formula(rescaled, (centre, spread))
 
 
 @storable

@@ -69,19 +69,21 @@ def _fill_as_told(
     fills_empty_text: bool,
     warning_threshold: float,
 ) -> None:
-    labels = coded_matrix(adata, layer)[1]
+    values, labels = coded_matrix(adata, layer)
+    mask = missing_cells(values)
+    for at in np.flatnonzero(missing_counts(mask, 0)):
+        if isinstance(wanted.get(at), str) and at not in labels:
+            raise InputError(f"{adata.var_names[at]!r} holds numbers, so it cannot be filled with text.")
     blank = {at: each.index("") for at, each in labels.items() if at in wanted and "" in each}
     if blank and fills_empty_text:
         apply_changes(adata, layer, {at: [Formula(_blanked, (code,))] for at, code in blank.items()})
-    values, labels = coded_matrix(adata, layer)
-    mask, fills = missing_cells(values), {}
+        mask = missing_cells(coded_matrix(adata, layer)[0])
+    fills = {}
     for at in sorted(wanted.keys() & set(np.flatnonzero(missing_counts(mask, 0)).tolist())):
         fills[at] = wanted[at]
         if at in labels:
             labels[at] = list(dict.fromkeys([*labels[at], str(wanted[at])]))
             fills[at] = labels[at].index(str(wanted[at]))
-        elif isinstance(wanted[at], str):
-            raise InputError(f"{adata.var_names[at]!r} holds numbers, so it cannot be filled with text.")
     _fill(adata, fills, layer, warning_threshold, mask)
     store_labels(adata.var, labels)
 
@@ -211,7 +213,8 @@ def _typical_values(adata: AnnData, names: Names, strategy: Any, layer: str | No
     for at, cells in zip(positions, read_columns(values, positions), strict=True):
         if not len(observed := cells.compress(np.isfinite(cells).ravel())):
             continue
-        means[at] = observed.mean()
+        # Measured from one of its values, a constant feature's mean is that value exactly.
+        means[at] = observed[0] + (observed - observed[0]).mean()
         if strategy == "most_frequent" or not is_numeric[at]:
             distinct, counts = np.unique(observed, return_counts=True)
             fills[at] = distinct[counts.argmax()]

@@ -10,6 +10,7 @@ import pandas as pd
 from anndata import AnnData
 
 from analytics.data import NUMERIC, column, record_step, require_among
+from analytics.data.alterations import ALTERATIONS, altered_among, note_altered
 from analytics.data.columns import Names, as_names, dense_numbers
 from analytics.data.columnwise import long_form
 from analytics.data.features import TYPE_KEY
@@ -44,10 +45,7 @@ def summarize_measurements(
     codes, groups = pd.factorize(keys)
     is_timed = {"first", "last"} & set(statistics) and time_keys(adata, time_key)
     order = time_order(adata, time_key) if is_timed else slice(None)
-    times = values.shape[2] if values.ndim == 3 else 1
-    grouped = pd.DataFrame(long_form(values[order])).groupby(np.repeat(codes[order], times))
-    # The sum of no values is unmeasured, not zero.
-    parts = [grouped.sum(min_count=1) if each == "sum" else grouped.agg(each) for each in statistics]
+    parts = summarised(values[order], codes[order], statistics)
 
     first = np.unique(codes, return_index=True)[1]
     steady = [
@@ -61,6 +59,19 @@ def summarize_measurements(
         var=pd.DataFrame({TYPE_KEY: NUMERIC}, [f"{name}_{each}" for name in names for each in statistics]),
         uns={"sequela": deepcopy(adata.uns.get("sequela", {}))},
     )
+    for how in ALTERATIONS:
+        if altered := altered_among(adata, how, names, layer):
+            note_altered(summary, how, (f"{name}_{each}" for name in altered for each in statistics), None)
     settings = {"var_names": var_names, "statistics": statistics, "groupby": groupby, "time_key": time_key}
     record_step(summary, "summarize_measurements", layer=layer, **settings)
     return summary
+
+
+def summarised(values: np.ndarray, groups: np.ndarray, statistics: list[str]) -> list[np.ndarray]:
+    """Each statistic of each feature in each group of rows, over any time axis too."""
+    times = values.shape[2] if values.ndim == 3 else 1
+    grouped = pd.DataFrame(long_form(values)).groupby(np.repeat(groups, times))
+    # The sum of no values is unmeasured, not zero.
+    return [
+        (grouped.sum(min_count=1) if each == "sum" else grouped.agg(each)).to_numpy() for each in statistics
+    ]

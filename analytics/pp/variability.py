@@ -81,13 +81,9 @@ def _loess(x: np.ndarray, y: np.ndarray, span: float) -> np.ndarray:
         design = np.vander(x, 2 if len(x) > 2 else 1)
         return design @ np.linalg.lstsq(design, y)[0]
     neighbours = min(max(int(span * len(x)), _LEAST_NEIGHBOURS), len(x))
-    knots = (
-        np.unique(x)
-        if len(x) <= _MOST_KNOTS
-        else np.union1d(
-            np.quantile(x, np.linspace(0, 1, _MOST_KNOTS)), np.linspace(x.min(), x.max(), _MOST_KNOTS)
-        )
-    )
+    knots, shares = np.unique(x), np.linspace(0, 1, _MOST_KNOTS)
+    if len(x) > _MOST_KNOTS:
+        knots = np.union1d(np.quantile(x, shares), x.min() + shares * np.ptp(x))
     fitted = []
     for knot in knots:
         distances = np.abs(x - knot)

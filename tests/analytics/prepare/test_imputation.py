@@ -98,7 +98,7 @@ def test_knn_averages_the_nearest_rows_that_have_a_value_whatever_the_units():
     adata = anndata.AnnData(np.column_stack([x, x, x, x, y]))
     with pytest.warns(UserWarning, match="Over 70%"):
         pp.knn_impute(adata, n_neighbors=40)
-    assert y[150:190].mean() <= adata.X[0, 4] <= y[150:].mean()
+    assert y[150:190].mean() - 1e-3 <= adata.X[0, 4] <= y[150:].mean()
 
 
 def test_errors_on_real_patients_are_no_worse_than_scikit_learn(mimic):

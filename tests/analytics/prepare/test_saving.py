@@ -71,8 +71,8 @@ print(sq.pp.Preprocessor.load("steps").transform(sq.read_table("new.h5ad")).X[:,
 @pytest.mark.parametrize(
     ("contents", "message"),
     [
-        ({"format": 1, "value": ["known", "math:sqrt"]}, "damaged"),
-        ({"format": 1, "value": ["known", "analytics.data.storing:save"]}, "damaged"),
+        ({"format": 2, "value": ["known", "math:sqrt"]}, "damaged"),
+        ({"format": 2, "value": ["known", "analytics.data.storing:save"]}, "damaged"),
         ({"format": 0, "value": None}, "another version"),
         (None, "damaged"),
     ],
