@@ -5,8 +5,8 @@ x-postgres: &postgres
   restart: unless-stopped
   shm_size: 1gb
   healthcheck:
-    # Over TCP, which opens only once the first initialisation is over.
-    test: ["CMD", "pg_isready", "--host", "127.0.0.1"]
+    # Over TCP, which opens only once the first initialisation is over. As root, each check would log an error.
+    test: ["CMD-SHELL", "pg_isready --host 127.0.0.1 --username $$POSTGRES_USER"]
     interval: 5s
     retries: 20
 

@@ -2,16 +2,23 @@
 
 import json
 import socket
+import ssl
 import threading
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from ipaddress import ip_address
 from urllib.parse import parse_qs, urlsplit
 
 import httpx
 import pytest
 import uvicorn
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 FHIR_TOKEN = "the-token-of-the-fhir-server"
 
@@ -28,6 +35,20 @@ def eventually(check, seconds=90):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+def self_signed(folder):
+    """A PEM file with a certificate for 127.0.0.1, and its key."""
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=Test")
+    now, day = datetime.now(UTC), timedelta(1)
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    private = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    (path := folder / "certificate.pem").write_bytes(certificate.public_bytes(Encoding.PEM) + private)
+    return path
 
 
 class Sekmet:
@@ -133,7 +154,7 @@ class Scripted:
 
 
 @contextmanager
-def running_scripted():
+def running_scripted(certificate=None):
     class Handler(BaseHTTPRequestHandler):
         def handle_any(self):
             url, body = urlsplit(self.path), self.rfile.read(int(self.headers.get("content-length", 0)))
@@ -149,6 +170,10 @@ def running_scripted():
         do_GET = do_POST = do_PUT = do_DELETE = handle_any
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if certificate:
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            tls.load_cert_chain(certificate)
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         scripted = Scripted(server.server_port)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from omop_adapter.errors import SequelaError
 
 if TYPE_CHECKING:
-    from fhir_adapter.client.connection.transport import Answer
+    from fhir_adapter.client.connection.answer import Answer
 
 
 class FhirServerError(SequelaError):

@@ -13,7 +13,8 @@ from msgspec import Raw
 
 from fhir_adapter.client.addresses import is_reference
 from fhir_adapter.client.answers import Bundle, Capabilities, Header, Outcome, decode
-from fhir_adapter.client.connection.transport import Answer, Transport
+from fhir_adapter.client.connection.answer import Answer
+from fhir_adapter.client.connection.transport import Transport
 from fhir_adapter.client.errors import FhirServerError, Refused
 from fhir_adapter.client.settings import FhirServerSettings
 from fhir_adapter.mapping.mapper import MAPPERS

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ssl
 import time
 from collections.abc import Iterable
 from typing import Any
@@ -47,12 +48,20 @@ def _ask(url: str, method: str, path: str, content: Any = None) -> httpx.Respons
     if not (token := secret(TOKEN_VARIABLE)):
         raise InputError(f"Set {TOKEN_VARIABLE} to the owner's token, which the server showed or was given.")
     try:
-        # No proxy from the environment may see the token.
-        with httpx.Client(transport=httpx.HTTPTransport(), timeout=30) as client:
-            headers = {b"Authorization": f"Bearer {token}".encode()}
-            answer = client.request(method, f"{url.rstrip('/')}{path}", json=content, headers=headers)
+        answer = httpx.request(
+            method,
+            f"{url.rstrip('/')}{path}",
+            json=content,
+            headers={b"Authorization": f"Bearer {token}".encode()},
+            timeout=30,
+            # The system's certificates include the hospital's own, which httpx's list lacks.
+            verify=ssl.create_default_context(),
+            # No proxy from the environment may see the token.
+            trust_env=False,
+        )
     except (httpx.TransportError, httpx.InvalidURL) as error:
-        raise InputError(f"No server answers at {url} ({type(error).__name__}).") from None
+        cause = error if isinstance(error, httpx.ConnectError) else type(error).__name__
+        raise InputError(f"No server answers at {url} ({cause}).") from None
     if answer.is_success and (
         answer.status_code == 204 or answer.headers.get("content-type") == "application/json"
     ):

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import tomllib
 from dataclasses import dataclass, field
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
 from fhir_adapter.client.settings import FhirServerSettings
 from omop_adapter.errors import InputError
@@ -20,6 +21,14 @@ TOKEN_VARIABLE = "SEQUELA_TOKEN"
 SIGNING_KEY_VARIABLE = "SEQUELA_SIGNING_KEY"
 
 Positive = Annotated[float, Field(ge=1e-9, le=1e9, allow_inf_nan=False)]
+
+
+def _proxy_address(text: str) -> str:
+    """uvicorn takes anything else, such as a host's name, without a word, and then trusts no proxy."""
+    try:
+        return text if text == "*" else str(ip_network(text))
+    except ValueError:
+        raise ValueError("give an IP address, or a network such as 10.0.0.0/24") from None
 
 
 @dataclass(frozen=True)
@@ -42,8 +51,8 @@ class ServerSettings:
     port: Annotated[int, Field(ge=0, le=65535)] = 8000
     tls_certificate: Path | None = None
     tls_key: Path | None = None
-    # Addresses whose X-Forwarded-For and X-Forwarded-Proto are believed.
-    trusted_proxies: tuple[str, ...] = ()
+    # Addresses or networks whose X-Forwarded-For and X-Forwarded-Proto are believed.
+    trusted_proxies: tuple[Annotated[str, AfterValidator(_proxy_address)], ...] = ()
     # Where probable reactions are written back; by default, where the batch job puts them.
     write_schema: str | None = None
     limits: Limits = field(default_factory=Limits)

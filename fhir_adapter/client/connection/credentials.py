@@ -20,11 +20,14 @@ from omop_adapter.errors import InputError
 # SMART allows five minutes; the rest is room for clocks that differ.
 _ASSERTION_SECONDS = 240
 _SHARE_OF_LIFETIME_USED = 0.8
+# RFC 7518, 3.3.
+_LEAST_RSA_BITS = 2048
 _TOKEN = "[!-~]+"
 
 
 class Grant(Struct):
     access_token: Annotated[str, Meta(pattern=rf"\A{_TOKEN}\Z")]
+    token_type: str = "bearer"
     expires_in: float = 300
 
 
@@ -78,6 +81,8 @@ class BackendServices:
                     grant = self._request_grant(self._form)
                 except FhirServerError as error:
                     raise (Unavailable(str(error)) if error.is_lasting else error) from None
+                if grant.token_type.lower() != "bearer":
+                    raise Unavailable("Could not get an access token: the one given is no bearer token.")
                 self._token = grant.access_token
                 self._renew_at = now + grant.expires_in * _SHARE_OF_LIFETIME_USED
             return self._token
@@ -121,8 +126,10 @@ def _signing_key(settings: FhirServerSettings) -> tuple[Any, str]:
         key = load_pem_private_key(settings.private_key.read_bytes(), password=None)
     except (ValueError, TypeError):
         raise InputError(f"{settings.private_key} is not an unencrypted private key in PEM form.") from None
-    if isinstance(key, rsa.RSAPrivateKey):
+    if isinstance(key, rsa.RSAPrivateKey) and key.key_size >= _LEAST_RSA_BITS:
         return key, "RS384"
     if isinstance(key, ec.EllipticCurvePrivateKey) and isinstance(key.curve, ec.SECP384R1):
         return key, "ES384"
-    raise InputError(f"{settings.private_key} must be an RSA key, or an elliptic-curve key on P-384.")
+    raise InputError(
+        f"{settings.private_key} must be an RSA key of {_LEAST_RSA_BITS} bits or more, or on P-384."
+    )

@@ -9,17 +9,19 @@ import random
 import ssl
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from http.cookiejar import CookieJar, DefaultCookiePolicy
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import httpx
 import msgspec
 
 from fhir_adapter.client.answers import Outcome, decode
+from fhir_adapter.client.connection.answer import Answer
+from fhir_adapter.client.connection.compression import chunks_of
 from fhir_adapter.client.connection.credentials import (
     BackendServices,
     Credentials,
@@ -30,7 +32,7 @@ from fhir_adapter.client.connection.credentials import (
 )
 from fhir_adapter.client.errors import FhirServerError, Refused, Stopped, Unavailable
 from fhir_adapter.client.settings import FhirServerSettings
-from fhir_adapter.mapping.references import split_url
+from omop_adapter.errors import InputError
 
 FHIR_JSON = "application/fhir+json"
 PLAIN_JSON = {"Accept": "application/json"}
@@ -38,49 +40,15 @@ LARGEST_ANSWER = 256 << 20
 MOST_REDIRECTS = 5
 FIRST_PAUSE_SECONDS = 0.5
 LONGEST_PAUSE_SECONDS = 60
-LONGEST_RETRY_AFTER_SECONDS = 3600
 
+_DEFAULT_PORTS = {"http": 80, "https": 443}
 _BUSY = (408, 429, 502, 503, 504)
 # The issue type "transient" and those under it, but for "exception", which servers use for lasting faults.
 _TRANSIENT = frozenset({"transient", "lock-error", "no-store", "timeout", "incomplete", "throttled"})
 
-# httpx logs each URL, and those hold patients' ids and signed links.
+# They log each URL and each answer's headers, which hold patients' ids and signed links.
 logging.getLogger("httpx").setLevel(logging.WARNING)
-
-
-@dataclass(frozen=True)
-class Answer:
-    url: httpx.URL
-    status: int
-    headers: httpx.Headers
-    content: bytes
-
-    @property
-    def sent_at(self) -> datetime:
-        """By the server's own clock, where it tells."""
-        return _http_date(self.headers.get("date", "")) or datetime.now(UTC)
-
-    @property
-    def retry_after(self) -> float | None:
-        text = self.headers.get("retry-after", "")
-        if text.isdecimal():
-            return min(float(text), LONGEST_RETRY_AFTER_SECONDS)
-        moment = _http_date(text)
-        seconds = (moment - self.sent_at).total_seconds() if moment else None
-        return None if seconds is None else min(max(seconds, 0), LONGEST_RETRY_AFTER_SECONDS)
-
-    def link(self, url: str) -> str:
-        """A link in this answer, made absolute."""
-        try:
-            return str(self.url.join(url))
-        except (httpx.InvalidURL, ValueError):
-            raise FhirServerError("The FHIR server sent a link that is no URL.") from None
-
-    def assigned_id(self) -> str:
-        """The id of the resource that a create made."""
-        if parts := split_url(self.headers.get("location")):
-            return parts[2]
-        raise FhirServerError("The FHIR server created a resource, but its Location names no id.")
+logging.getLogger("httpcore").setLevel(logging.WARNING)
 
 
 class Transport:
@@ -93,13 +61,16 @@ class Transport:
         self._credentials: Credentials = (
             BackendServices(settings, self._request_grant) if settings.client_id else FixedToken(settings)
         )
+        trust = _trust_in(settings.ca_file)
+        # Left alone, httpx checks a proxy's own certificate against a list that lacks the hospital's.
+        proxy_trust = trust if (settings.proxy or "").startswith("https:") else None
         self._http = httpx.Client(
-            verify=ssl.create_default_context(cafile=settings.ca_file),
+            verify=trust,
             timeout=settings.timeout_seconds,
-            proxy=settings.proxy,
+            proxy=httpx.Proxy(settings.proxy, ssl_context=proxy_trust) if settings.proxy else None,
             trust_env=False,
-            # HAPI would answer with the results of an earlier search or export that asked the same.
-            headers={"Cache-Control": "no-cache"},
+            # Without no-cache, HAPI gives the results of an earlier search or export that asked the same.
+            headers={"Cache-Control": "no-cache", "Accept-Encoding": "gzip"},
             cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
         )
 
@@ -125,7 +96,7 @@ class Transport:
 
     def download(self, url: str, file: BinaryIO, with_token: bool, doing: str) -> None:
         """Write an export's file. It may lie on one of `file_hosts`, which never gets the token."""
-        sent = {"Accept": "application/fhir+ndjson", "Accept-Encoding": "gzip"}
+        sent = {"Accept": "application/fhir+ndjson"}
         send = partial(self._follow, "GET", httpx.URL(url), doing, sent, file=file, with_token=with_token)
         self._retried(send, doing)
 
@@ -197,7 +168,7 @@ class Transport:
             sink = file if file and response.is_success else held
             sink.seek(0)
             sink.truncate()
-            for chunk in response.iter_bytes():
+            for chunk in chunks_of(response):
                 self._check_stop()
                 sink.write(chunk)
                 if held.tell() > LARGEST_ANSWER:
@@ -215,7 +186,9 @@ class Transport:
 
     def _check_destination(self, url: httpx.URL, doing: str, is_file: bool) -> None:
         host = url.netloc.decode("ascii")
-        is_listed = host in map(str.lower, self.settings.file_hosts) and not url.userinfo
+        # httpx leaves out a default port, which the setting may name.
+        spellings = {host, f"{host}:{_DEFAULT_PORTS.get(url.scheme)}"}
+        is_listed = not url.userinfo and any(each.lower() in spellings for each in self.settings.file_hosts)
         if self._is_home(url) or (is_file and is_listed and url.scheme in ("https", self._home.scheme)):
             return
         advice = " If you trust that host, list it in file_hosts." if is_file and not is_listed else ""
@@ -225,31 +198,43 @@ class Transport:
         )
 
     def _request_grant(self, form_for: Form) -> Grant:
-        server = TokenServer(self.settings.token_url) if self.settings.token_url else self._discover()
+        server = self._token_server()
         doing, url = "get an access token", httpx.URL(server.token_endpoint)
         answer = self._retried(
             lambda: self._exchange("POST", url, doing, None, headers=PLAIN_JSON, data=form_for(server)), doing
         )
         return decode(answer.content, Grant, doing)
 
-    def _discover(self) -> TokenServer:
-        doing, url = "read the SMART configuration", self._home.join(".well-known/smart-configuration")
-        answer = self._retried(partial(self._follow, "GET", url, doing, PLAIN_JSON, with_token=False), doing)
-        server = decode(answer.content, TokenServer, doing)
-        server.token_endpoint = named = answer.link(server.token_endpoint)
-        if not self._is_home(httpx.URL(named)):
+    def _token_server(self) -> TokenServer:
+        """With `token_url`, the SMART configuration is optional, and tells only the scopes' syntax."""
+        if given := self.settings.token_url:
+            with suppress(FhirServerError):
+                if not self.settings.scope:
+                    return TokenServer(given, self._discover().capabilities)
+            return TokenServer(given)
+        server = self._discover()
+        if not self._is_home(httpx.URL(named := server.token_endpoint)):
             raise FhirServerError(
                 f"The token endpoint is on another host. If you trust {named}, give it as token_url."
             )
         return server
 
+    def _discover(self) -> TokenServer:
+        doing, url = "read the SMART configuration", self._home.join(".well-known/smart-configuration")
+        answer = self._retried(partial(self._follow, "GET", url, doing, PLAIN_JSON, with_token=False), doing)
+        server = decode(answer.content, TokenServer, doing)
+        absolute = answer.link(server.token_endpoint)
+        # The endpoint is also the assertion's audience, which is compared as text, so its spelling stays.
+        if httpx.URL(server.token_endpoint).is_relative_url:
+            server.token_endpoint = absolute
+        return server
 
-def _http_date(text: str) -> datetime | None:
+
+def _trust_in(ca_file: Path | None) -> ssl.SSLContext:
     try:
-        moment = parsedate_to_datetime(text)
-    except (ValueError, OverflowError):
-        return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC)
+        return ssl.create_default_context(cafile=ca_file)
+    except OSError as error:
+        raise InputError(f"{ca_file}, the ca_file, cannot be read as PEM certificates: {error}") from None
 
 
 def _issue_types(content: bytes) -> frozenset[str]:

@@ -13,7 +13,8 @@ from pathlib import Path
 
 from fhir_adapter.client.addresses import is_reference
 from fhir_adapter.client.answers import ExportFile, Manifest, Outcome, decode
-from fhir_adapter.client.connection.transport import PLAIN_JSON, Answer, Transport
+from fhir_adapter.client.connection.answer import Answer
+from fhir_adapter.client.connection.transport import PLAIN_JSON, Transport
 from fhir_adapter.client.errors import FhirServerError, Refused
 from fhir_adapter.client.rest import FhirClient, instant_text
 from omop_adapter.errors import InputError

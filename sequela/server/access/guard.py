@@ -14,8 +14,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from sequela.server.access.cookies import sent_cookies
 from sequela.server.access.keyring import CHALLENGE
-from sequela.server.access.sessions import COOKIE
 from sequela.server.access.tokens import Caller
 from sequela.server.faults import describe
 from sequela.server.hospital import Hospital
@@ -119,7 +119,7 @@ class Guard:
 
 
 def signed_in(hospital: Hospital, request: Request) -> Caller | None:
-    digest = hospital.sessions.resume(request.cookies.get(COOKIE, ""))
+    digest = next(filter(None, map(hospital.sessions.resume, sent_cookies(request))), None)
     return hospital.keyring.holder(digest) if digest else None
 
 

@@ -12,11 +12,13 @@ from sequela.server.access.tokens import MANAGE, Caller
 
 __all__ = ["Caller", "need", "require"]
 
+_INSUFFICIENT_SCOPE = {"WWW-Authenticate": 'Bearer realm="Sequela", error="insufficient_scope"'}
+
 
 def require(caller: Caller, right: str) -> Caller:
     if right not in caller.rights:
         lack = "is not the owner's" if right == MANAGE else f"lacks the right to {right}"
-        raise HTTPException(403, f"This token {lack}.")
+        raise HTTPException(403, f"This token {lack}.", _INSUFFICIENT_SCOPE)
     return caller
 
 

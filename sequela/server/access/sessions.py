@@ -9,8 +9,6 @@ from threading import Lock
 from sequela.server.access.tokens import digest_of, new_secret
 from sequela.server.settings import Limits
 
-COOKIE = "sequela_session"
-
 _MOST_PER_TOKEN = 100
 
 

@@ -12,9 +12,9 @@ from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
 from sequela.server.access.audit import audit
+from sequela.server.access.cookies import delete_cookie, sent_cookies, set_cookie
 from sequela.server.access.guard import SIGN_IN, address_of, signed_in
 from sequela.server.access.rights import require
-from sequela.server.access.sessions import COOKIE
 from sequela.server.access.tokens import digest_of
 from sequela.server.dashboard.pages import sign_in_page
 from sequela.server.hospital import hospital_of
@@ -53,21 +53,23 @@ async def sign_in(
         page.headers.update(refusal.headers or {})
         return page
     await run_in_threadpool(audit, request, caller, [None], "signed in")
-    hospital.sessions.end(request.cookies.get(COOKIE, ""))
+    _end_sessions(request)
     response = RedirectResponse(_local(wanted), 303)
-    cookie = hospital.sessions.begin(digest_of(token))
-    response.set_cookie(
-        COOKIE, cookie, secure=request.url.scheme == "https", httponly=True, samesite="strict"
-    )
+    set_cookie(request, response, hospital.sessions.begin(digest_of(token)))
     return response
 
 
 @router.post("/sign-out")
 def sign_out(request: Request) -> Response:
-    hospital_of(request).sessions.end(request.cookies.get(COOKIE, ""))
+    _end_sessions(request)
     response = RedirectResponse(SIGN_IN, 303)
-    response.delete_cookie(COOKIE, httponly=True, samesite="strict")
+    delete_cookie(request, response)
     return response
+
+
+def _end_sessions(request: Request) -> None:
+    for cookie in sent_cookies(request):
+        hospital_of(request).sessions.end(cookie)
 
 
 def _local(path: str) -> str:

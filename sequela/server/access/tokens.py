@@ -9,12 +9,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-import pyarrow as pa
-
 from omop_adapter.clock import now
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError
-from omop_adapter.schema.results.server import AccessToken
 
 RIGHTS = ("send", "read", "review")
 # The owner's alone: tokens and the audit trail.
@@ -77,7 +74,7 @@ def add_token(db: Database, name: str, rights: Iterable[str], days: float | None
         "created_at": moment,
         "expires_at": moment + timedelta(days) if days else None,
     }
-    db.append("results.access_token", pa.Table.from_pylist([row], AccessToken.arrow_schema()))
+    db.add_rows("results.access_token", [row])
     return secret
 
 

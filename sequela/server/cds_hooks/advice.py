@@ -16,6 +16,7 @@ from fhir_adapter.findings.reading import probable_cases
 from omop_adapter.database import Database, Name
 from sequela.server.cds_hooks.cards import CardWriter, Row
 from sequela.server.cds_hooks.protocol import Card
+from sequela.server.live import source_of
 from sequela.server.settings import ServerSettings
 
 RECENT = timedelta(days=30)
@@ -31,7 +32,8 @@ class Adviser:
     def __init__(self, db: Database, settings: ServerSettings, patient_id: str) -> None:
         self._db, self._settings = db, settings
         self._cards = CardWriter(settings.cds_hooks.url)
-        self._source_name = settings.live.source_name or ""
+        # That of a patient who was found by FHIR id.
+        self._source_name: str | None = None
         self.person_id = self._find_person(patient_id.removeprefix("Patient/"))
 
     def on_view(self) -> list[Card]:
@@ -44,7 +46,8 @@ class Adviser:
 
     def on_orders(self, entries: Sequence[dict[str, Any]]) -> list[Card]:
         """Every drug that the patient reacted to gets its warning. Only the notes are capped."""
-        orders = read_orders(self._db, entries, self._source_name)
+        source = source_of(self._db, self._settings.live) if self._source_name is None else self._source_name
+        orders = read_orders(self._db, entries, source)
         signals = self._db.fetch("exchange/signals").to_pylist() if orders else []
         if not signals:
             return []
@@ -85,8 +88,8 @@ class Adviser:
             return [each for each in rows if each["person_id"] == person_id_in(configured, patient_id)]
         # The patient's source is also where an order's Medication is looked for.
         for each in rows:
-            if each["person_id"] == person_id_in(each["source_name"] or "", patient_id):
-                self._source_name = each["source_name"] or ""
+            name = each["source_name"] or ""
+            self._source_name = name if each["person_id"] == person_id_in(name, patient_id) else ""
         return rows
 
     def _reactions(self) -> list[Row]:

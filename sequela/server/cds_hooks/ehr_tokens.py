@@ -38,7 +38,8 @@ class EhrTokens:
             listed = jwt.PyJWKSet.from_json(settings.keys.read_text(encoding="utf-8")).keys
         except (jwt.PyJWTError, ValueError, AttributeError):
             raise InputError(f"{settings.keys} is not a JSON Web Key Set.") from None
-        self._keys = {key.key_id: key for key in listed if key.key_type in _ALGORITHMS}
+        for_signing = [key for key in listed if key.public_key_use in (None, "sig")]
+        self._keys = {key.key_id: key for key in for_signing if key.key_type in _ALGORITHMS}
         if not self._keys or not all(hasattr(each.key, "verify") for each in self._keys.values()):
             raise InputError(f"{settings.keys} must hold public RSA or elliptic-curve keys.")
         # Each jti that was accepted, in that order, and when it may be forgotten.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import datetime
 import threading
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -36,32 +35,18 @@ class OpinionEffect:
 def record_opinion(
     hospital: Hospital,
     *,
-    drug: int | str,
-    reaction: int | str | None = None,
+    drug: int,
+    reaction: int | None = None,
     episode_id: int | None = None,
-    author: str,
-    support: float,
-    reliability: float | None = None,
-    comment: str | None = None,
-    date: datetime.date | None = None,
+    **opinion: Any,
 ) -> OpinionEffect:
-    """Weigh an opinion on a published pair (`reaction`) or case (`episode_id`), named by ids or names."""
+    """As `add_opinion`, for a published pair (`reaction`) or case (`episode_id`)."""
     with _numbering, hospital.appending() as db:
         subject = _find(db, drug, reaction, episode_id)
         if subject is None:
             raise InputError("The opinion was not stored: the results have no such pair or case.")
-        drug, reaction = subject["drug_concept_id"], subject["reaction_concept_id"]
-        opinion_id = add_opinion(
-            db,
-            drug=drug,
-            reaction=reaction,
-            episode_id=episode_id,
-            author=author,
-            support=support,
-            reliability=reliability,
-            comment=comment,
-            date=date,
-        )
+        reaction = subject["reaction_concept_id"]
+        opinion_id = add_opinion(db, drug=drug, reaction=reaction, episode_id=episode_id, **opinion)
     try:
         hospital.worker.follow()
         with hospital.reading() as db:
@@ -71,17 +56,11 @@ def record_opinion(
     return OpinionEffect(opinion_id, _interval(subject), _interval(revised) if revised else None)
 
 
-def _find(
-    db: Database, drug: int | str, reaction: int | str | None, episode_id: int | None
-) -> dict[str, Any] | None:
-    if episode_id is not None:
-        rows = db.fetch("live/judged_case", drug=str(drug).strip(), episode_id=episode_id)
-    elif reaction is not None:
-        rows = db.fetch("live/judged_pair", drug=str(drug).strip(), reaction=str(reaction).strip())
+def _find(db: Database, drug: int, reaction: int | None, episode_id: int | None) -> dict[str, Any] | None:
+    if episode_id is None:
+        rows = db.fetch("live/judged_pair", drug=drug, reaction=reaction)
     else:
-        raise InputError("The opinion was not stored: it needs a reaction, or the episode_id of a case.")
-    if len(rows) > 1:
-        raise InputError("The opinion was not stored: several drugs or reactions have that name. Give ids.")
+        rows = db.fetch("live/judged_case", drug=drug, episode_id=episode_id)
     return next(iter(rows.to_pylist()), None)
 
 

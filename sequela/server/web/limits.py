@@ -61,7 +61,8 @@ async def read_body(receive: Receive, headers: Headers, most_bytes: int, limits:
         raise HTTPException(400, "Send the request again without Upgrade.")
     encoding = headers.get(b"content-encoding", b"identity").lower()
     if encoding != b"identity" and encoding not in _ZLIB_WINDOWS:
-        raise HTTPException(415, "A body may be compressed only with gzip or deflate.")
+        accepted = {"Accept-Encoding": "gzip, deflate"}
+        raise HTTPException(415, "A body may be compressed only with gzip or deflate.", accepted)
     try:
         async with asyncio.timeout(limits.body_seconds):
             body = await _received(receive, most_bytes)

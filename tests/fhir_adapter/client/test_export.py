@@ -1,5 +1,6 @@
 import gzip
 import json
+import random
 from datetime import UTC, datetime
 
 import pytest
@@ -144,6 +145,32 @@ def test_gzip_and_a_broken_download(scripted, export):
     scripted.on("GET /a", Reply(lines(patient("x"), patient("y")), cut_short=True), packed)
     scripted.on("GET /status", manifest("/a"))
     assert ids_in(export()) == ["a"]
+
+
+@pytest.mark.parametrize("coding", ["gzip", "x-gzip", "GZIP"])
+def test_every_member_of_a_gzip_file_is_read(scripted, export, coding):
+    # RFC 1952, 2.2: a file is a series of members, as when a server joins parts that it packed apart.
+    members = b"".join(gzip.compress(lines(patient(name))) for name in "xyz")
+    scripted.on("GET /a", Reply(members, headers={"Content-Encoding": coding}))
+    scripted.on("GET /status", manifest("/a"))
+    assert ids_in(export()) == ["x", "y", "z"]
+
+
+def test_a_large_gzip_file_arrives_unchanged(scripted, export):
+    content = lines(*(patient(random.Random(n).randbytes(30).hex()) for n in range(12_000)))
+    scripted.on("GET /a", Reply(gzip.compress(content, 1), headers={"Content-Encoding": "gzip"}))
+    scripted.on("GET /status", manifest("/a"))
+    assert [path.read_bytes() for path in export().files] == [content]
+
+
+def test_a_gzip_stream_that_was_cut_is_never_taken_for_whole(scripted, export):
+    # Stored, not deflated, so that it ends with the first line. A proxy has given it a fitting length.
+    packed = gzip.compress(lines(patient("x"), patient("y")), 0).partition(b"}\n")
+    scripted.on("GET /a", Reply(packed[0] + packed[1], headers={"Content-Encoding": "gzip"}))
+    scripted.on("GET /status", manifest("/a"))
+    with pytest.raises(FhirServerError, match="cut short"):
+        export(retries=1)
+    assert len(scripted.requests("GET /a")) == 2
 
 
 def test_expired_links_are_fetched_again(scripted, export):

@@ -10,13 +10,23 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
-from fhir_adapter.client.connection.transport import Answer
+from fhir_adapter.client.connection.answer import Answer
 from fhir_adapter.client.errors import FhirServerError, Refused, Stopped
 from fhir_adapter.client.pulling import changes
 from fhir_adapter.client.rest import FhirClient
 from fhir_adapter.client.settings import FhirServerSettings
 from omop_adapter.errors import InputError
-from tests.fhir_servers import FHIR_TOKEN, Reply, free_port, outcome, page, patient, running_sekmet
+from tests.fhir_servers import (
+    FHIR_TOKEN,
+    Reply,
+    free_port,
+    outcome,
+    page,
+    patient,
+    running_scripted,
+    running_sekmet,
+    self_signed,
+)
 
 SINCE = datetime(2024, 1, 1, tzinfo=UTC)
 
@@ -343,9 +353,78 @@ def test_a_token_endpoint_elsewhere_must_be_configured(scripted, elsewhere, tmp_
     assert scripted.seen[-1].headers["Authorization"] == "Bearer one"
 
 
-def test_a_key_on_another_curve_is_refused(scripted, tmp_path):
-    with pytest.raises(InputError, match="P-384"):
-        connect(scripted, **smart(tmp_path, ec.generate_private_key(ec.SECP256R1())))
+def test_a_configured_token_endpoint_gets_scopes_in_the_servers_syntax(scripted, elsewhere, tmp_path):
+    settings, token_url = smart(tmp_path, ec.generate_private_key(ec.SECP384R1())), f"{elsewhere.root}/token"
+    configuration = {"token_endpoint": token_url, "capabilities": ["permission-v2"]}
+    scripted.on("GET /fhir/.well-known/smart-configuration", configuration, Reply(status=404))
+    elsewhere.on("POST /token", {"access_token": "one", "token_type": "Bearer"})
+    for _ in range(2):
+        with connect(scripted, token_url=token_url, **settings) as client:
+            client.check_reachable()
+    asked = [parse_qs(each.body.decode())["scope"] for each in elsewhere.seen]
+    assert asked == [["system/*.rs"], ["system/*.read"]]
+
+
+def test_the_audience_is_spelt_as_the_server_spells_it(scripted, tmp_path):
+    # RFC 7523, 3: audiences are compared as plain text.
+    key, token_url = ec.generate_private_key(ec.SECP384R1()), f"{scripted.root}/oauth/../token"
+    scripted.on("GET /fhir/.well-known/smart-configuration", {"token_endpoint": token_url})
+    scripted.on("POST /token", {"access_token": "one"})
+    with connect(scripted, **smart(tmp_path, key)) as client:
+        client.check_reachable()
+    (assertion,) = parse_qs(scripted.requests("POST /token")[0].body.decode())["client_assertion"]
+    assert jwt.decode(assertion, options={"verify_signature": False})["aud"] == token_url
+
+
+def test_a_token_of_another_type_is_not_used(scripted, tmp_path):
+    scripted.on("GET /fhir/.well-known/smart-configuration", {"token_endpoint": "/token"})
+    scripted.on("POST /token", {"access_token": "one", "token_type": "DPoP"})
+    with (
+        connect(scripted, **smart(tmp_path, ec.generate_private_key(ec.SECP384R1()))) as client,
+        pytest.raises(FhirServerError, match="no bearer token"),
+    ):
+        client.check_reachable()
+    assert scripted.requests("GET /fhir/metadata") == []
+
+
+def test_a_key_that_smart_does_not_allow_is_refused(scripted, tmp_path):
+    for key in (ec.generate_private_key(ec.SECP256R1()), rsa.generate_private_key(65537, 1024)):
+        with pytest.raises(InputError, match="2048 bits or more, or on P-384"):
+            connect(scripted, **smart(tmp_path, key))
+
+
+def test_a_proxy_is_trusted_by_the_same_certificates_as_the_server(scripted, tmp_path):
+    certificate = self_signed(tmp_path)
+    with running_scripted(certificate) as proxy:
+        proxy.offer("Patient")
+        with connect(scripted, proxy=f"https://{proxy.host}", ca_file=certificate, retries=0) as client:
+            assert client.types == ("Patient",)
+
+
+def test_a_ca_file_that_cannot_be_used_is_named(scripted, tmp_path):
+    (tmp_path / "text.pem").write_text("no certificate")
+    for name in ("text.pem", "missing.pem"):
+        with pytest.raises(InputError, match=f"{name}, the ca_file"):
+            connect(scripted, ca_file=tmp_path / name)
+
+
+def test_a_file_host_may_be_listed_with_its_default_port(scripted, tmp_path):
+    # The scripted server stands as the proxy, so that nothing is sent to port 80.
+    scripted.on("GET /file", b"content")
+    with (
+        connect(scripted, proxy=scripted.root, file_hosts=("127.0.0.1:80",)) as client,
+        (tmp_path / "file").open("wb") as file,
+    ):
+        client.transport.download("http://127.0.0.1:80/file", file, False, "download")
+    assert (tmp_path / "file").read_bytes() == b"content"
+
+
+def test_no_answers_headers_reach_a_debug_log(scripted, caplog):
+    caplog.set_level(logging.DEBUG)
+    scripted.on("POST /fhir/Patient", Reply(status=201, headers={"Location": "Patient/mrn-1"}))
+    with connect(scripted) as client:
+        assert client.create(patient("a")).assigned_id() == "mrn-1"
+    assert "mrn-1" not in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -161,6 +161,35 @@ def test_over_https_the_cookie_is_secure(owner):
     assert "max-age" in entered.headers["Strict-Transport-Security"]
 
 
+def test_over_https_only_a_cookie_that_no_other_host_could_set_counts(owner):
+    secure = TestClient(owner.app, "https://testserver", follow_redirects=False)
+    cookie = secure.post("/sign-in", data={"token": OWNER_TOKEN}).headers["Set-Cookie"]
+    assert cookie.startswith("__Host-") and "Path=/;" in cookie and "Domain" not in cookie
+    unprefixed = {"Cookie": cookie.partition(";")[0].removeprefix("__Host-")}
+    assert [secure.get("/docs", headers=each).status_code for each in ({}, unprefixed)] == [200, 401]
+    left = secure.post("/sign-out", headers={"Origin": "https://testserver"}).headers["Set-Cookie"]
+    assert left.startswith("__Host-") and "Secure" in left
+
+
+def test_behind_an_unlisted_proxy_with_https_the_cookie_is_secure(browser):
+    entered = browser.post("/sign-in", data={"token": OWNER_TOKEN}, headers={"Origin": "https://testserver"})
+    cookie = entered.headers["Set-Cookie"]
+    assert "Secure" in cookie
+    assert browser.get("/docs", headers={"Cookie": cookie.partition(";")[0]}).status_code == 200
+
+
+def test_signing_in_on_another_port_of_the_host_ends_no_session(browser):
+    servers = ["http://127.0.0.1:8000", "http://127.0.0.1:8001"]
+    first, second = (browser.post(f"{each}/sign-in", data={"token": OWNER_TOKEN}) for each in servers)
+    assert first.cookies.keys() != second.cookies.keys()
+    assert [browser.get(f"{each}/docs").status_code for each in servers] == [200, 200]
+
+
+def test_a_token_without_the_right_is_told_so_as_rfc_6750_asks(owner, browser):
+    refused = browser.get("/api/signals", headers=bearer(token_for(owner, "send")))
+    assert 'error="insufficient_scope"' in refused.headers["WWW-Authenticate"]
+
+
 def test_only_a_reader_can_sign_in(owner, browser):
     for token, status in (("wrong", 401), (token_for(owner, "send"), 403)):
         refused = browser.post("/sign-in", data={"token": token}, headers={"Accept": "text/html"})

@@ -1,8 +1,10 @@
 import gzip
 import json
 import socket
+import ssl
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
 import uvicorn
@@ -11,6 +13,7 @@ from hypothesis import strategies as st
 
 from sequela.server.web.limits import nesting_of
 from sequela.server.web.protocol import CarefulHttp
+from tests.server_process import OWNER_TOKEN
 
 MEGABYTE = 2**20
 
@@ -57,6 +60,11 @@ def test_a_body_that_cannot_be_unpacked_is_refused(limited, body, encoding, stat
     assert refusal(limited.post("/fhir", content=body, headers={"Content-Encoding": encoding}))[0] == status
 
 
+def test_the_refusal_of_a_coding_names_those_that_are_read(limited):
+    refused = limited.post("/fhir", content=b"{}", headers={"Content-Encoding": "br"})
+    assert refused.headers["Accept-Encoding"] == "gzip, deflate"
+
+
 def test_the_sign_in_page_takes_only_a_small_body(limited):
     assert refusal(limited.post("/sign-in", data={"token": "x" * 10_000})) == (413, "too-long")
 
@@ -79,19 +87,46 @@ def test_brackets_in_text_and_in_long_lists_are_not_nesting(limited):
     assert limited.post("/fhir", json=patient).status_code == 200
 
 
-def test_a_connection_that_never_finishes_its_first_request_is_closed(limited):
+@contextmanager
+def connection_to(app, idle_seconds):
     configuration = uvicorn.Config(
-        limited.app, http=CarefulHttp, lifespan="off", log_config=None, timeout_keep_alive=0.05
+        app, http=CarefulHttp, lifespan="off", log_config=None, timeout_keep_alive=idle_seconds
     )
     server = uvicorn.Server(configuration)
     with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as thread:
         thread.submit(server.run, [listener])
         try:
             with socket.create_connection(listener.getsockname(), timeout=30) as connection:
-                connection.sendall(b"GET /health HTTP/1.1\r\n")
-                assert connection.recv(1) == b""
+                yield connection
         finally:
             server.should_exit = True
+
+
+@pytest.mark.parametrize("sent", [b"GET /health HTTP/1.1\r\n", b"\r\n\r\n"])
+def test_a_connection_that_never_finishes_its_first_request_is_closed(limited, sent):
+    with connection_to(limited.app, 0.05) as connection:
+        connection.sendall(sent)
+        assert connection.recv(1) == b""
+
+
+def test_a_connection_is_closed_when_idle_after_a_refusal_whose_body_came_late(limited):
+    with connection_to(limited.app, 0.3) as connection, connection.makefile("rb") as answer:
+        connection.sendall(b"POST /fhir HTTP/1.1\r\nHost: a\r\nContent-Length: 2\r\n\r\n")
+        assert answer.readline().split()[1] == b"401"
+        connection.sendall(b"{}")
+        assert answer.read().endswith(b"}]}")
+
+
+def test_https_on_a_plain_port_is_refused_at_once(limited):
+    with connection_to(limited.app, 600) as connection, pytest.raises(ssl.SSLError):
+        ssl.create_default_context().wrap_socket(connection, server_hostname="127.0.0.1")
+
+
+def test_a_trailer_is_not_taken_for_a_header(limited):
+    head = "POST /fhir HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n"
+    with connection_to(limited.app, 600) as connection:
+        connection.sendall(f"{head}0\r\nAuthorization: Bearer {OWNER_TOKEN}\r\n\r\n".encode())
+        assert connection.recv(4096).split()[1] == b"401"
 
 
 def depth_of(value):

@@ -31,9 +31,9 @@ def test_a_refit_gives_what_opinions_showed_and_keeps_what_came_meanwhile(servin
             {name: row[name] for name in ("drug_concept_id", "reaction_concept_id")}
             for row in (doubtful, other)
         )
-        named = {"drug": doubtful["drug_name"].upper(), "reaction": doubtful["reaction_name"]}
+        named = {"drug": doubtful["drug_concept_id"], "reaction": doubtful["reaction_concept_id"]}
         with pytest.raises(InputError, match="no such pair"):
-            live.record_opinion(hospital, drug="water", reaction="thirst", author="A", support=1)
+            live.record_opinion(hospital, drug=1, reaction=2, author="A", support=1)
         against = live.record_opinion(hospital, **named, author="A", support=0, reliability=0.99)
         changed_mind = live.record_opinion(hospital, **named, author="a", support=1, reliability=0.95)
         assert against.after.plausibility < against.before.plausibility

@@ -1,8 +1,10 @@
 """The commands, with the server in a process of its own."""
 
 import socket
+import ssl
 from pathlib import Path
 
+import httpx
 import pytest
 from typer.testing import CliRunner
 
@@ -11,7 +13,8 @@ from benchmarks.server.crashes import crash_under_load
 from omop_adapter.errors import InputError, SequelaError
 from sequela.cli import app
 from sequela.server.settings import read_settings, secret
-from tests.server_process import ServerProcess
+from tests.fhir_servers import self_signed
+from tests.server_process import OWNER_TOKEN, ServerProcess
 
 pytestmark = pytest.mark.slow
 
@@ -118,6 +121,23 @@ def test_nothing_acknowledged_is_lost_or_doubled_by_crashes(target, request):
     assert (tally.lost, tally.doubled) == (0, 0)
 
 
+def test_over_tls_behind_a_proxy_the_trail_has_the_callers_address(new_file, tmp_path, monkeypatch):
+    certificate, config = self_signed(tmp_path), tmp_path / "server.toml"
+    config.write_text(f"tls_certificate = '{certificate}'\ntrusted_proxies = ['127.0.0.1']")
+    with ServerProcess(new_file(), "--config", config) as server:
+        listing = ("token", "list", "--server", server.url)
+        assert "certificate verify failed" in sequela(*listing, token=OWNER_TOKEN)
+        trust = ssl.create_default_context(cafile=certificate)
+        with httpx.Client(
+            base_url=server.url, headers=server.headers, verify=trust, trust_env=False
+        ) as proxy:
+            token = {"name": "Ward 3", "rights": ["read"]}
+            proxy.post("/api/tokens", json=token, headers={"X-Forwarded-For": "192.0.2.7"})
+            assert [each["address"] for each in proxy.get("/api/audit").json()] == ["192.0.2.7"]
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert "Ward 3" in sequela(*listing, token=OWNER_TOKEN)
+
+
 def test_flags_override_the_file(tmp_path):
     (tmp_path / "server.toml").write_text('port = 1\nhost = "::1"\n[live]\nrefit_hours = 6\n')
     settings = read_settings(tmp_path / "server.toml", port=2, host=None)
@@ -132,6 +152,8 @@ def test_flags_override_the_file(tmp_path):
         ("[limits]\nnesting = 0", "limits.nesting: Input should be greater"),
         ("[limits]\nbody_megabytes = inf", "limits.body_megabytes"),
         ("[fhir]\nretries = 1", "fhir.url: Field required"),
+        ('trusted_proxies = ["nginx"]', "trusted_proxies.0: .*give an IP address"),
+        ('trusted_proxies = ["::1", "10.0.0.5/24"]', "trusted_proxies.1: .*give an IP address"),
         ("port = ", "not valid TOML"),
     ],
 )

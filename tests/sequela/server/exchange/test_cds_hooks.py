@@ -177,6 +177,17 @@ def test_a_sites_own_ids_can_be_used(serving, scored, rows):
         assert call(client, "9" * 30) == call(client, "ada") == []
 
 
+def test_with_a_sites_own_ids_a_medication_is_found_in_the_named_source(serving, scored, harm, tmp_path):
+    medication = {"resourceType": "Medication", "id": "stocked", "code": {"text": harm.drug}}
+    (file := tmp_path / "north.ndjson").write_text(f"{json.dumps(patient('1'))}\n{json.dumps(medication)}")
+    sq.connect(scored).load(file, source_name="north")
+    with serving(scored, services=[], cds_hooks={"patient_id": "person_id"}) as client:
+        cases = client.get("/api/cases?limit=1000").json()["rows"]
+        person_id = next(each["person_id"] for each in cases if each["drug_name"] == harm.drug)
+        order = draft(None, medicationReference={"reference": "Medication/stocked"})
+        assert warnings_in(call(client, person_id, order))
+
+
 def test_an_id_that_two_sources_use_names_nobody_until_one_is_chosen(serving, new_file, tmp_path, rows):
     (file := tmp_path / "patient.json").write_text(json.dumps(patient("1")))
     target = new_file()
@@ -242,7 +253,9 @@ def unsigned(head):
 def test_the_ehrs_signed_token_is_accepted_once_and_only_here(serving, new_file, tmp_path):
     key, stranger = (ec.generate_private_key(ec.SECP384R1()) for _ in range(2))
     public = jwt.get_algorithm_by_name("ES384").to_jwk(key.public_key(), as_dict=True) | {"kid": "k"}
-    (keys := tmp_path / "keys.json").write_text(json.dumps({"keys": [public]}))
+    (keys := tmp_path / "keys.json").write_text(
+        json.dumps({"keys": [public, public | {"kid": "sealing", "use": "enc"}]})
+    )
 
     def token(signer=key, algorithm="ES384", kid="k", **changes):
         now = int(time.time())
@@ -269,6 +282,7 @@ def test_the_ehrs_signed_token_is_accepted_once_and_only_here(serving, new_file,
             token(None, "none"),
             token("s" * 64, "HS384"),
             token(kid="other"),
+            token(kid="sealing"),
             token(iss="https://other.example"),
             token(aud=f"{URL}/cds-services/order-sign"),
             token(exp=int(time.time()) - 100),
