@@ -11,13 +11,16 @@ from typing import Any
 # A result row, by column.
 Row = dict[str, Any]
 
-CREDIBILITY_PARTS = {
+# More likely than not.
+LIKELY = 0.5
+
+_FEATURES = {
     "causal_strength": "Arc in the network",
     "correlation": "Not explained by disease",
     "effect_size": "Few other drugs",
     "temporal": "A lab trend fits",
+    "credibility": "Credibility index",
 }
-_FEATURES = CREDIBILITY_PARTS | {"credibility": "Credibility index"}
 _SOURCES = {"records": "The records", "leaflet": "The leaflet", "forest": "The random forest"}
 
 
@@ -40,11 +43,20 @@ def times(ratio: float | None) -> str:
     return ">1,000" if ratio is not None and ratio > 1000 else number(ratio)
 
 
+def has_own_ratio(pair: Row) -> bool:
+    """The ratio of a drug that cannot be told from another cause may be that cause's, so lists omit it."""
+    return pair["rate_ratio"] is not None and not pair.get("inseparable_from")
+
+
+def rate_ratio(pair: Row) -> str:
+    return "confounded" if pair.get("inseparable_from") else times(pair["rate_ratio"])
+
+
 def interval(pair: Row) -> str:
     """The 95% interval of a pair's rate ratio."""
     lower, upper = times(pair["rate_ratio_lower"]), times(pair["rate_ratio_upper"])
-    if lower == upper:
-        return lower
+    if lower.startswith(">"):
+        return f"all {lower}"
     return f"{lower} to {upper}" if upper.startswith(">") else f"{lower}\N{EN DASH}{upper}"
 
 
@@ -93,6 +105,11 @@ def onset(pair: Row) -> str:
     return f"day {first}" if first == last else f"days {first}\N{EN DASH}{last}"
 
 
+def likely_onset(pair: Row) -> str:
+    """The onset, if the drug is more likely than not a cause. Otherwise there may be no reaction to time."""
+    return onset(pair) if pair["probability"] > LIKELY else ""
+
+
 def sentences(text: str | None) -> list[str]:
     return re.findall(r"\S.*?(?:\.(?= |$)|$)", text or "")
 
@@ -101,16 +118,19 @@ def remarks(pairs: list[Row]) -> tuple[list[str], list[Row]]:
     """The sentences of `reason` that recur, as footnotes; and each pair's `marks` for them and own `text`."""
     reasons = [sentences(pair["reason"]) for pair in pairs]
     uses = Counter(sentence for reason in reasons for sentence in reason)
-    footnotes = [sentence for sentence in uses if uses[sentence] > 2][: len(ascii_lowercase)]
-    marks = dict(zip(footnotes, ascii_lowercase, strict=False))
-    return [f"{mark}: {sentence}" for sentence, mark in marks.items()], [
+    recurring = [sentence for sentence in uses if uses[sentence] > 2]
+    shared = [sentence for sentence in recurring if uses[sentence] == len(pairs)]
+    marks = dict(zip((each for each in recurring if each not in shared), ascii_lowercase, strict=False))
+    footnotes = [f"Every row: {sentence}" for sentence in shared]
+    return footnotes + [f"{mark}: {sentence}" for sentence, mark in marks.items()], [
         {
             "marks": ",".join(marks[sentence] for sentence in reason if sentence in marks),
-            "text": " ".join(sentence for sentence in reason if sentence not in marks),
+            "text": " ".join(sentence for sentence in reason if sentence not in (*shared, *marks)),
         }
         for reason in reasons
     ]
 
 
-_FOR_NUMBERS = count, counted, number, times, percent, fine_percent, chance, day
-FILTERS = {each.__name__: each for each in (*_FOR_NUMBERS, feature_name, interval, onset, sentences, remarks)}
+_FOR_VALUES = count, counted, number, times, percent, fine_percent, chance, day, feature_name, sentences
+_FOR_PAIRS = rate_ratio, interval, onset, likely_onset, remarks
+FILTERS = {each.__name__: each for each in (*_FOR_VALUES, *_FOR_PAIRS)}

@@ -26,9 +26,11 @@ def load_templates(*packages: str) -> Environment:
         auto_reload=False,
     )
     templates.filters |= formats.FILTERS
+    templates.tests["with_own_ratio"] = formats.has_own_ratio
     templates.globals |= {
         "figures": figures,
         "least_written": LEAST_PROBABILITY,
+        "likely": formats.LIKELY,
         "most_findings": queries.MOST_FINDINGS,
     }
     return templates

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from omop_adapter.database import Database, subquery
+from omop_adapter.database import Database, Name, subquery
 from omop_adapter.errors import InputError
 from omop_adapter.ledger import commonest_reasons, record_totals
 from omop_adapter.runs import published_run, read_rows
 from sequela.report.figures.models import CREDIBILITY_BINS
-from sequela.report.formats import Row
+from sequela.report.formats import LIKELY, Row
 
 MOST_SIGNALS = 100
 MOST_OTHER_PAIRS = 10
@@ -17,8 +17,6 @@ MOST_FINDINGS = 12
 MOST_ARCS = 20
 MOST_CONTROLS = 500
 CASES_PER_PAIR = 2
-# Below this a case is no lead, however it ranks.
-LEAST_CASE_PROBABILITY = 0.2
 # Only the paper's method has a forest to explain, and its run is kept under this name.
 PAPER = "paper"
 
@@ -99,8 +97,17 @@ def reactions(db: Database, run_id: int | None) -> Row:
         "knowledge": _rows(db, "adr_knowledge", run_id, "role", "source"),
         "other_pairs": leading_pairs(db, run_id, signals=False, most=MOST_OTHER_PAIRS),
         "interactions": db.fetch("report/interactions", run_id=run_id, most=MOST_SIGNALS).to_pylist(),
-        "causes": db.fetch("report/episode_causes", run_id=run_id, most=MOST_BARS).to_pylist(),
+        "causes": episode_causes(db, run_id),
     }
+
+
+def episode_causes(db: Database, run_id: int | None, stratum: Row | None = None) -> list[Row]:
+    """What caused the commonest reactions, in one stratum or everywhere."""
+    episodes: object = Name("results.all_adr_episode")
+    if stratum:
+        key = Name("visit_occurrence_id" if stratum["per"] == "visit" else "person_id")
+        episodes = subquery("report/stratum_episodes", stratum_id=stratum["stratum_id"], row_key=key)
+    return db.fetch("report/episode_causes", run_id=run_id, episodes=episodes, most=MOST_BARS).to_pylist()
 
 
 def _leads(db: Database, run_id: int | None) -> Row:
@@ -108,7 +115,7 @@ def _leads(db: Database, run_id: int | None) -> Row:
         "report/leading_cases",
         run_id=run_id,
         explanations=subquery("explanation/sentences", run_id=run_id),
-        least_probability=LEAST_CASE_PROBABILITY,
+        least_probability=LIKELY,
         per_pair=CASES_PER_PAIR,
         most=MOST_CASES,
     )
@@ -142,6 +149,5 @@ def models(db: Database, run_id: int | None) -> Row:
 def mean_shap(db: Database, reaction: int | None, run_id: int | None) -> list[Row]:
     """The features that move the forest most, for one reaction or over all."""
     rows = db.fetch("report/shap", run_id=run_id, reaction=reaction)
-    return rows.sort_by([("mean_absolute_shap", "descending"), ("feature", "ascending")])[
-        :MOST_BARS
-    ].to_pylist()
+    ranked = rows.sort_by([("mean_absolute_shap", "descending"), ("feature", "ascending")])
+    return ranked[:MOST_BARS].to_pylist()

@@ -28,6 +28,7 @@ parts AS (
                 ' began on day ' || CAST(days_between(scored.exposure_start_date, scored.event_date) AS TEXT)
                 || ' after the start of ' || scored.drug_name || CASE
                     WHEN scored.event_date <= scored.exposure_end_date THEN ', during the course'
+                    WHEN scored.exposure_end_date = scored.exposure_start_date THEN ', a course of one day'
                     ELSE ', and on day ' || CAST(days_between(scored.exposure_end_date, scored.event_date) AS TEXT)
                         || ' after the course ended'
                 END || CASE WHEN assessed.end_inferred THEN ' (its end is inferred)' ELSE '' END
@@ -38,7 +39,7 @@ parts AS (
             || ').' AS verdict,
 
         'Rival causes: disease ' || percent_text(episode.probability_disease)
-            || coalesce(CASE WHEN episode.probability_disease > 0 THEN ' (chiefly ' || episode.disease_name || ')' END, '')
+            || coalesce(CASE WHEN episode.probability_disease >= 0.01 THEN ' (chiefly ' || episode.disease_name || ')' END, '')
             || coalesce(
                 ', other drugs ' || percent_text(nullif(assessed.probability_other_drugs, 0))
                 || ' (chiefly ' || assessed.rival_drug_name || ')', ''
@@ -58,6 +59,8 @@ parts AS (
             ELSE 'Across all patients the pair is not a signal'
         END || coalesce(
             ', with a rate ratio ' || CASE
+                -- The ratio may then belong to the other cause.
+                WHEN signal.inseparable_from IS NOT NULL THEN NULL
                 -- Such a ratio has next to no episodes without the drug beneath it, so its digits mean nothing.
                 WHEN signal.rate_ratio > 1000 THEN
                     'over 1,000 (at least ' || decimal_text(least(signal.rate_ratio_lower, 1000))

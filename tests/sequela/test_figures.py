@@ -63,6 +63,19 @@ def test_a_ratio_beyond_the_axis_is_not_drawn_as_the_edges_value():
     assert (len(marks(chart, "circle")), len(marks(chart, "path"))) == (0, 1)
 
 
+def test_a_confounded_pair_shows_no_ratio_and_an_unlikely_one_no_onset():
+    pair = {"rate_ratio": 2600, "probability": 0.2, "onset_start_day": 366, "onset_end_day": None}
+    assert formats.rate_ratio(pair | {"inseparable_from": "Coronary arteriosclerosis"}) == "confounded"
+    assert formats.likely_onset(pair) == ""
+    assert formats.likely_onset(pair | {"probability": 0.9}) == "from day 366"
+
+
+def test_a_remark_on_every_row_is_made_once():
+    footnotes, remarks = formats.remarks([{"reason": "It is common."}] * 3)
+    assert footnotes == ["Every row: It is common."]
+    assert remarks == [{"marks": "", "text": ""}] * 3
+
+
 def test_a_ratio_over_a_thousand_shows_no_digits():
     assert formats.times(206_129) == ">1,000"
     assert formats.interval({"rate_ratio_lower": 868, "rate_ratio_upper": 7803}) == "868 to >1,000"

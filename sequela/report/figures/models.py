@@ -98,7 +98,7 @@ def credibility(bins: Sequence[Row], low_zone_limit: float | None) -> Markup:
         Scale(0, 1.05 * max(row["cases"] for row in bins)),
         ("Credibility index", "Cases"),
         (formats.number, formats.count),
-        {"cases": BLUE} | ({} if low_zone_limit is None else {"end of the low zone": RED}),
+        {"cases": BLUE} | ({} if low_zone_limit is None else {"lower quartile": RED}),
     )
     for row in bins:
         left, right = row["bin"] / CREDIBILITY_BINS, (row["bin"] + 1) / CREDIBILITY_BINS

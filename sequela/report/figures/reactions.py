@@ -61,9 +61,9 @@ def meter(share: float, colour: str = BLUE) -> Markup:
 def masses(sources: Sequence[Row]) -> Markup:
     """What each source commits for a cause and against it, and what it leaves open."""
     legend = {"for": RED, "left open": RULE, "against": BLUE}
-    labels = [formats.source_name(row["source"]) for row in sources]
+    labels, title = [formats.source_name(row["source"]) for row in sources], "Share of the evidence (mass)"
     chart = RowChart(
-        "Each source's mass", labels, Scale(0, 1), "Mass", formats.percent, legend, NARROW, row_height=28
+        "Each source's mass", labels, Scale(0, 1), title, formats.percent, legend, NARROW, row_height=28
     )
     for y, row in zip(chart.rows, sources, strict=True):
         shares = row["m_causes"], row["m_unknown"], row["m_not"]
@@ -90,7 +90,7 @@ def rate_ratios(pairs: Sequence[Row]) -> Markup:
 def baselines(pair: Row) -> Markup:
     """The pair's rate ratio beside the standard methods' estimates."""
     rows = [(_METHODS[row["method"]], row, "estimate", QUIET) for row in pair["baselines"]]
-    if pair["rate_ratio"] is not None:
+    if formats.has_own_ratio(pair):
         rows.insert(0, ("Sequela", pair, "rate_ratio", RED))
     scale = ratio_scale(row[f"{key}{end}"] for _, row, key, _ in rows for end in ("", "_lower", "_upper"))
     labels, title = [label for label, *_ in rows], "Ratio with its 95% interval; 1 is no effect"
@@ -109,7 +109,7 @@ def _draw_ratio(chart: RowChart, y: float, row: Row, key: str, colour: str) -> N
 
 
 def causes(reactions: Sequence[Row]) -> Markup:
-    legend = {"drugs": RED, "disease": BLUE, "something else": GREY}
+    legend = {"drugs with a signal": RED, "other drugs": BLUSH, "disease": BLUE, "something else": GREY}
     chart = RowChart(
         "Episodes of each reaction, by cause",
         [row["reaction_name"] for row in reactions],
@@ -119,7 +119,9 @@ def causes(reactions: Sequence[Row]) -> Markup:
         legend,
     )
     for y, row in zip(chart.rows, reactions, strict=True):
-        chart.stack(y, (row["drugs"], row["disease"], row["other"]), legend, formats.count)
+        chart.stack(
+            y, (row["signals"], row["other_drugs"], row["disease"], row["other"]), legend, formats.count
+        )
     return chart.svg()
 
 

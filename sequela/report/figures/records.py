@@ -46,14 +46,14 @@ def coverage(domains: Sequence[Row]) -> Markup:
     return chart.svg()
 
 
-def common_events(events: Sequence[Row]) -> Markup:
+def common_events(events: Sequence[Row], per: str) -> Markup:
     colours = zip(("condition", "drug", "procedure", "mention"), COLOURS, strict=False)
     legend = {domain: colour for domain, colour in colours if any(row["domain"] == domain for row in events)}
     chart = RowChart(
         "The commonest events",
         [row["name"] for row in events],
         Scale(0, max(row["share"] for row in events)),
-        "Share of rows that have it",
+        f"Share of {per}s that have it",
         formats.tick_percent,
         legend,
     )
@@ -72,7 +72,7 @@ def strata(points: Sequence[Row], chosen: int | None = None) -> Markup:
     )
     chart.path([(24, 28), (24, height - 26), (width, height - 26)], GREY)
     chart.text(width / 2, height - 10, "Direction in which strata differ most", "middle", QUIET)
-    chart.text(-height / 2, 9, "Next direction", "middle", QUIET, transform="rotate(-90)")
+    chart.text(-height / 2, 9, "Second direction", "middle", QUIET, transform="rotate(-90)")
     shown = [chosen] if chosen else sorted({row["stratum_id"] for row in points})
     chart.legend({str(stratum): _stratum_colour(stratum) for stratum in shown}, 24)
     jitter = random.Random(0)

@@ -50,31 +50,41 @@ def disparities(db: Database, measure: str, drug: int | None) -> list[Row]:
         for group in groups:
             reference = max(groups, key=lambda row: (row["code"] != 0, row["patients"]))
             label = labels.get(group["code"], f"Unnamed group {group['code']}")
-            rows.append({"trait": trait, "group": label, **_compare(group, reference)})
+            rows.append({"trait": trait, "group": label, **compare(group, reference)})
     return rows
 
 
-def _compare(group: Row, reference: Row) -> Row:
-    """Wilson's interval for the share, and Katz's for the ratio, which needs a patient on each side."""
+def compare(group: Row, reference: Row) -> Row:
+    """A group's share, and its ratio to the reference's with Katz's interval."""
     hits, patients = group["hits"], group["patients"]
-    centre = (hits + _Z**2 / 2) / (patients + _Z**2)
-    reach = _Z * math.sqrt(hits * (1 - hits / patients) + _Z**2 / 4) / (patients + _Z**2)
+    share_lower, share_upper = _wilson_interval(group)
     ratio = lower = upper = None
     if group is not reference and hits and reference["hits"]:
         ratio = hits / patients / (reference["hits"] / reference["patients"])
         error = math.sqrt(sum(1 / each["hits"] - 1 / each["patients"] for each in (group, reference)))
         lower, upper = ratio / math.exp(_Z * error), ratio * math.exp(_Z * error)
-    is_small = patients < LEAST_PATIENTS
+        differs = not lower <= 1 <= upper
+    else:
+        # With nobody on one side the ratio has no interval, so the shares' intervals must lie apart.
+        reference_lower, reference_upper = _wilson_interval(reference)
+        differs = share_upper < reference_lower or reference_upper < share_lower
     return {
         "patients": patients,
         "with_measure": hits,
         "share": hits / patients,
-        "share_lower": max(centre - reach, 0.0),
-        "share_upper": min(centre + reach, 1.0),
+        "share_lower": share_lower,
+        "share_upper": share_upper,
         "is_reference": group is reference,
         "ratio": ratio,
         "ratio_lower": lower,
         "ratio_upper": upper,
-        "is_small": is_small,
-        "differs": bool(not is_small and lower and upper and not lower <= 1 <= upper),
+        "is_small": patients < LEAST_PATIENTS,
+        "differs": differs and min(patients, reference["patients"]) >= LEAST_PATIENTS,
     }
+
+
+def _wilson_interval(group: Row) -> tuple[float, float]:
+    hits, patients = group["hits"], group["patients"]
+    centre = (hits + _Z**2 / 2) / (patients + _Z**2)
+    reach = _Z * math.sqrt(hits * (1 - hits / patients) + _Z**2 / 4) / (patients + _Z**2)
+    return max(centre - reach, 0.0), min(centre + reach, 1.0)

@@ -8,7 +8,7 @@ from typing import Any
 
 from cachetools import TTLCache, cached
 
-from omop_adapter.database import Database, Name
+from omop_adapter.database import Database
 from omop_adapter.runs import published_run
 from sequela.report import queries
 from sequela.report.formats import Row
@@ -61,6 +61,4 @@ def strata(db: Database) -> Row:
 
 
 def stratum_reactions(db: Database, stratum_id: int, per: str) -> list[Row]:
-    key = Name("visit_occurrence_id" if per == "visit" else "person_id")
-    rows = db.fetch("dashboard/stratum_reactions", stratum_id=stratum_id, row_key=key, most=queries.MOST_BARS)
-    return rows.to_pylist()
+    return queries.episode_causes(db, published_run(db, "adr"), {"stratum_id": stratum_id, "per": per})

@@ -12,6 +12,7 @@ from typing import Any
 from markupsafe import Markup
 
 from omop_adapter.terms.lab_kinds import lab_names
+from omop_adapter.write_back.findings import LEAST_PROBABILITY
 from sequela.report import formats
 from sequela.report.figures.svg import BLUE, BLUSH, GREY, INK, QUIET, RED, SAND, WINE, Chart, Scale
 from sequela.report.formats import Row
@@ -22,7 +23,8 @@ _ROW, _LAB_ROW, _HEADING = 21, 36, 27
 _USUAL_ROWS = {"Drugs": 14, "Reactions": 10, "Diagnoses": 6, "Labs": 6, "Procedures": 4}
 _MOST_ROWS = 150
 _MOST_TICKS = 8
-_PROBABLE, _NOTABLE = 0.8, 0.2
+# From this probability a drug counts as a suspect.
+_NOTABLE = 0.2
 _RANGE_COLOUR = "#dfeee2"
 
 Lane = list[Row]
@@ -152,7 +154,7 @@ class _Drawing:
             if episode["drug_name"]:
                 tip += f": {episode['drug_name']} {formats.chance(probability)}"
                 link = f"/cases/{episode['episode_id']}/{episode['drug_concept_id']}"
-            fill = WINE if probability >= _PROBABLE else BLUSH if probability >= _NOTABLE else "#fff"
+            fill = WINE if probability >= LEAST_PROBABILITY else BLUSH if probability >= _NOTABLE else "#fff"
             dashes = None if episode["precision"] == "day" else "2 2"
             x = self.x(episode["event_date"])
             self.chart.dot(x, y, fill, 6, stroke=WINE, stroke_dasharray=dashes, tip=tip, href=link)
