@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +12,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from analytics.causal.balance import BALANCED, effective_size
-from analytics.causal.estimators import Estimator
+from analytics.causal.estimators import Effect
 from analytics.causal.sample import Question, Sample
 from analytics.causal.uncertainty import standard_error
 from analytics.causal.working_models import is_separable
@@ -70,14 +72,15 @@ class CausalEstimate:
 def estimate(
     adata: AnnData,
     question: Question,
-    estimator: Estimator,
+    calculate: Callable[..., Effect],
     method: str,
     n_bootstrap: int,
     seed: int | None,
+    notes: Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> CausalEstimate:
-    """Apply an estimator. Its error is from `n_bootstrap` resamples of patients, or else its formula."""
-    sample = question.sample
+    """Apply an estimator with these `settings`, and record them with any further `notes`."""
+    sample, estimator = question.sample, partial(calculate, **settings)
     effect = estimator(sample)
     if not np.isfinite(effect.value) or _is_separated(sample):
         raise InputError(
@@ -106,6 +109,7 @@ def estimate(
         seed=seed,
         dropped=question.rows.dropped,
         **settings,
+        **(notes or {}),
     )
     outcome = str(question.outcome)
     return CausalEstimate(

@@ -98,10 +98,10 @@ def pose(
     treatment: str,
     outcome: str | None,
     covariates: Covariates,
-    *,
     layer: str | None,
     missing: str,
     patient_key: PatientKey,
+    *,
     instruments: Sequence[str] = (),
     is_binary: bool = True,
 ) -> Question:

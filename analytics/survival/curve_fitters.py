@@ -19,6 +19,7 @@ from analytics.survival.counts import (
     survival_from_counts,
 )
 from analytics.survival.lifetimes import Lifetimes
+from omop_adapter.errors import InputError
 
 
 def fit_kaplan_meier(lives: Lifetimes, label: str, alpha: float, timeline: Any, ci_labels: Any) -> Any:
@@ -36,6 +37,14 @@ def fit_kaplan_meier(lives: Lifetimes, label: str, alpha: float, timeline: Any, 
     )
     fitter._median = median_survival(table)
     return fitter
+
+
+def fit_left_censored(lives: Lifetimes, label: str, alpha: float, timeline: Any, ci_labels: Any) -> Any:
+    if lives.needs_robust_errors:
+        raise InputError("Left censoring needs one row per patient and whole weights, or patient_key=False.")
+    return lifelines.KaplanMeierFitter(alpha=alpha).fit_left_censoring(
+        lives.time, lives.event, timeline, lives.entry, label, ci_labels=ci_labels, weights=lives.weight
+    )
 
 
 def fit_nelson_aalen(lives: Lifetimes, label: str, alpha: float, timeline: Any, ci_labels: Any) -> Any:

@@ -42,10 +42,10 @@ from .ranking_tables import filter_rank_features_groups as filter_rank_features_
 from .ranking_tables import rank_features_groups_df as rank_features_groups_df
 from .risk import predict_risk as predict_risk
 from .survival_curves import kaplan_meier as kaplan_meier
-from .survival_curves import logrank_test as logrank_test
 from .survival_curves import nelson_aalen as nelson_aalen
-from .survival_curves import test_kmf_logrank as test_kmf_logrank
 from .survival_curves import weibull as weibull
+from .survival_tests import logrank_test as logrank_test
+from .survival_tests import test_kmf_logrank as test_kmf_logrank
 from .temporal_factors import ncp as ncp
 from .treatment_effects import CausalEstimate as CausalEstimate
 from .treatment_effects import aipw as aipw

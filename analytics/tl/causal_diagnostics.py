@@ -39,7 +39,7 @@ def covariate_balance(
     `weights` is an estimate from weighting or matching, a column or an array. By default they are `iptw`'s.
     Returns the result, and records only the step in `adata`.
     """
-    question = pose(adata, treatment, None, covariates, layer=layer, missing=missing, patient_key=patient_key)
+    question = pose(adata, treatment, None, covariates, layer, missing, patient_key)
     if weights is None:
         model = WorkingModel(propensity_model, random_state)
         weights = weighting(question.sample, model, "auto", "ate").details["weights"]
@@ -87,7 +87,7 @@ def positivity_check(
     Returns the result, and records only the step in `adata`.
     """
     require_between("eps", eps, 0, 0.5)
-    question = pose(adata, treatment, None, covariates, layer=layer, missing=missing, patient_key=patient_key)
+    question = pose(adata, treatment, None, covariates, layer, missing, patient_key)
     sample = question.sample
     scores, share = (
         propensities(sample, WorkingModel(propensity_model, random_state)),

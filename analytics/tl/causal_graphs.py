@@ -25,8 +25,6 @@ if TYPE_CHECKING:
 
 _LINEAR, _INSTRUMENTAL = "backdoor.linear_regression", "iv.instrumental_variable"
 _BOOTSTRAPS = 200
-
-
 _AUTO = WorkingModel("auto")
 # Each method's estimator, and the resamples that its error needs.
 _METHODS: dict[str, tuple[Estimator, int]] = {
@@ -124,37 +122,24 @@ def causal_inference(
     require_among("estimation_method", estimation_method, _METHODS)
     found = identify_effect(adata, graph, treatment, outcome, unobserved=unobserved, layer=layer)
     covariates, instruments = _variables(found, estimation_method)
-    question = pose(
-        adata,
-        treatment,
-        outcome,
-        covariates,
-        instruments=instruments,
-        is_binary=estimation_method not in (_LINEAR, _INSTRUMENTAL),
-        layer=layer,
-        missing=missing,
-        patient_key=patient_key,
-    )
+    roles: dict[str, Any] = {
+        "instruments": instruments,
+        "is_binary": estimation_method not in (_LINEAR, _INSTRUMENTAL),
+    }
+    question = pose(adata, treatment, outcome, covariates, layer, missing, patient_key, **roles)
     estimator, n_bootstrap = _METHODS[estimation_method]
     names = list(REFUTERS) if refute_methods is None else as_names(refute_methods)
-    settings = {
+    notes = {
         "refuters": names,
         "num_simulations": num_simulations,
         "confounder_strength": confounder_strength,
     }
-    result = estimate(adata, question, estimator, estimation_method, n_bootstrap, random_state, **settings)
+    result = estimate(adata, question, estimator, estimation_method, n_bootstrap, random_state, notes)
     result = replace(result, params={**result.params, "instruments": instruments})
     stored = {"estimate": result.to_frame(), "adjusted_for": covariates}
     if names:
-        table = refute(
-            question.sample,
-            estimator,
-            result.value,
-            names,
-            num_simulations,
-            confounder_strength,
-            random_state,
-        )
+        settings = names, num_simulations, confounder_strength, random_state
+        table = refute(question.sample, estimator, result.value, *settings)
         result, stored["refutations"] = replace(result, refutations=table), table
     adata.uns[uns_key] = stored
     return result

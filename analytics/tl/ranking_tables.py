@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -79,18 +79,21 @@ def rank_features_groups_df(
 ) -> pd.DataFrame:
     """The ranking of one group, several or all, with a row for each group and feature, best first."""
     ranking = require_result(adata.uns, key, f"sq.tl.{RANKING_KEY}")
+    table = ranking_table(ranking, group)
+    if pval_cutoff is not None:
+        table = table[table["pvals_adj"] < pval_cutoff]
+    if log2fc_min is not None:
+        table = table[table["logfoldchanges"] > log2fc_min]
+    if log2fc_max is not None:
+        table = table[table["logfoldchanges"] < log2fc_max]
+    return table.reset_index(drop=True)
+
+
+def ranking_table(ranking: Mapping[str, Any], group: str | Iterable[str] | None = None) -> pd.DataFrame:
+    """An entry of `uns` as a table, without the features that were filtered out."""
     ranked = pd.Categorical([], ranking["names"].dtype.names)
     titles = ranked.categories if group is None else ranked.categories[group_codes(ranked, group)]
     fields = [field for field in RANKING_COLUMNS if field in ranking]
-    table = pd.concat(
-        pd.DataFrame({"group": title, **{field: ranking[field][title] for field in fields}})
-        for title in titles
-    )
-    is_kept = table["names"].fillna("") != ""
-    if pval_cutoff is not None:
-        is_kept &= table["pvals_adj"] < pval_cutoff
-    if log2fc_min is not None:
-        is_kept &= table["logfoldchanges"] > log2fc_min
-    if log2fc_max is not None:
-        is_kept &= table["logfoldchanges"] < log2fc_max
-    return table[is_kept].reset_index(drop=True)
+    columns = {field: np.concatenate([ranking[field][title] for title in titles]) for field in fields}
+    table = pd.DataFrame({"group": titles.repeat(len(ranking["names"])), **columns})
+    return table[table["names"].fillna("") != ""].reset_index(drop=True)

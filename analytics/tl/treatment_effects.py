@@ -2,16 +2,15 @@
 
 `covariates` is a list of columns, or a formula like "age + I(age**2) + C(ward)". A working model is "auto",
 "linear", "logistic", "gradient_boosting", "random_forest" or a scikit-learn estimator. Bootstraps resample
-patients and refit every model.
+patients and refit every model. Each function returns its estimate, and records only the step in `adata`.
 """
 
 from __future__ import annotations
 
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from analytics.causal import estimators
 from analytics.causal.estimate import CausalEstimate, estimate
+from analytics.causal.estimators import doubly_robust, standardisation, two_stage, weighting
 from analytics.causal.matching import matching
 from analytics.causal.sample import pose
 from analytics.causal.working_models import Clip, WorkingModel
@@ -40,18 +39,12 @@ def iptw(
     missing: str = "raise",
     patient_key: PatientKey = None,
 ) -> CausalEstimate:
-    """Weighting by the inverse chance of one's own arm: for everyone ("ate") or the treated ("att").
-
-    Returns the result, and records only the step in `adata`.
-    """
-    question = pose(
-        adata, treatment, outcome, covariates, layer=layer, missing=missing, patient_key=patient_key
-    )
+    """Weighting by the inverse chance of one's own arm: for everyone ("ate") or the treated ("att")."""
+    question = pose(adata, treatment, outcome, covariates, layer, missing, patient_key)
+    method = "iptw_att" if target == "att" else "iptw_stabilized" if stabilized else "iptw"
     settings: dict[str, Any] = {"clip": clip, "target": target, "stabilized": stabilized}
     settings["model"] = WorkingModel(propensity_model, random_state)
-    method = "iptw_att" if target == "att" else "iptw_stabilized" if stabilized else "iptw"
-    estimator = partial(estimators.weighting, **settings)
-    return estimate(adata, question, estimator, method, n_bootstrap, random_state, **settings)
+    return estimate(adata, question, weighting, method, n_bootstrap, random_state, **settings)
 
 
 def g_computation(
@@ -67,16 +60,10 @@ def g_computation(
     missing: str = "raise",
     patient_key: PatientKey = None,
 ) -> CausalEstimate:
-    """The mean outcome that one model predicts with everyone treated, less that with nobody treated.
-
-    Returns the result, and records only the step in `adata`.
-    """
-    question = pose(
-        adata, treatment, outcome, covariates, layer=layer, missing=missing, patient_key=patient_key
-    )
-    model = WorkingModel(outcome_model, random_state)
-    estimator = partial(estimators.standardisation, model=model, by_arm=False)
-    return estimate(adata, question, estimator, "g_computation", n_bootstrap, random_state, model=model)
+    """The mean outcome that one model predicts with everyone treated, less that with nobody treated."""
+    question = pose(adata, treatment, outcome, covariates, layer, missing, patient_key)
+    settings: dict[str, Any] = {"model": WorkingModel(outcome_model, random_state), "by_arm": False}
+    return estimate(adata, question, standardisation, "g_computation", n_bootstrap, random_state, **settings)
 
 
 def aipw(
@@ -94,20 +81,14 @@ def aipw(
     missing: str = "raise",
     patient_key: PatientKey = None,
 ) -> CausalEstimate:
-    """The doubly robust estimate, which is right if either working model is.
-
-    Returns the result, and records only the step in `adata`.
-    """
-    question = pose(
-        adata, treatment, outcome, covariates, layer=layer, missing=missing, patient_key=patient_key
-    )
+    """The doubly robust estimate, which is right if either working model is."""
+    question = pose(adata, treatment, outcome, covariates, layer, missing, patient_key)
     settings: dict[str, Any] = {
         "of_treatment": WorkingModel(propensity_model, random_state),
         "of_outcome": WorkingModel(outcome_model, random_state),
         "clip": clip,
     }
-    estimator = partial(estimators.doubly_robust, **settings)
-    return estimate(adata, question, estimator, "aipw", n_bootstrap, random_state, **settings)
+    return estimate(adata, question, doubly_robust, "aipw", n_bootstrap, random_state, **settings)
 
 
 def propensity_score_matching(
@@ -127,19 +108,12 @@ def propensity_score_matching(
     missing: str = "raise",
     patient_key: PatientKey = None,
 ) -> CausalEstimate:
-    """Each row against its `k` nearest of the other arm, within `caliper` deviations of the log odds.
-
-    Returns the result, and records only the step in `adata`.
-    """
-    question = pose(
-        adata, treatment, outcome, covariates, layer=layer, missing=missing, patient_key=patient_key
-    )
+    """Each row against its `k` nearest of the other arm, within `caliper` deviations of the log odds."""
+    question = pose(adata, treatment, outcome, covariates, layer, missing, patient_key)
     settings: dict[str, Any] = {"k": k, "caliper": caliper, "replacement": replacement, "target": target}
     settings["model"] = WorkingModel(propensity_model, random_state)
     method = f"propensity_score_matching_{target}"
-    return estimate(
-        adata, question, partial(matching, **settings), method, n_bootstrap, random_state, **settings
-    )
+    return estimate(adata, question, matching, method, n_bootstrap, random_state, **settings)
 
 
 def instrumental_variable(
@@ -158,18 +132,11 @@ def instrumental_variable(
     """Two-stage least squares: the effect per unit of treatment, in those whom the instruments sway.
 
     Confounders may be unmeasured, but the instruments must reach the outcome only through the treatment.
-    Returns the result, and records only the step in `adata`.
     """
     if not (names := as_names(instruments)):
         raise InputError("Name at least one column in instruments=.")
-    options: dict[str, Any] = {"layer": layer, "missing": missing, "patient_key": patient_key}
-    question = pose(adata, treatment, outcome, covariates, instruments=names, is_binary=False, **options)
-    return estimate(
-        adata,
-        question,
-        estimators.two_stage,
-        "instrumental_variable",
-        n_bootstrap,
-        random_state,
-        instruments=names,
+    question = pose(
+        adata, treatment, outcome, covariates, layer, missing, patient_key, instruments=names, is_binary=False
     )
+    notes = {"instruments": names}
+    return estimate(adata, question, two_stage, "instrumental_variable", n_bootstrap, random_state, notes)

@@ -157,7 +157,7 @@ class _Steps:
 
     def _keep_tables(self, number: int, title: str, tables: dict[str, pd.DataFrame]) -> Iterator[str]:
         """Yield a remark for each table that is not stored."""
-        room = MOST_CELLS_PER_STEP
+        room, kept = MOST_CELLS_PER_STEP, []
         for name, table in tables.items():
             if table.empty:
                 yield f"The table {name!r} is empty."
@@ -167,8 +167,11 @@ class _Steps:
                 yield f"The table {name!r} was not stored: a step may store {MOST_CELLS_PER_STEP:,} cells."
             else:
                 room, self.tables = room - table.size, self.tables + 1
-                rows = cells(table).assign(step_number=number, step_title=title, table_name=name)
-                self._records.add(declared.StudyValue, rows)
+                kept.append(cells(table).assign(table_name=name))
+        if kept:
+            self._records.add(
+                declared.StudyValue, pd.concat(kept).assign(step_number=number, step_title=title)
+            )
 
     def _keep_figure(self, number: int, drawn: Any) -> None:
         from matplotlib import pyplot

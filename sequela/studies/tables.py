@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from analytics import tl
 from analytics.data.groups import group_name
+from analytics.tl.ranking_tables import ranking_table
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -19,6 +19,7 @@ Tables = Iterator[tuple[str, pd.DataFrame]]
 
 IDENTIFIERS = ("person_id", "visit_occurrence_id", "index_date")
 _RESULT = "result"
+_NUMBER = int | float | np.number | np.bool_
 # The names of the tables that come back as a tuple.
 _PARTS = {
     "pp.qc_metrics": ("rows", "features"),
@@ -32,12 +33,15 @@ class Snapshot:
     """What the data held before a step, to tell what the step added or changed."""
 
     def __init__(self, adata: AnnData) -> None:
-        self._tables = dict(_unstructured(adata))
+        self._uns = dict(adata.uns)
         self._var, self._obs = adata.var.copy(), adata.obs.copy()
 
     def changes(self, adata: AnnData) -> Tables:
-        for name, table in _unstructured(adata):
-            if not table.equals(self._tables.get(name)):
+        # A step replaces an entry of `uns`, and never changes one in place.
+        replaced = [key for key, value in adata.uns.items() if value is not self._uns.get(key)]
+        before = dict(_unstructured(self._uns, replaced))
+        for name, table in _unstructured(adata.uns, replaced):
+            if not table.equals(before.get(name)):
                 yield name, table
         if columns := _changed_columns(self._var, adata.var):
             yield "features", adata.var[columns]
@@ -56,12 +60,13 @@ def _changed_columns(before: pd.DataFrame, after: pd.DataFrame) -> list[str]:
     ]
 
 
-def _unstructured(adata: AnnData) -> Tables:
-    for key, value in adata.uns.items():
+def _unstructured(uns: Mapping[str, Any], keys: list[str]) -> Tables:
+    for key in keys:
+        value = uns.get(key)
         if key in _SETTINGS or key.endswith("_params"):
             continue
         if isinstance(value, Mapping) and {"names", "pvals_adj"} <= value.keys():
-            ranking = tl.rank_features_groups_df(adata, key=key).rename(columns={"names": "feature"})
+            ranking = ranking_table(value).rename(columns={"names": "feature"})
             # Each group's best come first, so that the head of the table speaks of them all.
             places = ranking.groupby("group", sort=False).cumcount().sort_values(kind="stable")
             yield key, ranking.loc[places.index].set_index(["group", "feature"])
@@ -104,7 +109,7 @@ def tables_in(value: Any, name: str = _RESULT) -> Tables:
 
 
 def _is_single(value: Any) -> bool:
-    return isinstance(value, str | int | float | np.number | np.bool_)
+    return isinstance(value, str | _NUMBER)
 
 
 def _parts(value: Any) -> dict[str, Any] | None:
@@ -139,22 +144,24 @@ def is_about_patients(table: pd.DataFrame, adata: AnnData) -> bool:
 def cells(table: pd.DataFrame) -> pd.DataFrame:
     """A row for each cell that holds something, with the columns of `study_value`."""
     is_numbered = table.index.name is None and pd.api.types.is_integer_dtype(table.index)
-    row_names = None if is_numbered else [_worded(each) for each in table.index]
-    columns = []
-    for number, (name, values) in enumerate(table.reset_index(drop=True).items(), 1):
-        values = values.astype(object)
-        is_number = values.map(lambda each: _is_single(each) and not isinstance(each, str)).astype(bool)
-        column = {
-            "row_number": values.index + 1,
+    row_names = np.array([None if is_numbered else _worded(each) for each in table.index], object)
+    column_names = np.array([_worded(each) for each in table.columns], object)
+    columns, rows = np.nonzero(table.notna().to_numpy().T)
+    values = table.astype(object).to_numpy()[rows, columns]
+    is_number = np.array([isinstance(each, _NUMBER) for each in values], bool)
+    return pd.DataFrame(
+        {
+            "row_number": rows + 1,
             "row_kind": _worded(tuple(filter(None, table.index.names))) or None,
-            "row_name": row_names,
-            "column_number": number,
-            "column_name": _worded(name),
-            "value_as_number": values.where(is_number & values.notna(), np.nan).astype(float),
-            "value_as_string": values.map(str).where(~is_number, None),
+            "row_name": row_names[rows],
+            "column_number": columns + 1,
+            "column_name": column_names[columns],
+            "value_as_number": np.where(is_number, values, np.nan).astype(float),
+            "value_as_string": np.array(
+                [None if isinstance(each, _NUMBER) else str(each) for each in values], object
+            ),
         }
-        columns.append(pd.DataFrame(column)[values.notna()])
-    return pd.concat(columns, ignore_index=True)
+    )
 
 
 def _worded(key: Any) -> str:
