@@ -25,7 +25,7 @@ def reattribute_episodes(db: Database, run_id: int) -> None:
 
 
 def attribute_episodes(db: Database, run_id: int, risk_days: int) -> None:
-    """Make work.episode_share and work.case_share from work.onset, work.pair and work.opinion.
+    """Make work.episode_rate and work.case_share from work.onset, work.pair and work.opinion.
 
     Only the cases that are worth listing stay in work.candidate.
     """
@@ -34,7 +34,7 @@ def attribute_episodes(db: Database, run_id: int, risk_days: int) -> None:
     db.materialize("work.episode_onset", "adr/cases/episode_onsets", run_id=run_id, **reach)
     db.materialize("work.cause_rate", "adr/cases/cause_rates", run_id=run_id)
     db.drop("work.episode_onset")
-    db.materialize("work.episode_share", "adr/cases/background_rates")
+    db.materialize("work.episode_rate", "adr/cases/episode_rates")
     db.materialize("work.case_share", "adr/cases/case_shares", least_probability=LEAST_LISTED_PROBABILITY)
     db.drop("work.cause_rate")
     _apply_opinions(db)
@@ -64,9 +64,5 @@ def _apply_opinions(db: Database) -> None:
     judged = cases.select(["episode_id", "drug_concept_id"]).to_pydict() | verdict._asdict()
     db.upload("work.judged_case", pa.table(judged))
     db.materialize("work.judged_episode", "adr/cases/judged_episodes")
-    for table, query in (
-        ("work.case_share", "adr/cases/judged_case_shares"),
-        ("work.episode_share", "adr/cases/judged_episode_shares"),
-    ):
-        db.materialize("work.revised", query)
-        db.materialize(table, "adr/cases/copy", rows=Name("work.revised"))
+    db.materialize("work.revised", "adr/cases/judged_case_shares")
+    db.materialize("work.case_share", "adr/cases/copy", rows=Name("work.revised"))

@@ -24,10 +24,11 @@ class RateRatios(NamedTuple):
     rate_ratio_upper: Floats
 
 
-def rate_ratios(pairs: Pairs, inference: Inference) -> RateRatios:
+def rate_ratios(pairs: Pairs, inference: Inference, contested: Flags) -> RateRatios:
     """By pair. The interval of a learned window spans those of the other windows that fit its effect.
 
     Recurrences merge into one episode, so the upper end also allows for each record being an event.
+    The excess of a `contested` pair may be wholly a rival's.
     """
     grid, rows = pairs.shapes.grid, inference.detailed
     ratio, lower, upper = _interval(pairs, inference, slice(None), inference.window.cells(grid))
@@ -36,7 +37,8 @@ def rate_ratios(pairs: Pairs, inference: Inference) -> RateRatios:
         other = _interval(pairs, inference, rows, Window.around(grid, effect, seen, level).cells(grid))
         lower[rows] = np.minimum(lower[rows], other.rate_ratio_lower)
         upper[rows] = np.maximum(upper[rows], other.rate_ratio_upper)
-    unclear = rows[inference.excess_log_factor[rows] < CLEAR_LOG_FACTOR]
+    unclear = contested.copy()
+    unclear[rows] |= inference.excess_log_factor[rows] < CLEAR_LOG_FACTOR
     lower[unclear] = np.minimum(lower[unclear], 1)
     return RateRatios(ratio, lower, upper * pairs.recurrence)
 

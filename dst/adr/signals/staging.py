@@ -26,7 +26,7 @@ COMMON_OUTCOME = 0.1
 
 WITHDRAWAL = "The excess comes after the drug is stopped."
 FIRST_DAY_SET_ASIDE = "Episodes on the first day are taken as the reason for the drug."
-COMMON = "Over a tenth of patients have this reaction."
+COMMON = "Over a tenth of patients have this reaction, which biases the ratio if it cannot recur."
 
 
 def read_knowledge(db: Database, pairs: Pairs) -> Knowledge:
@@ -64,7 +64,7 @@ def stage_signals(
     rows = {
         **pairs.keys(),
         **verdict._asdict(),
-        **_estimate_columns(pairs, inference, withheld),
+        **_estimate_columns(pairs, inference, withheld, contested),
         "log_bayes_factor": log_factor,
         "listed": knowledge.listed,
         "is_signal": choose_signals(
@@ -91,9 +91,11 @@ def stage_signals(
     return verdict
 
 
-def _estimate_columns(pairs: Pairs, inference: Inference, withheld: Flags) -> dict[str, pa.Array]:
+def _estimate_columns(
+    pairs: Pairs, inference: Inference, withheld: Flags, contested: Flags
+) -> dict[str, pa.Array]:
     estimate, window = inference.estimate, inference.window
-    ratios = rate_ratios(pairs, inference)._asdict()
+    ratios = rate_ratios(pairs, inference, contested)._asdict()
     adding = np.full(len(withheld), np.nan)
     adding[inference.detailed] = inference.effects.adding_share
     form = np.select([adding >= CLEAR_FORM, adding <= 1 - CLEAR_FORM], ["adds", "scales"], "both")

@@ -58,6 +58,8 @@ def fuse(network: Network, risk_days: int, false_discovery_rate: float) -> Fusio
     pooled, by_site = (
         np.where(passed, _widened(each, sd), np.nan) for each in (ratios.pooled, ratios.by_site)
     )
+    for _, lower, _ in (pooled, by_site):
+        lower[..., contested] = np.minimum(lower[..., contested], 1)
     columns = {
         **dict(zip(_RATIO_COLUMNS, pooled, strict=True)),
         **verdict._asdict(),

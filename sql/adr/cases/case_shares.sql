@@ -22,7 +22,7 @@ rates AS (
         SUM((p.added + p.log_ratio * e.per_log_ratio) * (1 - p.credited)) AS unexplained,
         MAX(p.jointly) = 0 AS alone
     FROM parts AS p
-    JOIN work.episode_share AS e ON e.episode_id = p.episode_id
+    JOIN work.episode_rate AS e ON e.episode_id = p.episode_id
     GROUP BY p.episode_id, p.drug_id
 ),
 shares AS (
@@ -32,7 +32,7 @@ shares AS (
         r.low / (r.low - r.high + e.background_high + SUM(r.high + r.unexplained) OVER episode) AS belief,
         r.high / (r.high - r.low + e.background_low + SUM(r.low) OVER episode) AS plausibility
     FROM rates AS r
-    JOIN work.episode_share AS e ON e.episode_id = r.episode_id
+    JOIN work.episode_rate AS e ON e.episode_id = r.episode_id
     WINDOW episode AS (PARTITION BY r.episode_id)
 ),
 cases AS (

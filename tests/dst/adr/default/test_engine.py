@@ -60,7 +60,8 @@ def test_bad_settings_are_refused(setting):
 
 def test_the_nsaids_lead_in_gibleed(duck, shared_data):
     load_omop(duck, filter(is_omop, walk(shared_data / "omop-gibleed")), LoadLedger(duck, 1))
-    signals = score(duck).signals
+    results = score(duck)
+    signals = results.signals
     celecoxib, diclofenac, bleeding = 1118084, 1124300, 192671
     for measure in ("probability", "belief"):
         top = signals.nlargest(2, measure)
@@ -69,6 +70,10 @@ def test_the_nsaids_lead_in_gibleed(duck, shared_data):
     assert top["inseparable_from"].tolist() == ["Osteoarthritis"] * 2
     assert top["cases"].sum() == 479
     assert "withheld" not in set(top["status"])
+    # Osteoarthritis could account for the whole excess, so it gets what the drugs are denied.
+    assert (top["rate_ratio_lower"] <= 1).all()
+    bleeds = results.episodes[results.episodes["reaction_concept_id"] == bleeding]
+    assert bleeds["probability_disease"].median() == pytest.approx(1 - top["probability"].max(), abs=0.01)
 
 
 def test_a_hundred_real_patients_give_no_signal(duck, shared_data):

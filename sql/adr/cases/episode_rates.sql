@@ -1,4 +1,4 @@
--- For each episode: the rate without drugs, and bounds on it; the whole rate; the share of disease; and the
+-- For each episode: bounds on the rate without drugs, and the diseases' share of it; the whole rate; and the
 -- leading disease. Drugs' ratios multiply, and share what they bring by their logs, at `per_log_ratio`.
 WITH sums AS (
     SELECT
@@ -31,7 +31,7 @@ SELECT
     s.episode_id, s.per_log_ratio, s.total,
     s.background_low + (s.trend - 1) * s.background AS background_low,
     s.background_high + (s.trend - 1) * s.background AS background_high,
-    s.disease * s.trend / s.total AS probability_disease,
+    s.disease / s.background AS disease_share,
     d.cause_id AS disease_concept_id
 FROM rates AS s
 LEFT JOIN diseases AS d ON d.episode_id = s.episode_id AND d.place = 1
