@@ -16,11 +16,14 @@ from omop_adapter.loading.identity import refuse_other_people
 from omop_adapter.loading.reading import CdmFile
 from omop_adapter.loading.recognition import recognise
 from omop_adapter.loading.rules import rules_for
+from omop_adapter.loading.vocabulary import refuse_another_release
 from omop_adapter.progress import step
 from omop_adapter.schema.cdm import CDM_TABLES
 
 _STAGED = "work.staged"
 _PLACE_COLUMNS = [("file_number", pa.int64()), ("line_number", pa.int64())]
+# These are compared with what is present, and go first so that the wrong data set is refused at once.
+_CHECKED_TABLES = ("person", "vocabulary")
 
 DataSet = dict[str, list[CdmFile]]
 
@@ -39,8 +42,7 @@ def load_omop(
     tables = [
         data_set[table]
         for data_set in data_sets
-        # Persons go first, so that the wrong data set is refused at once.
-        for table in sorted(data_set, key=lambda table: (table != "person", table))
+        for table in sorted(data_set, key=lambda table: (table not in _CHECKED_TABLES, table))
     ]
     with step("Loading OMOP tables", total=len(tables)) as advance:
         for files in tables:
@@ -67,11 +69,13 @@ def _open_data_sets(sources: Iterable[Source]) -> list[DataSet]:
 def _load_table(db: Database, files: Sequence[CdmFile], ledger: LoadLedger, to_empty: set[str]) -> None:
     rules = files[0].rules
     table = f"cdm.{rules.name}"
-    is_staged = len(files) > 1 or rules.name == "person"
+    is_staged = len(files) > 1 or rules.name in _CHECKED_TABLES
     if is_staged:
         _stage(db, files, ledger)
     if rules.name == "person":
         refuse_other_people(db, files[0].table_file.source.name, to_empty)
+    if rules.name == "vocabulary" and "vocabulary" not in to_empty:
+        refuse_another_release(db, files[0].table_file.source.name)
     if rules.name in to_empty:
         db.execute("load/empty_table", target=Name(table), record_type=rules.name, run_id=ledger.run_id)
 

@@ -14,14 +14,13 @@ from omop_adapter.files.sources import Source
 from omop_adapter.files.tabular import Batch, TableFile
 from omop_adapter.ledger import LoadLedger
 from omop_adapter.loading.rules import TableRules
+from omop_adapter.loading.vocabulary import as_athena_spells
 from omop_adapter.schema.cdm import VOCABULARY_TABLES
 
 log = logging.getLogger("sequela.load")
 
 # With this many records and none good, the fault lies with the file.
 _ALL_BAD_RECORDS = 3
-# R writes these one-letter flags as NA in files that have no other empty cell to show the habit.
-_FLAGS = ("standard_concept", "invalid_reason")
 
 
 class CdmFile:
@@ -31,13 +30,8 @@ class CdmFile:
         self.rules = rules
         self.table_file = file = TableFile(source, rules.columns.values())
         # Athena writes tabs and no quoting, so a quote in it is part of a name.
-        layout = file.layout
-        if (
-            rules.name in VOCABULARY_TABLES
-            and layout
-            and layout.separator == "\t"
-            and not layout.quoted_header
-        ):
+        has_bare_tabs = file.layout and file.layout.separator == "\t" and not file.layout.quoted_header
+        if has_bare_tabs and rules.name in VOCABULARY_TABLES:
             file.ignore_quotes()
         if file.is_bare:
             return
@@ -60,7 +54,8 @@ class CdmFile:
         kept = refused = 0
         first_fault = ""
         for batch in () if file.is_bare else file.batches():
-            batch = self._completed(batch)
+            is_vocabulary = self.rules.name in VOCABULARY_TABLES
+            batch = as_athena_spells(batch, file.habits) if is_vocabulary else self._dated(batch)
             if batch.refused and not first_fault:
                 line = min(batch.refused)
                 first_fault = f"{file.place(line)}: {batch.refused[line]}"
@@ -83,14 +78,12 @@ class CdmFile:
         }
         ledger.set_aside(pa.table(records))
 
-    def _completed(self, batch: Batch) -> Batch:
+    def _dated(self, batch: Batch) -> Batch:
         """Fill each date from its datetime, and refuse the facts that have neither."""
         columns = dict(zip(batch.rows.column_names, batch.rows.columns, strict=True))
         for name in batch.rows.column_names:
             date = name.removesuffix("time")
-            if name in _FLAGS:
-                columns[name] = pc.if_else(pc.equal(columns[name], "NA"), None, columns[name])
-            elif date != name and date in self.rules.columns:
+            if date != name and date in self.rules.columns:
                 from_datetime = columns[name].cast(pa.date32())
                 columns[date] = pc.coalesce(columns.get(date, from_datetime), from_datetime)
         completed = Batch(pa.table(columns), batch.lines, batch.refused)

@@ -102,6 +102,47 @@ def test_concepts_written_by_r_stay_valid(duck, folder, load):
     assert rows_of(duck, "cdm.concept", "invalid_reason") == [(None,)]
 
 
+def test_keywords_and_codes_of_a_vocabulary_get_athenas_spelling(duck, folder, load):
+    concepts = (
+        "concept_id,concept_name,domain_id,vocabulary_id,concept_class_id,standard_concept,concept_code\n"
+        "1,celecoxib,DRUG,rxnorm,ingredient,s,140587.0\n"
+        '2,Nausea,Condition.,SNOMED,CLINICAL FINDING,S,"422,587,007"\n'
+        "3,Meniere disease,condition,ICD-9-CM,4-dig nonbill code,, 386.0 \n"
+        "4,Rounded,Condition,SNOMED,Clinical Finding,S,1.59762E+16\n"
+        '5,Diabetes,Condition,ICD9CM,5-dig billing code,,"250,1"\n'
+    )
+    links = "concept_id_1,concept_id_2,relationship_id\n3,2,MAPS TO\n"
+    load(duck, folder({"concept.csv": concepts, "concept_relationship.csv": links}))
+    assert rows_of(duck, "cdm.concept", "concept_code domain_id vocabulary_id concept_class_id") == [
+        ("140587", "Drug", "RxNorm", "Ingredient"),
+        ("386.0", "Condition", "ICD9CM", "4-dig nonbill code"),
+        ("422587007", "Condition", "SNOMED", "Clinical Finding"),
+    ]
+    assert rows_of(duck, "cdm.concept", "standard_concept") == [("S",), ("S",), (None,)]
+    assert rows_of(duck, "cdm.concept_relationship", "relationship_id") == [("Maps to",)]
+    (_, rounded), (_, comma) = rows_of(duck, "results.rejected_record", "place reason")
+    assert rounded.startswith("concept_code has lost digits")
+    assert comma.startswith("concept_code has a decimal comma")
+
+
+def test_a_new_vocabulary_release_never_leaves_a_withdrawn_mapping(db, folder, load):
+    def download(release, target):
+        files = {
+            "VOCABULARY.csv": f"vocabulary_id\tvocabulary_version\nNone\t{release}\n",
+            "CONCEPT_RELATIONSHIP.csv": "concept_id_1\tconcept_id_2\trelationship_id\n"
+            f"1\t{target}\tMaps to\n",
+        }
+        return folder(files, release)
+
+    old, new = download("v5.0 30-AUG-24", 10), download("v5.0 27-FEB-25", 11)
+    load(db, old)
+    load(db, old)
+    with pytest.raises(InputError, match=r"27-FEB-25, but v5.0 30-AUG-24 is loaded.*--replace"):
+        load(db, new)
+    load(db, new, replace=True)
+    assert rows_of(db, "cdm.concept_relationship", "concept_id_1 concept_id_2") == [(1, 11)]
+
+
 def test_a_small_table_takes_its_date_order_from_its_neighbours(duck, folder, load):
     files = {
         "death.csv": "person_id,death_date\n1,01/02/2020\n",
