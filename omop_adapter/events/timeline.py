@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from datetime import date
+
 from sqlglot import exp
 
 from omop_adapter import standard_concepts as standard
@@ -15,6 +17,9 @@ from omop_adapter.terms.ingredients import map_ingredients
 ERA_GAP_DAYS = 30
 # A days supply beyond ten years is a placeholder or a slip.
 LONGEST_SUPPLY_DAYS = 3650
+# The CDM requires an end date, so sites write one of these for "still going on". Other future dates may be
+# meant: anonymised records are often shifted by a century.
+OPEN_ENDS = (date(2099, 12, 31), date(2999, 12, 31), date(4712, 12, 31), date(9999, 12, 31))
 
 
 def build_events(db: Database, persons: Persons = None) -> None:
@@ -33,12 +38,7 @@ def date_facts(db: Database, persons: Persons = None) -> None:
     everyone = persons is None
     stage_persons(db, "work.scope", persons)
     db.materialize("work.subject", "events/subjects", everyone=everyone)
-    db.materialize(
-        "work.visit",
-        "events/visits",
-        inpatient_visits=standard.INPATIENT_VISITS,
-        outpatient_visits=standard.OUTPATIENT_VISITS,
-    )
+    db.materialize("work.visit", visits_of(Name("work.subject")).this)
     _place_facts(db, everyone)
 
 
@@ -52,7 +52,7 @@ def describe_codes(db: Database) -> None:
 def derive_spans(db: Database) -> None:
     """Make `exposure` and `period`."""
     db.materialize("work.exposure", "events/exposures")
-    periods = merged_spans(subquery("events/period_spans"), "derived", gap_days=1)
+    periods = merged_spans(subquery("events/period_spans", open_ends=OPEN_ENDS), "derived", gap_days=1)
     db.materialize("work.period", "events/periods", merged=periods)
 
 
@@ -82,6 +82,17 @@ def recorded_facts() -> exp.Subquery:
         nlp_type=standard.NLP_TYPE,
         first_local_id=standard.FIRST_LOCAL_ID,
         longest_supply=LONGEST_SUPPLY_DAYS,
+    )
+
+
+def visits_of(persons: Name | exp.Subquery) -> exp.Subquery:
+    """A query of the visits of the `person_id`s in a table or query. It needs no work table."""
+    return subquery(
+        "events/visits",
+        persons=persons,
+        open_ends=OPEN_ENDS,
+        inpatient_visits=standard.INPATIENT_VISITS,
+        outpatient_visits=standard.OUTPATIENT_VISITS,
     )
 
 

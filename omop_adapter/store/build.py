@@ -9,8 +9,10 @@ import pyarrow as pa
 from sqlglot import exp
 
 from omop_adapter.database import Database, Name, subquery
+from omop_adapter.database.memory import megabytes_for
 from omop_adapter.errors import TooLittleData
 from omop_adapter.events import add_concepts
+from omop_adapter.events.timeline import merged_spans
 from omop_adapter.progress import step
 from omop_adapter.schema.results.store import Feature, Store
 from omop_adapter.store.features import FeatureKey, describe
@@ -19,10 +21,6 @@ from omop_adapter.store.roll_up import stage_groups
 from omop_adapter.store.rows import choose_matrices, stage_cohort, stage_facts, stage_rows
 from omop_adapter.store.settings import StoreSettings, Window
 from omop_adapter.units import Unit, stage_units
-
-_LEAST_MEGABYTES = 280
-_EVENTS_PER_MEGABYTE = 4_500
-_AMPLE_MEGABYTES = 2_000
 
 
 def build_store(db: Database, run_id: int, settings: StoreSettings | None = None) -> list[dict[str, Any]]:
@@ -58,11 +56,6 @@ def build_store(db: Database, run_id: int, settings: StoreSettings | None = None
     _write_features(db, run_id, keys)
     db.append("results.all_store", pa.Table.from_pylist(summaries, Store.arrow_schema()))
     return summaries
-
-
-def megabytes_for(events: int) -> int:
-    """Enough for joins and sorts. Work tables, which are read only once or twice, can spill."""
-    return max(_LEAST_MEGABYTES, min(events // _EVENTS_PER_MEGABYTE, _AMPLE_MEGABYTES))
 
 
 def _build_matrix(
@@ -103,8 +96,9 @@ def _count(
         count_measurements="count" in settings.statistics,
     )
     cells: exp.Select | exp.Union = exp.select("*").from_(counts.as_("counts"))
+    spells = merged_spans(subquery("store/stays"), "inpatient", gap_days=0)
     for query in _row_queries(per, settings):
-        cells = cells.union(subquery(f"store/{query}"), distinct=False, copy=False)
+        cells = cells.union(subquery(f"store/{query}", spells=spells), distinct=False, copy=False)
     db.materialize("work.store_cell", cells)
     kinds = db.fetch("store/cell_kinds")
     keys = [

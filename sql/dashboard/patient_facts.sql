@@ -16,15 +16,9 @@ facts AS (
     FROM own
     WHERE domain <> 'measurement'
     UNION ALL
-    SELECT
-        'stay', visit_occurrence_id, visit_concept_id, NULL,
-        visit_start_date, CASE WHEN visit_end_date > visit_start_date THEN visit_end_date ELSE visit_start_date END,
-        NULL, NULL, NULL, NULL, NULL
-    FROM cdm.visit_occurrence
-    WHERE person_id = :person AND (
-        visit_concept_id IN :inpatient_visits
-        OR (visit_end_date >= visit_start_date + 2 AND NOT coalesce(visit_concept_id, 0) IN :outpatient_visits)
-    )
+    SELECT 'stay', visit_occurrence_id, visit_concept_id, NULL, start_date, end_date, NULL, NULL, NULL, NULL, NULL
+    FROM :visits AS visit
+    WHERE inpatient
     UNION ALL
     SELECT 'note', note_id, NULL, NULL, note_date, note_date, NULL, NULL, NULL, NULL, NULL FROM :notes AS note
 )

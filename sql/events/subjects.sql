@@ -22,7 +22,10 @@ SELECT
     race_concept_id,
     ethnicity_concept_id,
     coalesce(
-        CAST(birth_datetime AS DATE),
+        -- The year is the required column. A datetime in another year is a placeholder, such as 1900-01-01.
+        CASE
+            WHEN coalesce(year_of_birth, 0) IN (0, date_part('year', birth_datetime)) THEN CAST(birth_datetime AS DATE)
+        END,
         CASE WHEN year_of_birth BETWEEN 1 AND 9999 THEN
             -- Through text, as sqlglot 30.17 cannot say make_date to PostgreSQL.
             CAST(

@@ -37,6 +37,8 @@ cell AS (
     SELECT r.row_id, 0, 0, 'days_observed', min(days_between(p.start_date, r.index_date))
     FROM work.store_row AS r
     JOIN work.period AS p ON p.person_id = r.person_id AND p.start_date <= r.index_date
+    -- A derived period ends at the last record, which a look-back must not give away.
+    WHERE p.derived OR p.end_date >= r.index_date
     GROUP BY r.row_id
 )
 SELECT row_id, window_id, 'visit' AS domain, concept_id, 0 AS value_concept_id, statistic, value

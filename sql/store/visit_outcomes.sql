@@ -1,31 +1,37 @@
--- Cells for how each visit ended: length of stay, death, and readmission. An admission on the day of discharge
--- is a transfer. Readmission is 0 only for someone who was alive and observed for the whole 30 days.
-WITH stay AS (
-    SELECT r.row_id, v.person_id, v.start_date, v.end_date, v.inpatient, s.death_date
+-- Cells for how each visit ended: length of stay, death, and readmission. Stays that overlap, or follow on the day
+-- of discharge, are transfers within one of the :spells in hospital, and readmission counts from that spell's end.
+-- It is 0 only for someone who was alive and observed for the whole 30 days.
+WITH visit AS (
+    SELECT
+        r.row_id, v.person_id, v.start_date, v.end_date, v.inpatient, s.death_date,
+        v.inpatient AND v.end_inferred AS is_open
     FROM work.store_row AS r
     JOIN work.visit AS v ON v.person_id = r.person_id AND v.visit_occurrence_id = r.visit_occurrence_id
     JOIN work.subject AS s ON s.person_id = r.person_id
 ),
+spell AS (
+    SELECT
+        person_id, start_date, end_date,
+        lead(start_date) OVER (PARTITION BY person_id ORDER BY start_date) AS next_admission
+    FROM :spells AS merged
+),
 follow_up AS (
     SELECT
-        s.row_id,
-        count(later.person_id) > 0 AS readmitted,
-        count(p.person_id) > 0 AND COALESCE(s.death_date > s.end_date + 30, TRUE) AS followed
-    FROM stay AS s
-    LEFT JOIN work.visit AS later
-        ON later.person_id = s.person_id AND later.inpatient
-        AND later.start_date BETWEEN s.end_date + 1 AND s.end_date + 30
+        v.row_id,
+        COALESCE(spell.next_admission <= spell.end_date + 30, FALSE) AS readmitted,
+        p.person_id IS NOT NULL AND COALESCE(v.death_date > spell.end_date + 30, TRUE) AND NOT v.is_open AS followed
+    FROM visit AS v
+    JOIN spell ON spell.person_id = v.person_id AND v.start_date BETWEEN spell.start_date AND spell.end_date
     LEFT JOIN work.period AS p
-        ON p.person_id = s.person_id AND p.start_date <= s.end_date AND p.end_date >= s.end_date + 30
-    WHERE s.inpatient
-    GROUP BY s.row_id, s.death_date, s.end_date
+        ON p.person_id = v.person_id AND p.start_date <= spell.end_date AND p.end_date >= spell.end_date + 30
+    WHERE v.inpatient
 ),
 cell AS (
     SELECT row_id, 'length_of_stay' AS statistic, days_between(start_date, end_date) AS value
-    FROM stay
-    WHERE end_date >= start_date
+    FROM visit
+    WHERE NOT is_open
     UNION ALL
-    SELECT row_id, 'died_in_visit', 1 FROM stay WHERE death_date BETWEEN start_date AND end_date
+    SELECT row_id, 'died_in_visit', 1 FROM visit WHERE death_date BETWEEN start_date AND end_date
     UNION ALL
     SELECT row_id, 'readmitted', CASE WHEN readmitted THEN 1 ELSE 0 END FROM follow_up WHERE readmitted OR followed
 )

@@ -7,4 +7,4 @@ UNION
 SELECT s.drug_concept_id, s.ingredient_concept_id
 FROM cdm.drug_strength AS s
 JOIN work.asked_concept AS w ON w.concept_id = s.drug_concept_id
-WHERE s.ingredient_concept_id <> 0
+WHERE s.ingredient_concept_id <> 0 AND COALESCE(s.invalid_reason, '') = ''

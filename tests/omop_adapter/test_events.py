@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, datetime
 
 import pytest
 from hypothesis import given, settings
@@ -112,6 +112,33 @@ def test_two_nights_in_hospital_are_a_stay_whatever_the_door(db):
         (2, False),
         (3, True),
         (4, False),
+    ]
+
+
+def test_a_kind_of_visit_is_known_by_its_ancestors(db):
+    add_rows(db, "cdm.concept_ancestor", "ancestor_concept_id descendant_concept_id", (9201, 51), (9202, 52))
+    add_rows(db, "cdm.visit_occurrence", VISIT, (1, 1, 51, day(0), day(0)), (2, 1, 52, day(0), day(9)))
+    build_events(db)
+    assert rows_of(db, "work.visit", "visit_occurrence_id inpatient") == [(1, True), (2, False)]
+
+
+def test_the_year_of_birth_outranks_a_placeholder_datetime(db):
+    born = (3, 1985, datetime(1900, 1, 1)), (4, 1985, datetime(1985, 6, 7)), (5, None, datetime(1985, 6, 7))
+    add_rows(db, "cdm.person", "person_id year_of_birth birth_datetime", *born)
+    build_events(db, persons=[3, 4, 5])
+    assert rows_of(db, "work.subject", "birth_date") == [(date(1985, 1, 1),), *[(date(1985, 6, 7),)] * 2]
+
+
+@pytest.mark.parametrize("no_end", [None, date(2099, 12, 31), date(9999, 12, 31)])
+def test_a_period_that_is_still_open_ends_at_the_last_record(db, no_end):
+    periods = (1, day(0), day(9)), (1, day(50), no_end), (2, day(5), no_end)
+    add_rows(db, "cdm.observation_period", PERIOD, *periods)
+    add_rows(db, "cdm.condition_occurrence", CONDITION, (1, 1, 5, day(70), None, EHR, None))
+    build_events(db)
+    assert rows_of(db, "work.period", "person_id start_date end_date") == [
+        (1, day(0), day(9)),
+        (1, day(50), day(70)),
+        (2, day(5), day(5)),
     ]
 
 

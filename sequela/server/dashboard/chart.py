@@ -11,7 +11,7 @@ from dst.adr.live.lookups import read_lookups
 from omop_adapter import standard_concepts
 from omop_adapter.database import Database, subquery
 from omop_adapter.errors import InputError
-from omop_adapter.events.timeline import recorded_facts
+from omop_adapter.events.timeline import recorded_facts, visits_of
 from omop_adapter.runs import published_run
 from omop_adapter.terms.lab_kinds import lab_names
 from omop_adapter.terms.lexicon import known_names
@@ -75,8 +75,7 @@ def read_chart(
         "dashboard/patient_facts",
         notes=notes,
         recorded=recorded_facts(),
-        inpatient_visits=standard_concepts.INPATIENT_VISITS,
-        outpatient_visits=standard_concepts.OUTPATIENT_VISITS,
+        visits=visits_of(subquery("dashboard/one_person", person=person_id)),
         **scope,
     ).to_pylist()
     shown = db.fetch(

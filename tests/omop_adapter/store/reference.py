@@ -30,7 +30,8 @@ def expected_cells(db, per, windows, by_visit):
                     care([each for each in visits if each["person_id"] == person], index, first, last)
                 )
             cells |= {(*key, *feature, first): value for feature, value in found.items()}
-        starts = [each["start_date"] for each in periods if each["person_id"] == person]
+        observed = [each for each in periods if each["person_id"] == person]
+        starts = [each["start_date"] for each in observed if each["derived"] or each["end_date"] >= index]
         if not by_visit and (begun := [start for start in starts if start <= index]):
             cells[*key, "visit", None, None, "days_observed", "days", None] = (index - max(begun)).days
     return cells

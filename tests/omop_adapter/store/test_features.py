@@ -11,6 +11,7 @@ from tests.omop_adapter.store.hospitals import (
     CREATININE,
     CULTURE,
     GOUT,
+    INPATIENT,
     LESS_THAN,
     MORE_THAN,
     NAUSEA,
@@ -108,6 +109,41 @@ def test_outcomes_of_a_visit(db):
     assert table["Age (years)"].iloc[0] == 50
     assert table["Sex: Female"].all()
     assert column(frame(db, per="person"), "Died") == [0, 1, 0]
+
+
+def test_transfers_are_no_readmission_and_share_that_of_their_last_discharge(db):
+    hospital = Hospital(1, 2, 3)
+    stays = {
+        1: [(0, 5), (5, 9), (9, 12)],  # Transferred twice.
+        2: [(0, 20), (2, 4), (8, 10)],  # Twice in intensive care during one stay.
+        3: [(0, 5), (5, 20), (45, 46)],  # Back 25 days after leaving.
+    }
+    for person, spans in stays.items():
+        hospital.period(person, 0, 200)
+        for start, end in spans:
+            hospital.visit(next(hospital.ids), person, start, end)
+    hospital.load(db)
+    assert column(frame(db), "Readmitted within 30 days") == [0, 0, 0, 0, 0, 0, 1, 1, 0]
+
+
+def test_a_stay_without_an_end_has_no_length(db):
+    hospital = Hospital(1)
+    hospital.period(1, 0, 400)
+    hospital.visit(1, 1, 0, 3)
+    for visit, end in [(2, None), (3, date(9999, 12, 31))]:
+        hospital.rows["cdm.visit_occurrence"].append((visit, 1, INPATIENT, day(100 * visit), end))
+    hospital.load(db)
+    table = frame(db)
+    assert column(table, "Length of stay (days)") == [3, nan, nan]
+    assert column(table, "Readmitted within 30 days") == [0, nan, nan]
+
+
+def test_time_observed_does_not_run_on_after_a_period_has_ended(db):
+    hospital = Hospital(1)
+    hospital.period(1, 0, 100)
+    hospital.load(db)
+    table = frame(db, persons=[1, 1], index_dates=[day(100), day(3000)])
+    assert column(table, "Time observed (days)") == [100, nan]
 
 
 def test_features_with_one_name_get_different_names_and_ids(duck):
