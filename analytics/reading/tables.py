@@ -16,7 +16,7 @@ from analytics.data import CATEGORICAL, DATE, NUMERIC, frame, record_step, requi
 from analytics.data.columns import PATIENT_KEY, Names, as_floats, as_names
 from analytics.data.features import TYPE_KEY, inferred_type, store_labels
 from analytics.data.steps import storable_key
-from analytics.reading.containers import open_container
+from analytics.reading.containers import read_anndata
 from analytics.reading.inference import typed_columns
 from analytics.reading.sources import RawTable, from_database, from_file, from_frame
 from omop_adapter.errors import InputError
@@ -50,7 +50,7 @@ def read_table(
     if is_path and Path(source).suffix.lower() in (".h5ad", ".zarr"):
         if index_column is not None or columns_obs_only or patient_column or feature_types:
             raise InputError(f"{source}: already has its obs and var; change them after reading.")
-        return open_container(Path(source).expanduser(), "r" if backed is True else backed or None)
+        return read_anndata(Path(source).expanduser(), "r" if backed is True else backed or None)
     if backed:
         raise InputError("Only h5ad and zarr files can stay on disk. Read this table without backed=.")
     if query is not None:

@@ -1,4 +1,4 @@
-"""Writes a store to files, and reads AnnData files back."""
+"""Writes a store to a file."""
 
 from __future__ import annotations
 
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 FORMATS = (".h5ad", ".zarr", ".parquet")
 # Parquet describes every column of every row group, so small groups would bloat a wide file.
 _LEAST_ROW_GROUP = 2_048
-_SLOTS = ("X", "obs", "var", "uns", "obsm", "varm", "obsp", "varp", "layers", "raw")
 
 
 def export_store(
@@ -70,32 +69,3 @@ def _write_parquet(matrix: StoredMatrix, path: Path, **selection: Any) -> None:
             values = [pa.array(column, from_pandas=True) for column in block.T]
             writer.write_table(pa.table([*rows.slice(top, len(block)).columns, *values], schema=schema))
             top += len(block)
-
-
-def read_anndata(path: str | Path) -> AnnData:
-    """An h5ad file or zarr folder of Sequela, scanpy or ehrapy, whose table of time steps goes to `uns`."""
-    import h5py
-    import zarr
-
-    try:
-        if Path(path).is_dir():
-            return _from_group(zarr.open_group(path, mode="r"))
-        with h5py.File(path, "r") as file:
-            return _from_group(file)
-    # anndata does not export the class of its error for an element it cannot read.
-    except Exception as error:
-        raise InputError(f"{path} could not be read as AnnData: {error}") from None
-
-
-def _from_group(root: Any) -> AnnData:
-    from anndata import AnnData
-    from anndata.io import read_elem
-
-    # anndata's own readers refuse what ehrapy adds: a `tem` element, and in zarr one more level.
-    group = root.get("anndata", root)
-    if "obs" not in group:
-        raise KeyError("it has no obs")
-    adata = AnnData(**{slot: read_elem(group[slot]) for slot in _SLOTS if slot in group})
-    if "tem" in root:
-        adata.uns["tem"] = read_elem(root["tem"])
-    return adata

@@ -1,13 +1,14 @@
+import json
+
 import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from anndata import AnnData
-from anndata.io import write_elem
 from numpy.testing import assert_array_equal
 
+from analytics.reading.containers import read_anndata
 from omop_adapter.errors import InputError
-from omop_adapter.store import create_wide_views, export_store, matrix, read_anndata, read_store
+from omop_adapter.store import create_wide_views, export_store, matrix, read_store
 from tests.omop_adapter.store.hospitals import GOUT, Hospital, built, untidy_hospital
 from tests.support import query
 
@@ -79,14 +80,16 @@ def test_a_store_without_features_is_still_written(duck, tmp_path, name):
     assert len(pd.read_parquet(path) if name.endswith("parquet") else read_anndata(path)) == 1
 
 
-def test_the_time_steps_that_ehrapy_adds_to_a_file_are_kept(tmp_path):
-    series = np.arange(12.0).reshape(2, 2, 3)
-    AnnData(np.eye(2), obsm={"_ed_ondisk_X": series}).write_h5ad(tmp_path / "ehrapy.h5ad")
-    with h5py.File(tmp_path / "ehrapy.h5ad", "a") as file:
-        write_elem(file, "tem", pd.DataFrame({"interval_step": [0, 1, 2]}, index=list("012")))
-    adata = read_anndata(tmp_path / "ehrapy.h5ad")
-    assert_array_equal(adata.obsm["_ed_ondisk_X"], series)
-    assert adata.uns["tem"]["interval_step"].tolist() == [0, 1, 2]
+def test_an_export_holds_only_numbers_and_text(duck, run_id, tmp_path):
+    arrays = export_store(duck, tmp_path / "store.zarr", run_id).rglob(".zarray")
+    described = [json.loads(path.read_text()) for path in arrays]
+    assert {codec["id"] for each in described for codec in each["filters"] or ()} == {"vlen-utf8"}
+    assert {each["compressor"]["id"] for each in described if each["compressor"]} <= {"blosc", "zstd"}
+
+    types = set()
+    with h5py.File(export_store(duck, tmp_path / "store.h5ad", run_id)) as file:
+        file.visititems(lambda _, item: types.add(item.dtype) if isinstance(item, h5py.Dataset) else None)
+    assert {kind.kind for kind in types if not h5py.check_string_dtype(kind)} == set("bif")
 
 
 def test_parquet_has_a_column_for_each_feature(duck, run_id, tmp_path):
