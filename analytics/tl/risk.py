@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -23,10 +21,15 @@ from analytics.data.alterations import was_missing
 from analytics.data.columns import Names, as_names
 from analytics.data.features import origins
 from analytics.data.patients import PatientKey
+from analytics.modelling.classifiers import fit_boosting, fit_logistic
 from analytics.modelling.leaks import refuse_imputed_from, refuse_shared_patients, refuse_stand_ins
 from analytics.modelling.resampling import patient_codes
 from analytics.pp.splitting import TRAIN, patient_folds, rows_in
 from omop_adapter.errors import InputError
+
+_MODELS = {"logistic": fit_logistic, "boosting": fit_boosting}
+# The shares of the rows learnt from that fit a model, and that judge how far to hold it back.
+_TUNING_SHARES = np.array([2, 1]) / 3
 
 
 def predict_risk(
@@ -47,14 +50,15 @@ def predict_risk(
     """Write each row's probability of a 0/1 `outcome` to `obs[key_added]`.
 
     No row is scored by a model that saw its patient: the model is fitted on the other `folds` or, for the
-    test rows of `split_key`, on all training rows. `model` is "logistic" or "boosting". Missing features get
-    the mean of the rows learnt from; rows without an outcome are scored and not learnt from. `balanced`
-    weighs both outcomes alike, which suits a threshold of 0.5, but then the score is no longer a probability.
+    test rows of `split_key`, on all training rows. `model` is "logistic" or "boosting"; its penalty or number
+    of trees is chosen on a third of those patients. Missing features get the mean of the rows learnt from;
+    rows without an outcome are scored and not learnt from. `balanced` weighs both outcomes alike, which
+    suits a threshold of 0.5, but then the score is no longer a probability.
 
     `features` defaults to all but the outcome and a store's other outcomes, such as length of stay. One that
     gives the outcome away is refused, or only warned of if it was named.
     """
-    require_among("model", model, ("logistic", "boosting"))
+    require_among("model", model, _MODELS)
     require_between("folds", folds, 2, 100)
     truth, names = binary_column(adata, outcome, layer), _predictors(adata, outcome, features)
     values = numeric_matrix(adata, names, layer)
@@ -64,21 +68,21 @@ def predict_risk(
     patients = patient_codes(patient_groups(adata, patient_key), adata.n_obs)
     is_training = rows_in(adata, split_key, TRAIN)
     refuse_shared_patients(patients, is_training, split_key)
+
+    def divided(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        return patient_folds(pd.factorize(patients[rows], sort=True)[0], truth[rows], shares, random_state)
+
     fold = np.full(adata.n_obs, -1)
-    fold[is_training] = patient_folds(
-        pd.factorize(patients[is_training], sort=True)[0],
-        truth[is_training],
-        np.full(folds, 1 / folds),
-        random_state,
-    )
+    fold[is_training] = divided(is_training, np.full(folds, 1 / folds))
     scores = np.empty(adata.n_obs)
     for each in np.unique(fold):
         scored = fold == each
         learnt = is_training & ~scored & ~np.isnan(truth)
         if len(np.unique(truth[learnt])) < 2:
             raise InputError(f"Too few patients have each value of {outcome!r} to learn from.")
-        fitted = _model(model, balanced, issparse(values), random_state).fit(values[learnt], truth[learnt])
-        scores[scored] = fitted.predict_proba(values[scored])[:, 1]
+        is_aside = divided(learnt, _TUNING_SHARES) == 1
+        predict = _MODELS[model](values[learnt], truth[learnt], is_aside, balanced, random_state)
+        scores[scored] = predict(values[scored])
     adata = working_copy(adata, copy)
     adata.obs[key_added] = scores
     settings = {"outcome": outcome, "features": names, "model": model, "balanced": balanced, "layer": layer}
@@ -109,26 +113,3 @@ def _predictors(adata: AnnData, outcome: str, features: Names) -> list[str]:
     if not names or set(names) & set(adata.var_names[is_outcome]):
         raise InputError(f"features must name at least one feature, and not the outcome {outcome!r}.")
     return names
-
-
-def _model(kind: str, balanced: bool, is_sparse: bool, random_state: int) -> Any:
-    from sklearn.ensemble import HistGradientBoostingClassifier
-    from sklearn.impute import SimpleImputer
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-
-    weights = "balanced" if balanced else None
-    if kind == "boosting":
-        return HistGradientBoostingClassifier(
-            max_depth=4,
-            learning_rate=0.05,
-            class_weight=weights,
-            early_stopping=False,
-            random_state=random_state,
-        )
-    return make_pipeline(
-        SimpleImputer(keep_empty_features=True),
-        StandardScaler(with_mean=not is_sparse),
-        LogisticRegression(class_weight=weights, max_iter=1000),
-    )

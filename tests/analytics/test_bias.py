@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from fairlearn import metrics
 from scipy import sparse, stats
-from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+from sklearn.metrics import balanced_accuracy_score, log_loss, roc_auc_score
 
 import sequela as sq
 from examples import diabetes_bias
@@ -108,6 +108,15 @@ def noise(rows=200, **columns):
     random = np.random.default_rng(0)
     table = pd.DataFrame(random.normal(size=(rows, 40))).add_prefix("x")
     return table.assign(event=random.random(rows) < 0.3, **columns)
+
+
+def test_many_rare_features_do_not_make_risks_worse_than_the_base_rate():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(1.0 * (random.random((800, 100)) < 0.03)).add_prefix("code ")
+    table["age"] = random.normal(size=800)
+    event = random.logistic(size=800) < table["age"] - 3
+    risk = sq.tl.predict_risk(sq.read_table(table.assign(event=event)), "event", copy=True).obs["risk"]
+    assert log_loss(event, risk) < log_loss(event, np.full(800, event.mean()))
 
 
 def test_training_rows_are_not_scored_by_a_model_that_saw_them():
