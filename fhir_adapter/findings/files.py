@@ -19,6 +19,7 @@ from omop_adapter.database import Database
 from omop_adapter.errors import InputError
 from omop_adapter.ids import stable_id
 from omop_adapter.scratch import whole_files
+from omop_adapter.workers import map_on_cores
 
 Source = tuple[str | None, int]
 
@@ -53,9 +54,8 @@ def _folder_name(source: Source) -> str:
 
 def _write_folder(folder: Path, findings: list[Finding], now: datetime) -> WrittenFindings:
     earlier = _read_folder(folder)
-    current = {
-        each.finding_id: resources_of(each, now, earlier.get(each.finding_id, ())) for each in findings
-    }
+    built = map_on_cores(lambda each: resources_of(each, now, earlier.get(each.finding_id, ())), findings)
+    current = {each.finding_id: resources for each, resources in zip(findings, built, strict=True)}
     gone = sorted(earlier.keys() - current.keys())
     for each in gone:
         is_standing = any(resource.get("status") == "preliminary" for resource in earlier[each])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import uuid
+from functools import lru_cache
 
 from fhir_adapter.mapping.references import namespace
 from fhir_adapter.reading.datatypes import Identifier
@@ -21,6 +22,8 @@ def finding_id(episode_id: int, drug_concept_id: int) -> str:
     return str(uuid.uuid5(_NAMESPACE, f"{episode_id}|{drug_concept_id}"))
 
 
+# A finding's resources name each other, so each id is asked for several times.
+@lru_cache
 def resource_id(finding: str, resource_type: str) -> str:
     """Some servers keep ids unique across types."""
     return finding if resource_type == "DetectedIssue" else str(uuid.uuid5(uuid.UUID(finding), resource_type))

@@ -103,3 +103,17 @@ def test_what_the_model_lets_through_is_caught(name, change):
 def test_what_the_model_refuses_is_named_without_its_value():
     with pytest.raises(NotConforming, match=r"^Provenance.recorded is not valid in FHIR R4.$"):
         conforming(built()["Provenance"] | {"recorded": "Ada"})
+
+
+def test_an_element_that_passed_in_one_resource_is_judged_again_where_it_means_otherwise():
+    event = built()["AdverseEvent"]
+    without_the_drug = {name: value for name, value in event.items() if name != "contained"}
+    with pytest.raises(NotConforming, match=r"AdverseEvent\.suspectEntity\.instance"):
+        conforming(without_the_drug)
+
+
+@pytest.mark.parametrize("code", [{"coding": [{"code": "a  b"}]}, {"coding": [{"kode": "a"}]}, {"text": {}}])
+def test_the_model_refuses_a_fault_at_any_depth(code):
+    event = built()["AdverseEvent"]
+    with pytest.raises(NotConforming, match=r"AdverseEvent\.contained\.code\."):
+        conforming(event | {"contained": [event["contained"][0] | {"code": code}]})
