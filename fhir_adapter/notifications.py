@@ -12,11 +12,9 @@ import msgspec
 
 from fhir_adapter.client.addresses import ID, TYPE, is_reference
 from fhir_adapter.mapping.references import split_url
+from fhir_adapter.reading.bundles import Entry
 from fhir_adapter.reading.decoding import Json, Unreadable, parse
-from fhir_adapter.reading.resources import Entry
 from fhir_adapter.subscription_status import Status, read_status
-
-KINDS = ("resource", "delete", "fetch", "poll")
 
 _is_type = re.compile(TYPE).fullmatch
 _address = re.compile(rf"(?:({TYPE})(?:/({ID})(?:/_history/({ID}))?)?)?").fullmatch

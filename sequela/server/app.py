@@ -21,7 +21,7 @@ from sequela.server.cds_hooks import routes as cds_hooks
 from sequela.server.cds_hooks.origins import EhrOrigins
 from sequela.server.exchange import routes as exchange_routes
 from sequela.server.exchange import service as exchange
-from sequela.server.exchange.receiving import notification_routes
+from sequela.server.exchange.receiving import NotificationEndpoint
 from sequela.server.hospital import Hospital, open_hospital
 from sequela.server.settings import ServerSettings
 from sequela.server.web.outcomes import outcome_of
@@ -64,9 +64,10 @@ def _create_app(hospital: Hospital) -> FastAPI:
         exception_handlers={HTTPException: _refuse, RequestValidationError: _refuse},
     )
     app.state.hospital = hospital
-    app.router.routes += notification_routes(hospital)
     for router in ROUTERS:
         app.include_router(router)
+    # A request meets the last added first.
+    app.add_middleware(NotificationEndpoint, hospital=hospital)
     app.add_middleware(Guard, hospital=hospital)
     if origins := hospital.settings.cds_hooks.origins:
         app.add_middleware(EhrOrigins, origins=origins)

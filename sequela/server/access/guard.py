@@ -71,9 +71,8 @@ class Guard:
                 message["headers"] = _with_security_headers(message["headers"], scope["scheme"])
             await send(message)
 
-        is_notification = _is_notification(scope)
         try:
-            await self._admit(scope, receive, send_guarded, is_notification)
+            await self._admit(scope, receive, send_guarded)
         except ClientDisconnect:
             return None
         except Exception as error:
@@ -82,11 +81,11 @@ class Guard:
             else:
                 await outcome_of(error)(scope, receive, send_guarded)
         # These come by the thousand, so only their refusals are logged.
-        is_routine = status < 400 and (is_notification or scope["path"] == "/health")
+        is_routine = status < 400 and (is_notification(scope) or scope["path"] == "/health")
         _log(logging.DEBUG if is_routine else logging.INFO, scope, status, started)
         return None
 
-    async def _admit(self, scope: Scope, receive: Receive, send: Send, is_notification: bool) -> None:
+    async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers: Headers = dict(scope["headers"])
         path, is_safe = scope["path"], scope["method"] in _SAFE_METHODS
         is_open = path in _OPEN_PATHS
@@ -95,7 +94,7 @@ class Guard:
                 raise _cross_site()
         elif caller := await self._caller(scope, headers, is_safe):
             scope["user"] = caller
-            (self._notifications if is_notification else self._requests).spend(caller.name)
+            (self._notifications if is_notification(scope) else self._requests).spend(caller.name)
         elif b"text/html" in headers.get(b"accept", b"") and not path.startswith(_FOR_MACHINES):
             return await _to_sign_in(Request(scope), is_safe)(scope, receive, send)
         else:
@@ -127,7 +126,7 @@ def address_of(scope: Scope) -> str:
     return scope["client"][0] if scope.get("client") else "a local socket"
 
 
-def _is_notification(scope: Scope) -> bool:
+def is_notification(scope: Scope) -> bool:
     return f"{scope['path']}/".startswith(f"{NOTIFICATIONS}/")
 
 
@@ -175,6 +174,6 @@ def _log(level: int, scope: Scope, status: int, started: float) -> None:
     """The route's pattern stands in for the path, which may hold a patient's id."""
     if log.isEnabledFor(level):
         caller = scope["user"].name if "user" in scope else "-"
-        route = getattr(scope.get("route"), "path", NOTIFICATIONS if _is_notification(scope) else "-")
+        route = getattr(scope.get("route"), "path", NOTIFICATIONS if is_notification(scope) else "-")
         milliseconds = 1000 * (time.perf_counter() - started)
         log.log(level, "%s %s %s %d %.0f ms", caller, scope["method"], route, status, milliseconds)

@@ -38,12 +38,7 @@ class InboxDuty(Duty):
     def __init__(self, hospital: Hospital, stop: threading.Event) -> None:
         super().__init__(stop)
         self.hospital = hospital
-
-    def wait(self, seconds: float) -> None:
-        self.hospital.inbox.wait(seconds, [self.kind])
-
-    def wake(self) -> None:
-        self.hospital.inbox.wake([self.kind])
+        hospital.inbox.wake_on([self.kind], self._woken)
 
     def take(self, most: int) -> dict[int, str | None]:
         """The oldest messages' references, by message id. They stay until `finish`."""

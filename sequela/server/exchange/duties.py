@@ -35,10 +35,6 @@ class Duty:
         """Do what is due, and return how many seconds may pass before the next call."""
         raise NotImplementedError
 
-    def wait(self, seconds: float) -> None:
-        self._woken.wait(seconds)
-        self._woken.clear()
-
     def wake(self) -> None:
         self._woken.set()
 
@@ -67,8 +63,8 @@ class Duty:
             else:
                 self._report(None)
                 self.done_at, delay = now(), FIRST_RETRY_SECONDS
-                if not self.stop.is_set():
-                    self.wait(seconds)
+                self._woken.wait(seconds)
+                self._woken.clear()
 
     def _report(self, problem: str | None) -> None:
         if problem and problem != self.problem:

@@ -8,14 +8,14 @@ import hmac
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fhir_adapter.client.connection.transport import FHIR_JSON
 from fhir_adapter.notifications import POLL, Notification, read_notification
 from fhir_adapter.reading.decoding import Unreadable
 from fhir_adapter.subscription_status import EventCounts
 from omop_adapter.installation import SITES_OWN_CDM
-from sequela.server.access.guard import NOTIFICATIONS
+from sequela.server.access.guard import NOTIFICATIONS, is_notification
 from sequela.server.access.rights import require
 from sequela.server.hospital import Hospital
 from sequela.server.settings import SIGNING_KEY_VARIABLE, secret
@@ -26,21 +26,25 @@ _METHODS = ["POST", "PUT", "DELETE"]
 _BUNDLE_RECEIPT = b'{"resourceType":"Bundle","type":"collection"}'
 
 
-def notification_routes(hospital: Hospital) -> list[Route]:
-    """Plain routes: solving FastAPI's dependencies would cost more than reading the notification."""
-    receive = _Receiver(hospital).receive
-    paths = (f"{NOTIFICATIONS}/{{address:path}}", NOTIFICATIONS)
-    return [Route(path, receive, methods=_METHODS, include_in_schema=False) for path in paths]
+class NotificationEndpoint:
+    """Middleware, inside the guard: FastAPI's routing would cost more than reading the notification."""
 
-
-class _Receiver:
-    def __init__(self, hospital: Hospital) -> None:
+    def __init__(self, app: ASGIApp, hospital: Hospital) -> None:
+        self._app = app
         self._hospital = hospital
         self._base = hospital.settings.fhir.base if hospital.settings.fhir else None
         self._signing_key = secret(SIGNING_KEY_VARIABLE)
         self._counts = EventCounts()
 
-    async def receive(self, request: Request) -> Response:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or not is_notification(scope):
+            return await self._app(scope, receive, send)
+        acknowledgement = await self._store(Request(scope, receive))
+        return await acknowledgement(scope, receive, send)
+
+    async def _store(self, request: Request) -> Response:
+        if request.method not in _METHODS:
+            raise HTTPException(405, "This address only takes notifications.", {"Allow": ", ".join(_METHODS)})
         require(request.scope["user"], "send")
         if not self._hospital.db.owns_cdm:
             raise HTTPException(409, SITES_OWN_CDM)
@@ -59,7 +63,7 @@ class _Receiver:
         return Response(_BUNDLE_RECEIPT, media_type=FHIR_JSON) if notification.is_bundle else Response()
 
     def _read(self, request: Request, body: bytes) -> Notification:
-        headers = request.headers
+        headers = dict(request.headers.items())
         if self._signing_key:
             expected = hmac.digest(self._signing_key.encode(), body, "sha256").hex()
             if not hmac.compare_digest(expected.encode(), headers.get("x-signature", "").lower().encode()):
@@ -69,7 +73,7 @@ class _Receiver:
         try:
             if deleted := headers.get("x-medplum-deleted-resource"):
                 return read_notification("DELETE", deleted, b"", self._base)
-            address = request.path_params.get("address", "")
+            address = request.scope["path"].removeprefix(NOTIFICATIONS)
             return read_notification(request.method, address, body, self._base)
         except Unreadable as error:
             raise HTTPException(400, f"The notification {error.reason}.") from None

@@ -54,7 +54,8 @@ class Worker:
         self._applier = Applier(self._db, self.scorer, hospital.settings.live, self.announce)
         self._jobs = Jobs(hospital, self)
         self._writer = ThreadPoolExecutor(1, "sequela-writer")
-        self._stopping = threading.Event()
+        self._stopping, self._woken = threading.Event(), threading.Event()
+        hospital.inbox.wake_on(KINDS, self._woken)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -66,7 +67,7 @@ class Worker:
             parts.enter_context(self._jobs.running())
             feeder.start()
             parts.callback(feeder.join)
-            parts.callback(self._hospital.inbox.wake, KINDS)
+            parts.callback(self._woken.set)
             parts.callback(self._stopping.set)
             yield
 
@@ -143,4 +144,5 @@ class Worker:
                 failures += 1
             else:
                 failures = 0
-                self._hospital.inbox.wait(IDLE_SECONDS, KINDS)
+                self._woken.wait(IDLE_SECONDS)
+                self._woken.clear()

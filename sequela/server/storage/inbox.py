@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from fhir_adapter.notifications import KINDS, Message
+from fhir_adapter.notifications import Message
 from omop_adapter.database import Database
 from omop_adapter.schema.results import server as tables
 from sequela.server.storage.journal import Journal, Row
@@ -23,6 +23,7 @@ from sequela.server.storage.journal import Journal, Row
 # Bounds the memory of a batch, whose messages may each be a large Bundle.
 MOST_CHARACTERS = 32 << 20
 
+# So many notifications within so long are a burst, for which the worker pauses between batches.
 _BURST_MESSAGES, _BURST_SECONDS = 250, 0.5
 _MOST_YIELDED_SECONDS = 3
 
@@ -38,9 +39,7 @@ class Pending(NamedTuple):
 class Inbox:
     def __init__(self, db: Database) -> None:
         self._journal = Journal(db, tables.Inbox, self._announce)
-        self._changed = threading.Condition()
-        self._arrivals: Counter[str] = Counter()
-        self._consumer = threading.local()
+        self._consumers: list[tuple[frozenset[str], threading.Event]] = []
         self._latest: deque[float] = deque(maxlen=_BURST_MESSAGES)
         # The `time.monotonic()` of the last notification, heartbeats included, or of the start.
         self.last_heard = time.monotonic()
@@ -58,23 +57,9 @@ class Inbox:
         self.last_heard = time.monotonic()
         self._latest.append(self.last_heard)
 
-    def wait(self, timeout: float | None, kinds: Sequence[str] = KINDS) -> bool:
-        """Wait for a message of these kinds, or a `wake`, since this thread last waited. False on timeout."""
-
-        def arrivals() -> int:
-            return sum(self._arrivals[kind] for kind in kinds)
-
-        with self._changed:
-            seen = getattr(self._consumer, "seen", 0)
-            has_news = self._changed.wait_for(lambda: arrivals() != seen, timeout)
-            self._consumer.seen = arrivals()
-        return has_news
-
-    def wake(self, kinds: Iterable[str] = KINDS) -> None:
-        """End the wait of the consumers of these kinds."""
-        with self._changed:
-            self._arrivals.update(kinds)
-            self._changed.notify_all()
+    def wake_on(self, kinds: Iterable[str], woken: threading.Event) -> None:
+        """Set the event whenever a message of these kinds is committed. Its consumer clears it."""
+        self._consumers.append((frozenset(kinds), woken))
 
     def let_burst_pass(self) -> None:
         """Wait a while if messages are pouring in: a busy consumer slows the senders, and rows can wait."""
@@ -86,7 +71,9 @@ class Inbox:
         return len(self._latest) == _BURST_MESSAGES and time.monotonic() - self._latest[0] < _BURST_SECONDS
 
     def _announce(self, rows: list[Row]) -> None:
-        self.wake({kind for kind, _, _ in rows})
+        for kinds, woken in self._consumers:
+            if any(kind in kinds for kind, _, _ in rows):
+                woken.set()
 
 
 def pending(db: Database, kinds: Sequence[str], most: int) -> list[Pending]:

@@ -45,7 +45,7 @@ def every_route(app):
 
     found = {(method, re.sub(r"\{[^}]+\}", "1", path)) for method, path in walk(app.routes)}
     assert len(found) > len(ROUTERS)
-    return found
+    return found | {(method, path) for method in ("POST", "PUT", "DELETE") for path in ("/fhir", "/fhir/1")}
 
 
 def test_everything_but_health_and_sign_in_needs_a_token(owner, browser):

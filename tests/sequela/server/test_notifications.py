@@ -2,11 +2,12 @@ import gzip
 import hashlib
 import hmac
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from fhir_adapter.notifications import KINDS, Message
+from fhir_adapter.notifications import Message
 from omop_adapter.database import Database
 from sequela.server.storage.inbox import pending, remove
 from tests.support import query
@@ -22,7 +23,7 @@ def receiver(request, serving, copy_of):
 
 def taken(client):
     with client.hospital.appending() as db:
-        found = pending(db, KINDS, 1000)
+        found = pending(db, ("resource", "delete", "fetch", "poll"), 1000)
         remove(db, [each.message_id for each in found])
     return [(each.kind, each.reference, each.body and json.loads(each.body)) for each in found]
 
@@ -151,12 +152,13 @@ def test_a_message_stays_if_its_consumer_fails(receiver):
 
 def test_a_consumer_wakes_for_its_own_kinds_alone(receiver):
     inbox = receiver.hospital.inbox
-    inbox.wait(0, ["fetch"])
+    polls, fetches = threading.Event(), threading.Event()
+    inbox.wake_on(["fetch"], fetches)
+    inbox.wake_on(["poll"], polls)
     inbox.put([Message("poll")])
-    assert not inbox.wait(0.01, ["fetch"])
+    assert polls.wait(30) and not fetches.is_set()
     inbox.put([Message("fetch", "Patient/p1")])
-    assert inbox.wait(30, ["fetch"])
-    assert not inbox.wait(0, ["fetch"])
+    assert fetches.wait(30)
     taken(receiver)
 
 
