@@ -8,11 +8,12 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from omop_adapter.database import Database, Name
-from omop_adapter.database.queries import LOGICAL_SCHEMAS
+from omop_adapter.database import Database
 from omop_adapter.errors import InputError
 
 DEFAULT_TABLE = "cdm.cohort"
+
+_COLUMNS = ("cohort_definition_id", "subject_id", "cohort_start_date", "cohort_end_date")
 
 
 @dataclass(frozen=True)
@@ -62,13 +63,20 @@ def select_cohort(db: Database, cohort: Cohort) -> int:
 
 def _read_table(db: Database, table: str, cohort_id: int) -> None:
     schema, name = table.split(".")
-    real_schema = {"cdm": db.cdm_schema, "results": db.results_schema}.get(schema, schema)
-    if name.lower() not in db.catalog(real_schema):
+    name = name.lower()
+    if schema == "cdm":
+        schema = db.cdm_schema
+    # ATLAS's own schema is often called results, so a real table of that name comes first.
+    elif schema == "results" and name not in db.catalog(schema):
+        schema = db.results_schema
+    if name not in db.catalog(schema):
         raise InputError(
-            f"There is no readable table {real_schema}.{name}. Name the cohorts' table with --cohort-table."
+            f"There is no readable table {schema}.{name}. Name the cohorts' table with --cohort-table."
         )
-    real_name, _ = db.catalog(real_schema)[name.lower()]
-    source = Name(table.lower()) if schema in LOGICAL_SCHEMAS else db.table_in(schema, real_name)
-    db.materialize("work.cohort", "cohorts/entries", cohort_table=source, cohort_id=cohort_id)
+    _, columns = db.catalog(schema)[name]
+    if lacking := [column for column in _COLUMNS if column not in columns]:
+        raise InputError(f"{schema}.{name} is not a COHORT table: it lacks {', '.join(lacking)}.")
+    rows = db.read_as_declared(schema, name, like="cohort")
+    db.materialize("work.cohort", "cohorts/entries", cohort_table=rows, cohort_id=cohort_id)
     if not db.count("work.cohort"):
-        raise InputError(f"{table} has no rows with cohort_definition_id {cohort_id}.")
+        raise InputError(f"{schema}.{name} has no rows with cohort_definition_id {cohort_id}.")

@@ -202,14 +202,17 @@ class Database(Session):
     def table_in(self, schema: str, table: str) -> exp.Table:
         return exp.table_(table, db=schema, catalog=self._file_catalog, quoted=True)
 
-    def read_as_declared(self, schema: str, table: str) -> exp.Subquery:
-        """A CDM table of any real schema, with the columns of CDM 5.4. A missing one reads as empty."""
+    def read_as_declared(self, schema: str, table: str, like: str | None = None) -> exp.Subquery:
+        """A table of any real schema, with the columns that CDM 5.4 gives its name, or `like`.
+
+        A missing one reads as empty.
+        """
         from omop_adapter.schema.cdm import CDM_TABLES, RENAMED_COLUMNS
 
         real_name, columns = self.catalog(schema).get(table, (table, {}))
         source = self.table_in(schema, real_name) if columns else None
         renamed = {new: columns[old] for old, new in RENAMED_COLUMNS.items() if old in columns}
-        return definitions.as_declared(source, renamed | columns, CDM_TABLES[table].arrow_schema())
+        return definitions.as_declared(source, renamed | columns, CDM_TABLES[like or table].arrow_schema())
 
     def _resolve(self, schema: str, table: str, is_read: bool) -> Any:
         if schema == "work":
