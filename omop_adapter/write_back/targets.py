@@ -11,6 +11,7 @@ from sqlglot import exp
 from omop_adapter.database import Database, Name, subquery
 from omop_adapter.database.definitions import create_table
 from omop_adapter.errors import InputError
+from omop_adapter.installation import hidden_tables
 from omop_adapter.schema.cdm import CDM_TABLES
 
 WRITTEN_TABLES = ("observation", "note", "fact_relationship")
@@ -154,9 +155,16 @@ def remove_leaving(db: Database) -> Retraction:
     """Remove the rows whose ledger entries are in `work.leaving`, and those entries."""
     written = removed = 0
     for entry in ledger_totals(db, "work.leaving"):
+        schema, table = entry["schema_name"], entry["table_name"]
         written += entry["written"]
-        if entry["table_name"] in db.catalog(entry["schema_name"]):
-            removed += Target(db, entry["schema_name"], entry["table_name"]).remove_leaving()
+        if table in db.catalog(schema):
+            removed += Target(db, schema, table).remove_leaving()
+        # Taking such a table for dropped would clear the ledger, and leave its rows there for good.
+        elif table in hidden_tables(db, schema):
+            raise InputError(
+                f"Sequela wrote rows to {schema}.{table}, which this user may not read, so they cannot be "
+                "removed. Grant SELECT and DELETE on it, or connect as the user who wrote them."
+            )
     db.execute("write_back/clear_ledger")
     return Retraction(removed, max(written - removed, 0))
 

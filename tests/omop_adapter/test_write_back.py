@@ -1,8 +1,9 @@
 import pytest
 
 from omop_adapter.database import Database
+from omop_adapter.errors import InputError
 from omop_adapter.events import build_events
-from omop_adapter.installation import install
+from omop_adapter.installation import install, writing
 from omop_adapter.write_back import Retraction, retract, retract_orphans, write_back
 from tests.scored_cases import CASE, DRUG, REACTION, RUN, SIGNAL, score
 from tests.support import add_rows, day, query, rows_of
@@ -140,3 +141,19 @@ def test_a_finding_goes_whole_when_a_table_of_its_own_is_emptied(db, emptied, le
     db.execute(query(f"DELETE FROM cdm.{emptied}"))
     assert retract_orphans(db) == left
     assert [db.count(table) for table in (*WRITTEN, "results.written_row")] == [0, 0, 0, 0]
+
+
+def test_a_user_who_cannot_see_the_written_rows_does_not_lose_track_of_them(postgres_server):
+    url = postgres_server.new_database()
+    with writing(Database(url), create_cdm=True) as owner:
+        score(owner, [CASE])
+        write_back(owner, RUN, "elsewhere")
+        owner.driver.execute(
+            """CREATE ROLE colleague LOGIN; GRANT USAGE ON SCHEMA results TO colleague;
+            GRANT ALL ON ALL TABLES IN SCHEMA results TO colleague"""
+        )
+    colleague = Database(url.replace("sequela@", "colleague@"))
+    with pytest.raises(InputError, match="which this user may not read"), writing(colleague):
+        retract(colleague)
+    with writing(owner):
+        assert retract(owner) == Retraction(removed=4, changed=0)
