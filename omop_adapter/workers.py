@@ -19,8 +19,8 @@ from omop_adapter.errors import SequelaError
 
 # One process takes all their results, and each needs memory of its own.
 MAX_WORKERS = 4
-# Work that ends sooner than this is not worth forking for.
-SECONDS_ALONE = 1.0
+# Work that promises to end sooner than this is not worth forking for.
+SECONDS_ALONE = 0.3
 
 # Takes the name of a kind of result, and the result.
 Emit = Callable[[Any, Any], None]
@@ -56,8 +56,11 @@ def map_on_cores(
             advance(1)
 
     started = time.perf_counter()
-    while len(results) < len(items) and time.perf_counter() - started < SECONDS_ALONE:
-        keep(len(results), function(items[len(results)]))
+    for done, item in enumerate(items, start=1):
+        keep(done - 1, function(item))
+        seconds_left = (time.perf_counter() - started) / done * (len(items) - done)
+        if seconds_left >= SECONDS_ALONE:
+            break
     first = len(results)
 
     def work(worker: int, tasks: Iterator[int], emit: Emit) -> None:
