@@ -276,10 +276,11 @@ class Connection:
 
     def findings(self, out: StrPath) -> list[WrittenFindings]:
         """Write the probable reactions as FHIR resources, in NDJSON files."""
-        from sequela.exchange import export_findings
+        from fhir_adapter.findings.files import write_findings
 
         with reading(self._db) as db:
-            return export_findings(db, out)
+            require_published(db, "adr", MAIN)
+            return write_findings(db, make_folder(out))
 
     def send_findings(self, url: str | None = None, **settings: Any) -> Counter[str]:
         """Bring a FHIR server's copy of the probable reactions up to date."""

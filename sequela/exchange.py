@@ -16,7 +16,6 @@ from fhir_adapter.client.pulling.cursors import Cursors, settled_source
 from fhir_adapter.client.pulling.files import Method, PullRequest, pull_files
 from fhir_adapter.client.rest import FhirClient
 from fhir_adapter.client.settings import FhirServerSettings
-from fhir_adapter.findings.files import WrittenFindings, write_findings
 from fhir_adapter.findings.sending import Opening, Sender
 from fhir_adapter.messages import usual_source
 from omop_adapter.database import Database
@@ -26,7 +25,6 @@ from omop_adapter.installation import require_own_cdm, writing
 from omop_adapter.runs import MAIN, require_published
 from omop_adapter.scratch import scratch_folder
 from sequela.api import Connection
-from sequela.outputs import make_folder
 from sequela.server.settings import read_settings
 from sequela.summary import Summary
 
@@ -95,12 +93,6 @@ def pull_into(
             "asks for the same span again. If a type is the cause, list the others as types."
         )
     return PullResult(pulled.method, pulled.until, loaded)
-
-
-def export_findings(db: Database, out: StrPath) -> list[WrittenFindings]:
-    """Write the probable reactions as NDJSON files, within the caller's transaction."""
-    require_published(db, "adr", MAIN)
-    return write_findings(db, make_folder(out))
 
 
 def send_findings(

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from omop_adapter.cohorts import Cohort, select_cohort
 from omop_adapter.database import Database, Name
+from omop_adapter.database.memory import megabytes_for
 from omop_adapter.errors import InputError, TooLittleData
 from omop_adapter.files.sources import Source, StrPath, walk
 from omop_adapter.installation import require_own_cdm, writing
@@ -141,7 +142,7 @@ class Pipeline:
 
     def build_store(self, settings: StoreSettings, name: str, analyses: bool, seed: int) -> None:
         from omop_adapter.events import store_coverage
-        from omop_adapter.store.build import build_store, megabytes_for
+        from omop_adapter.store.build import build_store
 
         built = []
         store_coverage(self.db, self.run_id)

@@ -13,13 +13,12 @@ from rich.console import Console, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
+from sequela.report.formats import Row, rate_ratio
+
 if TYPE_CHECKING:
     from omop_adapter.readiness import Finding
 
-Row = dict[str, Any]
-
 _NAMES_SHOWN = 5
-_LARGEST_RATIO = 1000
 
 
 class _Printable:
@@ -68,7 +67,7 @@ class Summary(_Printable):
         if pairs := self.signals or self.nearest:
             heading = "Leading signals" if self.signals else "No signal; nearest"
             columns = {"drug_name": heading, "reaction_name": "Reaction", "cases": "Cases"}
-            shown = [pair | {"rate_ratio": _ratio(pair["rate_ratio"])} for pair in pairs]
+            shown = [pair | {"rate_ratio": rate_ratio(pair)} for pair in pairs]
             yield as_table(shown, **columns, rate_ratio="Rate ratio", probability="Probability")
         if self.report:
             yield Text(f"Report: {self.report}")
@@ -102,10 +101,6 @@ def as_table(rows: Sequence[Row], /, **headings: str) -> Table:
     for row in rows:
         table.add_row(*(Text(_cell(row[key])) for key in headings))
     return table
-
-
-def _ratio(ratio: float | None) -> float | str | None:
-    return f"over {_LARGEST_RATIO:,}" if ratio and ratio > _LARGEST_RATIO else ratio
 
 
 def _cell(value: Any) -> str:

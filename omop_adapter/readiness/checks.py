@@ -33,6 +33,11 @@ class _Undo(Exception):
 
 def check_site(db: Database, asked_schema: str | None = None) -> list[Finding]:
     """Try what a run needs, and change nothing. It stops at a failure that the other checks depend on."""
+    with db.connected():
+        return _findings(db, asked_schema)
+
+
+def _findings(db: Database, asked_schema: str | None) -> list[Finding]:
     findings = []
     for subject, check in (("Connection", _connection), ("CDM", _cdm), ("Work tables", _work_tables)):
         findings += _tried(db, subject, check, _grant(db, subject))

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from omop_adapter.database import Database, Name
-from omop_adapter.errors import DatabaseError, InputError
+from omop_adapter.errors import DatabaseError, InputError, SequelaError
 from omop_adapter.ids import local_concept_id
 from omop_adapter.installation import install
 from omop_adapter.local_concepts import register
@@ -27,6 +27,12 @@ def test_values_survive_the_round_trip(db):
     db.upload("work.awkward", AWKWARD)
     assert db.read("work.awkward") == AWKWARD
     assert pa.Table.from_batches(db.stream(query("SELECT * FROM work.awkward"), batch_rows=2)) == AWKWARD
+
+
+def test_a_few_rows_are_added_as_they_are(db):
+    db.upload("work.awkward", AWKWARD.slice(0, 0))
+    db.add_rows("work.awkward", AWKWARD.to_pylist())
+    assert db.read("work.awkward") == AWKWARD
 
 
 def test_a_lone_null_column_keeps_its_rows(db):
@@ -174,3 +180,16 @@ def test_a_local_concept_is_named_the_same_in_any_order(db, names):
         (concept_id,) = register(db, pa.Table.from_pylist([code]))
     assert concept_id > 2_000_000_000
     assert rows_of(db, "results.local_concept", "concept_id concept_name") == [(concept_id, "Nausea")]
+
+
+@pytest.mark.parametrize("read_only", [False, True])
+def test_a_table_given_as_the_database_is_refused(tmp_path, read_only):
+    (file := tmp_path / "person.csv").write_text("person_id,year_of_birth\n1,1970\n")
+    with pytest.raises(SequelaError, match="a table, not a database"), Database(file).transaction(read_only):
+        pass
+
+
+def test_a_full_server_is_named_as_such(postgres_server):
+    db = Database(postgres_server.new_database())
+    with pytest.raises(DatabaseError, match="server's disk is full"), db.transaction():
+        db.driver.execute("DO $$ BEGIN RAISE disk_full; END $$")

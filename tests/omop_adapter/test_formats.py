@@ -13,6 +13,7 @@ from omop_adapter.database import Database
 from omop_adapter.database.definitions import create_table
 from omop_adapter.installation import FORMAT_VERSION, install
 from omop_adapter.schema.all_results import RUN_TABLES
+from tests.fhir_servers import running_scripted
 from tests.support import query
 
 FORMATS = Path(__file__).parent / "formats"
@@ -79,8 +80,15 @@ def test_an_earlier_format_opens_whole(version, target):
     }
 
 
+@pytest.fixture
+def fhir_server():
+    with running_scripted() as server:
+        server.offer("Patient")
+        yield server
+
+
 @pytest.mark.slow
-def test_every_method_refuses_a_newer_format_and_writes_nothing(tmp_path, monkeypatch):
+def test_every_method_refuses_a_newer_format_and_writes_nothing(tmp_path, monkeypatch, fhir_server):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SEQUELA_TOKEN", "a-token-that-is-long-enough-for-the-owner")
     db, file = Database("newer.duckdb"), Path("newer.duckdb")
@@ -93,11 +101,12 @@ def test_every_method_refuses_a_newer_format_and_writes_nothing(tmp_path, monkey
     )
     before = file.read_bytes(), set(tmp_path.iterdir())
     needed = {"load": ["person.csv"], "analyze": ["study.toml"], "export_store": ["store.h5ad"]}
+    needed |= {"pull": [fhir_server.url], "send_findings": [fhir_server.url]}
     connection = sq.connect(file)
 
     for name, method in inspect.getmembers(connection, inspect.ismethod):
-        # These ask a FHIR server first, open nothing yet, or report and do not raise.
-        if name.startswith("_") or name in ("pull", "send_findings", "stored", "check"):
+        # These open nothing yet, or report and do not raise.
+        if name.startswith("_") or name in ("stored", "check"):
             continue
         required = [
             "name"
@@ -108,6 +117,7 @@ def test_every_method_refuses_a_newer_format_and_writes_nothing(tmp_path, monkey
             method(*needed.get(name, required))
     assert "format 99" in connection.check().findings[-1].found
     assert (file.read_bytes(), set(tmp_path.iterdir())) == before
+    assert {request.path for request in fhir_server.seen} == {"/fhir/metadata"}
 
 
 def test_a_sites_table_named_installation_is_not_taken_for_ours(duck):

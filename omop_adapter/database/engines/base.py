@@ -13,12 +13,17 @@ from sqlglot import exp
 
 from omop_adapter.ids import LOCAL_CONCEPT_BASE, LOCAL_CONCEPT_SPAN
 
+# Past this a ratio rests on next to no episodes in the comparison, so its digits mean nothing.
+LARGEST_SHOWN_RATIO = 1000
+
 PORTABLE_FUNCTIONS = {
     "days_between": "b - a",
     # The engines' own ROUND differ on halves; this is the same floating-point arithmetic on each.
     "rounded": "FLOOR(CAST(a AS DOUBLE PRECISION) * POWER(10, b) + 0.5) / POWER(10, b)",
     "percent_text": "CASE WHEN a > 0.99 THEN 'over 99' WHEN a < 0.01 AND a > 0 THEN 'under 1' "
     "ELSE CAST(CAST(rounded(100 * a, 0) AS INTEGER) AS TEXT) END || '%'",
+    "ratio_text": f"CASE WHEN a > {LARGEST_SHOWN_RATIO} THEN 'over {LARGEST_SHOWN_RATIO:,}' "
+    "ELSE CAST(CAST(rounded(a, 1) AS DECIMAL(18, 1)) AS TEXT) END",
     "decimal_text": "CAST(CAST(rounded(CASE WHEN a > 1e9 THEN 1e9 ELSE a END, 1) AS DECIMAL(18, 1)) AS TEXT)",
     # Tells whether a text has changed. Unlike `stable_id`, it may differ between engines and their versions.
     "checksum": "stable_id(a) % 2147483647",

@@ -22,6 +22,7 @@ from omop_adapter.database.engines.base import (
     Engine,
     plain_types,
 )
+from omop_adapter.database.memory import USUAL_MEGABYTES
 from omop_adapter.errors import InputError, WriterBusy
 from omop_adapter.ids import HEX_DIGITS
 from omop_adapter.workers import available_cores
@@ -35,6 +36,8 @@ _FILE_IN_USE = (
     "another process{pid} has the file open. If that is `sequela serve`, use its dashboard or API, give "
     "`sequela token` its address as --server, or stop it first. PostgreSQL lets several work at once."
 )
+_NOT_A_DATABASE = "it is a table, not a database. Give --db a name such as hospital.duckdb."
+_STORED_AT = "SELECT path FROM duckdb_databases() WHERE database_name = current_database()"
 
 
 class DuckDB(Engine):
@@ -49,7 +52,7 @@ class DuckDB(Engine):
     # Each thread needs buffers of its own, which cannot spill.
     _megabytes_per_thread = 250
     # Left alone, DuckDB keeps all that it touches until memory is 80% full. Beyond this it spills to disk.
-    _megabytes = 2000
+    _megabytes = USUAL_MEGABYTES
 
     def __str__(self) -> str:
         return self.url.database or ":memory:"
@@ -76,7 +79,21 @@ class DuckDB(Engine):
                 if _LOCK_REFUSED not in str(error) and file.stat().st_size < _HEADER_BYTES:
                     file.unlink()
 
+    def _remove_abandoned_spill(self) -> None:
+        """A killed process leaves patients' rows beside the file, and DuckDB waits for its own next spill."""
+        import duckdb
+
+        if self._file is None or not (folder := Path(f"{self._file.resolve()}.tmp")).is_dir():
+            return
+        # A writer with a setting of its own gets in only if no connection, in any process, has the file.
+        config: dict[str, Any] = {"custom_user_agent": "sequela-sweep"}
+        with suppress(duckdb.Error, OSError), duckdb.connect(self._file, config=config):
+            for file in folder.glob("duckdb_temp_*"):
+                file.unlink()
+            folder.rmdir()
+
     def create(self, read_only: bool) -> sa.Engine:
+        self._remove_abandoned_spill()
         # Hospitals block downloads, and no query here needs an extension that is not built in.
         config = {"autoinstall_known_extensions": False}
         arguments = {"read_only": read_only, "config": config}
@@ -94,6 +111,8 @@ class DuckDB(Engine):
         if _LOCK_REFUSED in message:
             holder = re.search(r" \(PID \d+\)", message)
             return _FILE_IN_USE.format(pid=holder[0] if holder else "")
+        if "in-memory database in read-only mode" in message and self._file:
+            return _NOT_A_DATABASE
         if isinstance(error, duckdb.OutOfMemoryException):
             return f"DuckDB ran out of memory or of disk to spill to. Set {MEMORY_VARIABLE}=8000, or more."
         # A commit that breaks a key quotes the row too.
@@ -109,6 +128,9 @@ class DuckDB(Engine):
         )
 
     def prepare(self, driver: Any) -> None:
+        # DuckDB opens a CSV, JSON or Parquet file as a database in memory, where nothing would be kept.
+        if self._file and not driver.execute(_STORED_AT).fetchall()[0][0]:
+            raise InputError(f"Could not use {self}: {_NOT_A_DATABASE}")
         # A site's times with a zone must fall on the same day on every machine and engine.
         driver.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
         self._limit_memory(driver, self._megabytes)

@@ -79,6 +79,8 @@ class PostgreSQL(Engine):
     def explain(self, error: Any) -> str:
         import psycopg
 
+        if isinstance(error, psycopg.errors.DiskFull):
+            return "the PostgreSQL server's disk is full. Free some space there, and run the command again."
         # Class P0 is what a site's own triggers and functions raise, in words that may quote a row.
         if isinstance(error, psycopg.DataError) or (error.sqlstate or "").startswith("P0"):
             return f"a value does not fit its column, operation or trigger ({type(error).__name__})"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from msgspec import DecodeError, Struct, field, json
 
+from omop_adapter.database.engines.base import WRITER_BUSY
 from omop_adapter.database.engines.spark.folders import Place
 from omop_adapter.database.engines.spark.lease import Lease
 from omop_adapter.database.engines.spark.segments import SEGMENT_COLUMN, Shelf, Table
@@ -75,7 +76,7 @@ class Results:
         writer = Lease(self.folder / WRITERS)
         if writer.others():
             writer.release()
-            raise WriterBusy("Another Sequela command is writing these results. Wait for it to finish.")
+            raise WriterBusy(WRITER_BUSY)
         self._writer = writer
         self.refresh()
 
