@@ -23,7 +23,9 @@ MODE_KEY, SOURCE_KEY = "encoding_mode", "unencoded_var_names"
 
 def text_labels(adata: AnnData) -> dict[int, list[str]]:
     """The labels of each text feature, by its position."""
-    stored = adata.var[LABELS_KEY] if LABELS_KEY in adata.var else ()
+    if LABELS_KEY not in adata.var:
+        return {}
+    stored = adata.var[LABELS_KEY].tolist()
     return {at: json.loads(text) for at, text in enumerate(stored) if isinstance(text, str) and text}
 
 

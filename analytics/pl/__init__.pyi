@@ -1,4 +1,3 @@
-from .canvas import Colormaps as Colormaps
 from .categories import catplot as catplot
 from .causal import causal_effect as causal_effect
 from .causal import causal_refutations as causal_refutations
@@ -7,6 +6,7 @@ from .causal import propensity_overlap as propensity_overlap
 from .cohorts import cohort_barplot as cohort_barplot
 from .cohorts import cohort_flowchart as cohort_flowchart
 from .cohorts import stratified_table_one as stratified_table_one
+from .colours import Colormaps as Colormaps
 from .components import famd_loadings as famd_loadings
 from .components import pca_loadings as pca_loadings
 from .components import pca_overview as pca_overview

@@ -1,33 +1,27 @@
-"""The colours, style and layout that all plots share."""
+"""The style and layout that all plots share, and how a plot is saved or shown."""
 
 from __future__ import annotations
 
 import math
-import textwrap
-from collections.abc import Callable, Iterable, Sequence
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
-from enum import Enum
 from functools import wraps
 from inspect import signature
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
-import numpy as np
-from matplotlib import colormaps, colors, is_interactive, rc_context
+from matplotlib import is_interactive, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from analytics.pl import styling
 from omop_adapter.errors import InputError
 
-# Paul Tol's colours, which stay apart under colour blindness.
-BLUE, RED, SAND, GREY = "#4477aa", "#cc6677", "#ddcc77", "#bbbbbb"
-COLOURS = (BLUE, RED, "#117733", SAND, "#88ccee", "#aa4499", "#44aa99", "#999933", "#332288", "#882255")
-INK, SEQUENTIAL, DIVERGING = "#444444", "viridis", "RdBu_r"
-
-LABEL_CHARACTERS = 56
 _SAVED_DPI = 150
+# A plot is mostly runs of one colour, which this packs as tightly as the default and in less time.
+_QUICK_PNG: dict[str, Any] = {"pil_kwargs": {"compress_type": zlib.Z_RLE}}
 STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -55,20 +49,6 @@ Result = TypeVar("Result")
 _look: ContextVar[styling.Look] = ContextVar("look")
 
 
-def _from_grey(colour: str) -> colors.Colormap:
-    return colors.LinearSegmentedColormap.from_list(f"grey to {colour}", ["#dddddd", colour])
-
-
-class Colormaps(Enum):
-    """Scales that start at grey. Give `.value` as `cmap`."""
-
-    grey_red = _from_grey("#a50f15")
-    grey_green = _from_grey("#117733")
-    grey_yellow = _from_grey("#e6ab02")
-    grey_violet = _from_grey("#6a1b9a")
-    grey_blue = _from_grey("#08519c")
-
-
 def styled(draw: Callable[Settings, Result]) -> Callable[Settings, Result]:
     """Draw in the house style, and leave the caller's matplotlib settings as they were.
 
@@ -94,16 +74,19 @@ def chosen_look() -> styling.Look:
     return _look.get({})
 
 
-def new_figure(width: float = 6.4, height: float = 4.2) -> Figure:
-    """A figure of this many inches that pyplot knows, so that a notebook shows it."""
+def new_figure(width: float, height: float, layout: str = "tight") -> Figure:
+    """A figure of this many inches that pyplot knows, so that a notebook shows it.
+
+    The tight layout measures every label once. The constrained one does so twice, but can nest panels.
+    """
     from matplotlib import pyplot
 
-    return pyplot.figure(figsize=styling.inches(chosen_look(), width, height), layout="constrained")
+    return pyplot.figure(figsize=styling.inches(chosen_look(), width, height), layout=layout)
 
 
 def new_axes(ax: Axes | None = None, width: float = 6.4, height: float = 4.2) -> Axes:
     """The caller's axes, or those of a new figure."""
-    return new_figure(width, height).subplots() if ax is None else ax
+    return new_panels(1, 1, width, height, ax)[0]
 
 
 def new_panels(
@@ -119,7 +102,12 @@ def new_panels(
     ncols = min(ncols, count)
     nrows = math.ceil(count / ncols)
     figure = new_figure(width * ncols, height * nrows)
-    return [figure.add_subplot(nrows, ncols, at + 1) for at in range(count)]
+    panels = [figure.add_subplot(nrows, ncols, at + 1) for at in range(count)]
+    for axes in panels:
+        # Ticks take most of a plot's time. Measuring a spine would work them all out again.
+        axes.locator_params(nbins=6)
+        axes.spines[:].set_in_layout(False)
+    return panels
 
 
 def finish(drawn: Drawn, show: bool | None = None, save: Save = None) -> Drawn:
@@ -133,12 +121,29 @@ def finish(drawn: Drawn, show: bool | None = None, save: Save = None) -> Drawn:
     assert figure is not None
     styling.apply(chosen_look(), drawn)
     if save:
-        _write(figure, Path(save))
+        with _empty_labels_unplaced(figure):
+            _write(figure, Path(save))
     if show:
         pyplot.show()
     elif save and not is_interactive():
         pyplot.close(figure)
     return drawn
+
+
+@contextmanager
+def _empty_labels_unplaced(figure: Figure) -> Iterator[None]:
+    """matplotlib measures every tick again to place an axis's label, even an empty one."""
+    axes: list[Any] = [axis for panel in figure.axes for axis in (panel.xaxis, panel.yaxis)]
+    spared = [axis for axis in axes if getattr(axis, "_autolabelpos", False) and not axis.get_label_text()]
+    for axis in spared:
+        axis._autolabelpos = False
+        axis.label.set_visible(False)
+    try:
+        yield
+    finally:
+        for axis in spared:
+            axis._autolabelpos = True
+            axis.label.set_visible(True)
 
 
 def _write(figure: Figure, path: Path) -> None:
@@ -150,8 +155,7 @@ def _write(figure: Figure, path: Path) -> None:
         if layout:
             layout.execute(figure)
         figure.set_layout_engine(None)
-        packing: dict[str, Any] = {"pil_kwargs": {"compress_level": 3}} if path.suffix == ".png" else {}
-        figure.savefig(path, dpi=_SAVED_DPI, **packing)
+        figure.savefig(path, dpi=_SAVED_DPI, **(_QUICK_PNG if path.suffix == ".png" else {}))
     finally:
         figure.set_layout_engine(layout)
         figure.set_dpi(dpi)
@@ -161,58 +165,3 @@ def finish_panels(panels: Sequence[Axes], show: bool | None = None, save: Save =
     """As `finish`, returning the axes of a single panel and the figure of several."""
     drawn: Any = panels[0] if len(panels) == 1 else panels[0].get_figure(root=True)
     return finish(drawn, show, save)
-
-
-def palette(count: int) -> list[str]:
-    """A different colour for each of `count` groups."""
-    further = [colors.to_hex(each) for name in ("tab20", "tab20b") for each in colormaps[name](range(20))]
-    if count <= len(COLOURS) + len(further):
-        return [*COLOURS, *further[2::2], *further[1::2], further[0]][:count]
-    return [colors.to_hex(each) for each in colormaps["turbo"](np.arange(count) * 0.618034 % 1)]
-
-
-def shorten(label: object, characters: int = LABEL_CHARACTERS) -> str:
-    """The label with its middle left out if it is too long. Related names tend to differ at the end."""
-    text, tail = str(label), characters // 3
-    return text if len(text) <= characters else f"{text[: characters - tail - 1]}…{text[-tail:]}"
-
-
-def wrap(label: object, characters: int = 40) -> str:
-    return textwrap.fill(shorten(label, 2 * characters), characters)
-
-
-def rows_height(count: int, inches_per_row: float = 0.24) -> float:
-    """The height of a figure with this many labelled rows."""
-    return 1.1 + inches_per_row * count
-
-
-def label_rows(axes: Axes, labels: Iterable[object]) -> np.ndarray:
-    """Lay out one labelled row per item, top to bottom, and return their positions."""
-    texts = [shorten(label) for label in labels]
-    positions = np.arange(len(texts))
-    axes.set_yticks(positions, texts)
-    axes.set_ylim(len(texts) - 0.4, -0.6)
-    axes.tick_params(axis="y", length=0)
-    axes.grid(axis="x", color="#eeeeee")
-    return positions
-
-
-def plain_log_axis(axis: Any) -> None:
-    """Label a logarithmic axis with ordinary numbers, as the style turns typeset powers off."""
-    axis.set_major_formatter(lambda value, _: f"{value:,g}")
-    axis.set_minor_formatter(lambda value, _: "")
-
-
-def legend_above(axes: Axes, ncols: int = 4) -> None:
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=ncols, borderaxespad=0.1)
-
-
-def legend_beside(axes: Axes, **options: Any) -> None:
-    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), **options)
-
-
-def add_colour_bar(axes: Axes, drawn: Any, title: str) -> None:
-    bar = axes.figure.colorbar(
-        drawn, ax=axes, label=title, shrink=0.7, aspect=25, ticks=MaxNLocator(4, steps=[1, 2, 5, 10])
-    )
-    bar.outline.set_visible(False)

@@ -9,20 +9,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from analytics.pl.canvas import (
-    BLUE,
-    GREY,
-    INK,
-    RED,
-    Save,
-    finish,
-    label_rows,
-    legend_above,
-    rows_height,
-    styled,
-    wrap,
-)
+from analytics.pl.canvas import Save, finish, styled
+from analytics.pl.colours import BLUE, GREY, INK, RED
 from analytics.pl.intervals import draw_intervals, plot_axes
+from analytics.pl.labels import label_rows, legend_above, names_width, rows_height, wrap
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -45,7 +35,10 @@ def love_plot(
     shown = balance.loc[worst["smd_unweighted"].sort_values(ascending=False).index]
     part = f" ({len(shown)} largest of {len(balance):,})" if len(shown) < len(balance) else ""
     axes = plot_axes(
-        ax, 6.0, rows_height(len(shown)) + 0.3, {"xlabel": f"Standardised mean difference{part}"}
+        ax,
+        5.2 + names_width(shown.index),
+        rows_height(len(shown)) + 0.3,
+        {"xlabel": f"Standardised mean difference{part}"},
     )
     rows = label_rows(axes, shown.index)
     axes.axvspan(-threshold, threshold, color="#f0f0f0", zorder=0)
@@ -55,7 +48,7 @@ def love_plot(
         shown["smd_unweighted"], rows, "o", color=RED, markerfacecolor="white", label="Before weighting"
     )
     axes.plot(shown["smd_weighted"], rows, "o", color=BLUE, label="After")
-    _legend_under_title(axes)
+    legend_above(axes)
     return finish(axes, show, save)
 
 
@@ -80,7 +73,7 @@ def propensity_overlap(
         if limit <= edges[-1]:
             axes.axvline(limit, color=INK, linewidth=0.8, linestyle="--")
     axes.yaxis.set_major_formatter(lambda share, _: f"{100 * abs(share):g}%")
-    _legend_under_title(axes)
+    legend_above(axes)
     return finish(axes, show, save)
 
 
@@ -102,7 +95,7 @@ def causal_effect(
     subject = "Effect" if by_treatment else f"Effect of {estimate.treatment}"
     outcomes = " or ".join(dict.fromkeys(each.outcome for each in effects))
     xlabel = wrap(f"{subject} on {outcomes}, with 95% interval", 60)
-    axes = plot_axes(ax, 7.0, rows_height(len(effects), 0.3), {"xlabel": xlabel})
+    axes = plot_axes(ax, 6.2 + names_width(names), rows_height(len(effects), 0.3), {"xlabel": xlabel})
     values = np.array([[each.value, each.ci_lower, each.ci_upper] for each in effects], float)
     draw_intervals(axes, names, values, 0, _precision(values))
     return finish(axes, show, save)
@@ -130,7 +123,7 @@ def causal_refutations(
     axes.plot(
         table["expected"][has_target], rows[has_target], "|", color=INK, markersize=13, label="Expected"
     )
-    _legend_under_title(axes)
+    legend_above(axes)
     return finish(axes, show, save)
 
 
@@ -144,9 +137,3 @@ def _precision(values: np.ndarray) -> str:
     """The format that gives the largest value three figures."""
     largest = np.nanmax(np.abs(values)) or 1
     return f"z,.{int(np.clip(2 - np.floor(np.log10(largest)), 0, 8))}f"
-
-
-def _legend_under_title(axes: Axes) -> None:
-    legend_above(axes)
-    if axes.get_title():
-        axes.set_title(axes.get_title(), pad=22)

@@ -12,21 +12,12 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from analytics.data import require_between, require_result
 from analytics.data.columns import Names, as_names
-from analytics.pl.canvas import (
-    BLUE,
-    RED,
-    Save,
-    finish,
-    finish_panels,
-    legend_above,
-    new_axes,
-    new_panels,
-    plain_log_axis,
-    styled,
-)
+from analytics.pl.bars import bar_panels, largest
+from analytics.pl.canvas import Save, finish, finish_panels, new_axes, new_panels, styled
+from analytics.pl.colours import BLUE, RED
 from analytics.pl.embeddings import pca
 from analytics.pl.forwarding import forwards_to
-from analytics.pl.rankings import bar_panels
+from analytics.pl.labels import legend_above, names_width, plain_log_axis
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -93,7 +84,7 @@ def pca_overview(
     """The rows on the first two of `components`, the shares of variance, and each component's loadings."""
     require_result(adata.uns, "pca", "sq.pp.pca")
     numbers, colours = components.split(","), [[name] for name in as_names(color)] or [[]]
-    panels = new_panels(len(colours) + 1 + len(numbers), 2, 5.2, 3.6)
+    panels = new_panels(len(colours) + 1 + len(numbers), 2, 4.2 + names_width(adata.var_names, 40), 3.6)
     free = iter(panels)
     for name in colours:
         pca(adata, name, components=numbers[:2], ax=next(free))
@@ -109,5 +100,4 @@ def _loadings(loadings: pd.DataFrame, components: Any, count: int, options: dict
     for number in numbers:
         require_between("A component", number, 1, loadings.shape[1])
     columns = (loadings.iloc[:, number - 1] for number in numbers)
-    largest = {str(each.name): each.sort_values(key=abs, ascending=False).head(count) for each in columns}
-    return bar_panels(largest, "Loading", **options)
+    return bar_panels({str(each.name): largest(each, count) for each in columns}, "Loading", **options)

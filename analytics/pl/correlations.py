@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from analytics import pp
-from analytics.pl import canvas
-from analytics.pl.canvas import Save
+from analytics.pl.bars import draw_bars, largest
+from analytics.pl.canvas import Save, finish, new_axes, styled
+from analytics.pl.colours import BLUE, DIVERGING, INK, RED, draw_cells, write_in_cells
+from analytics.pl.labels import names_width, rows_height, shorten
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 _MOST_WITH_VALUES = 16
 
 
-@canvas.styled
+@styled
 def variable_correlations(
     adata: AnnData,
     *,
@@ -45,10 +46,10 @@ def variable_correlations(
     )
     if title or len(shown) < len(correlations):
         axes.set_title(title or f"The {len(shown)} most correlated of {len(correlations):,} features")
-    return canvas.finish(axes, show, save)
+    return finish(axes, show, save)
 
 
-@canvas.styled
+@styled
 def variable_dependencies(
     adata: AnnData,
     *,
@@ -67,46 +68,29 @@ def variable_dependencies(
     ones, others = np.nonzero(np.triu(is_shown, 1))
     if not len(ones):
         raise InputError("No pair is correlated that strongly. Lower abs_correlation_threshold.")
-    names = np.array([canvas.shorten(name, 25) for name in correlations], object)
+    names = np.array([shorten(name, 25) for name in correlations], object)
     pairs = pd.Series(correlations.to_numpy()[ones, others], names[ones] + " and " + names[others])
-    pairs = pairs.sort_values(key=abs, ascending=False, kind="stable").iloc[:max_pairs]
-    axes = canvas.new_axes(ax, height=canvas.rows_height(len(pairs)))
-    axes.barh(canvas.label_rows(axes, pairs.index), pairs, color=np.where(pairs > 0, canvas.RED, canvas.BLUE))
-    axes.axvline(0, color=canvas.INK, linewidth=0.8)
+    pairs = largest(pairs, max_pairs)
+    axes = new_axes(ax, 4.6 + names_width(pairs.index), rows_height(len(pairs)))
+    draw_bars(axes, pairs.index, pairs, np.where(pairs > 0, RED, BLUE))
+    axes.axvline(0, color=INK, linewidth=0.8)
     axes.set(xlim=(-1, 1), xlabel=f"{settings.get('method', 'pearson').title()} correlation", title=title)
-    return canvas.finish(axes, show, save)
+    return finish(axes, show, save)
 
 
 def draw_correlations(
-    correlations: pd.DataFrame,
-    label: str,
-    ax: Axes | None,
-    starred: pd.DataFrame | None = None,
-    show_values: bool = True,
+    correlations: pd.DataFrame, label: str, ax: Axes | None, is_starred: Any = False, show_values: bool = True
 ) -> Axes:
     count = len(correlations)
     has_values = show_values and count <= _MOST_WITH_VALUES
-    labels = [canvas.shorten(name, 36) for name in correlations]
-    side = max(count * (0.42 if has_values else 0.17), 2.5) + 0.07 * max(map(len, labels)) + 0.3
-    axes = canvas.new_axes(ax, side + 1.1, side)
-    shades = colormaps[canvas.DIVERGING].with_extremes(bad=canvas.GREY)
-    image = axes.imshow(correlations, shades, vmin=-1, vmax=1)
-    axes.figure.colorbar(image, ax=axes, label=label, shrink=0.6, ticks=[-1, 0, 1])
+    labels = [shorten(name, 36) for name in correlations]
+    side = max(count * (0.42 if has_values else 0.17), 2.5) + names_width(labels) + 0.3
+    axes = new_axes(ax, side + 1.1, side)
+    draw_cells(axes, correlations, label, DIVERGING, vmin=-1, vmax=1)
+    axes.tick_params(left=False, bottom=False, length=0)
     axes.set_xticks(range(count), labels, rotation=90)
     axes.set_yticks(range(count), labels)
-    axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-    for (row, place), value in np.ndenumerate(correlations) if has_values else ():
-        if row > place and not np.isnan(value):
-            text = f"{value:.2f}" + "*" * (starred is not None and bool(starred.iat[row, place]))
-            axes.text(
-                place,
-                row,
-                text,
-                ha="center",
-                va="center",
-                size=7,
-                in_layout=False,
-                color="white" if abs(value) > 0.6 else "black",
-            )
+    if has_values:
+        write_in_cells(axes, np.where(np.tri(count, k=-1), correlations, np.nan), 1, is_starred)
     return axes

@@ -5,12 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 
 from analytics.data import recorded_steps, require_among, require_result
 from analytics.data.columns import Names, as_names
-from analytics.pl import canvas
-from analytics.pl.canvas import Save, styled
+from analytics.pl.canvas import Save, finish, finish_panels, new_axes, new_panels, styled
+from analytics.pl.colours import DIVERGING, distinct_colours, draw_cells, write_in_cells
+from analytics.pl.labels import label_rows, legend_above, names_width, rows_height, shorten, wrap
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -29,7 +31,6 @@ def detect_bias(
     save: Save = None,
 ) -> Axes:
     """The numeric features that differ most between a sensitive group and all other rows."""
-    import pandas as pd
 
     tables = require_result(adata.uns, "smd", "sq.pp.detect_bias")
     if not tables or next(iter(tables.values())).empty:
@@ -41,20 +42,18 @@ def detect_bias(
     table = table.iloc[:, np.sort(np.argsort(-table.abs().max().to_numpy(), kind="stable")[:n_features])]
     values = table.to_numpy(float)
     reach = np.abs(values[np.isfinite(values)]).max(initial=0.5)
-    axes = canvas.new_axes(ax, 3.6 + 0.55 * table.shape[1], 1.2 + canvas.rows_height(len(table), 0.28))
-    image = axes.imshow(values.clip(-reach, reach), canvas.DIVERGING, vmin=-reach, vmax=reach, aspect="auto")
-    for (row, group), value in np.ndenumerate(values):
-        if not np.isnan(value):
-            ink = "white" if abs(value) > 0.6 * reach else "black"
-            axes.text(
-                group, row, f"{value:.2f}", ha="center", va="center", color=ink, fontsize=8, in_layout=False
-            )
-    axes.set_yticks(range(len(table)), map(canvas.shorten, table.index))
-    groups = [canvas.shorten(name, 32) for name in table]
+    axes = new_axes(
+        ax, 2.2 + names_width(table.index) + 0.55 * table.shape[1], 1.2 + rows_height(len(table), 0.28)
+    )
+    draw_cells(
+        axes, values.clip(-reach, reach), "Standardised mean difference", DIVERGING, vmin=-reach, vmax=reach
+    )
+    write_in_cells(axes, values, reach)
+    axes.set_yticks(range(len(table)), map(shorten, table.index))
+    groups = [shorten(name, 32) for name in table]
     axes.set_xticks(range(len(groups)), groups, rotation=40, ha="right", rotation_mode="anchor")
-    axes.figure.colorbar(image, ax=axes, label="Standardised mean difference")
     axes.set_title("Each group against all other rows")
-    return canvas.finish(axes, show, save)
+    return finish(axes, show, save)
 
 
 @styled
@@ -75,12 +74,12 @@ def metrics_by_group(
         require_among("metrics", rate, _RATES)
     cases = {group: count for table in chosen for group, count in table["cases"].items()}
     labels = [f"{group} ({count:,} cases)" for group, count in cases.items()]
-    height = canvas.rows_height(len(cases), 0.14 + 0.14 * len(names))
-    panels = canvas.new_panels(len(rates), 4, 3.2 + 1.6 / len(rates), height, ax)
+    height = rows_height(len(cases), 0.14 + 0.14 * len(names))
+    panels = new_panels(len(rates), 4, 3.2 + 1.6 / len(rates), height, ax)
     for axes, rate in zip(panels, rates, strict=True):
-        rows = canvas.label_rows(axes, labels if axes is panels[0] else [""] * len(labels))
+        rows = label_rows(axes, labels if axes is panels[0] else [""] * len(labels))
         for at, (name, table, colour) in enumerate(
-            zip(names, chosen, canvas.palette(len(names)), strict=True)
+            zip(names, chosen, distinct_colours(len(names)), strict=True)
         ):
             table = table.reindex(list(cases))
             heights = rows + 0.6 * ((at + 0.5) / len(names) - 0.5)
@@ -93,6 +92,6 @@ def metrics_by_group(
         for step in recorded_steps(adata)
         if step["step"] == "metrics_by_group"
     }
-    panels[0].set_ylabel(canvas.wrap(groupings.get(names[0], ""), 20))
-    canvas.legend_above(panels[0])
-    return canvas.finish_panels(panels, show, save)
+    panels[0].set_ylabel(wrap(groupings.get(names[0], ""), 20))
+    legend_above(panels[0])
+    return finish_panels(panels, show, save)

@@ -1,18 +1,21 @@
-"""Names, colours and standard scales for the features and groups in a plot."""
+"""What the plots of features by group share: their values, a common scale, and a row for each."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
+from matplotlib.axes import Axes
 
-from analytics.data import frame, require_among, require_numeric, unknown_name
+from analytics.data import frame, require_among, require_numeric
+from analytics.data.alterations import altered_among
 from analytics.data.columns import Names, as_names
 from analytics.data.groups import row_groups
-from analytics.pl.canvas import DIVERGING, SEQUENTIAL, palette
+from analytics.pl.canvas import new_axes
+from analytics.pl.colours import DIVERGING, SEQUENTIAL
+from analytics.pl.labels import label_rows, names_width, readable, rows_height, slant_height
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,30 +24,12 @@ if TYPE_CHECKING:
 Features = Names | Mapping[str, Names]
 _MOST_FEATURES = 200
 _MOST_SDS = 2.5
-# A colour map with more colours than this is a continuous scale.
-_MOST_LISTED = 20
 
 
-def readable(name: object) -> str:
-    return str(name).removeprefix("ehrapycat_")
-
-
-def group_colours(adata: AnnData, groupby: str, groups: pd.Categorical, chosen: Any = None) -> list[Any]:
-    """The caller's colours, as a list, dict or map's name, or else those that scanpy stored, or ours."""
-    colours: list[Any] = palette(len(groups.categories))
-    if isinstance(chosen, Mapping):
-        return [chosen.get(name, colour) for name, colour in zip(groups.categories, colours, strict=True)]
-    if isinstance(chosen, str):
-        if chosen not in colormaps:
-            raise unknown_name("colour map", chosen, colormaps)
-        shades = colormaps[chosen]
-        chosen = shades(
-            range(shades.N) if shades.N <= _MOST_LISTED else np.linspace(0, 1, len(colours))
-        ).tolist()
-    if chosen is not None:
-        return [chosen[at % len(chosen)] for at in range(len(colours))]
-    stored = list(adata.uns.get(f"{groupby}_colors", ()))
-    return stored if len(stored) == len(colours) else colours
+def described(adata: AnnData, name: str, layer: str | None) -> str:
+    """A column's name, with a word of warning if its values are no longer in its own units."""
+    is_rescaled = name not in adata.obs and altered_among(adata, "rescaled", [name], layer)
+    return readable(name) + (", rescaled" if is_rescaled else "")
 
 
 def feature_table(adata: AnnData, features: Features, layer: str | None = None) -> pd.DataFrame:
@@ -58,10 +43,6 @@ def feature_table(adata: AnnData, features: Features, layer: str | None = None) 
     table = frame(adata, names, layer)
     require_numeric(table)
     return table.astype(float).rename(columns=readable).reset_index(drop=True)
-
-
-def standardized(table: pd.DataFrame) -> pd.DataFrame:
-    return (table - table.mean()) / table.std().replace(0, 1)
 
 
 def on_scale(
@@ -83,11 +64,9 @@ def on_scale(
 def ordered_groups(adata: AnnData, groupby: str, by_tree: bool = False) -> pd.Categorical:
     """Each row's group, with the groups in the order of their dendrogram if asked."""
     groups = row_groups(adata, groupby)
-    return (
-        groups.reorder_categories(list(group_tree(adata, groupby)["categories_ordered"]))
-        if by_tree
-        else groups
-    )
+    if not by_tree:
+        return groups
+    return groups.reorder_categories(list(group_tree(adata, groupby)["categories_ordered"]))
 
 
 def group_tree(adata: AnnData, groupby: str, key: str | None = None) -> dict[str, Any]:
@@ -99,3 +78,18 @@ def group_tree(adata: AnnData, groupby: str, key: str | None = None) -> dict[str
         tree = dendrogram(adata, groupby, inplace=False)
     assert tree is not None
     return tree
+
+
+def feature_axes(
+    features: Sequence[str] | pd.Index,
+    width: float,
+    ax: Axes | None,
+    groups: Iterable[object] = (),
+    inches_per_row: float = 0.24,
+) -> Axes:
+    """Axes with a labelled row for each feature, `width` inches for the values, and room for `groups`."""
+    height = max(rows_height(len(features), inches_per_row), 2.6) + slant_height(groups)
+    axes = new_axes(ax, width + names_width(features) + 1.5, height)
+    label_rows(axes, features, grid=False)
+    axes.spines[:].set_visible(False)
+    return axes

@@ -2,65 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from analytics.data import require_among
-from analytics.pl.canvas import (
-    INK,
-    Save,
-    add_colour_bar,
-    finish,
-    label_rows,
-    new_axes,
-    rows_height,
-    shorten,
-    styled,
-)
-from analytics.pl.features import Features, feature_table, group_tree, on_scale, ordered_groups
+from analytics.pl.canvas import Save, finish, new_axes, styled
+from analytics.pl.colours import INK, add_colour_bar, draw_cells
+from analytics.pl.features import Features, feature_axes, feature_table, group_tree, on_scale, ordered_groups
+from analytics.pl.labels import label_groups, names_width, rows_height, shorten
 from analytics.pl.trees import draw_tree
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
 _LARGEST_DOT = 170
-
-
-def feature_axes(
-    features: Sequence[str] | pd.Index,
-    width: float,
-    ax: Axes | None,
-    groups: Iterable[object] = (),
-    inches_per_row: float = 0.24,
-) -> Axes:
-    """Axes with a labelled row for each feature, `width` inches for the values, and room for `groups`."""
-    names = 0.07 * max(len(shorten(name)) for name in features)
-    axes = new_axes(
-        ax, width + names + 1.5, max(rows_height(len(features), inches_per_row), 2.6) + slant_inches(groups)
-    )
-    label_rows(axes, features)
-    axes.grid(visible=False)
-    axes.spines[:].set_visible(False)
-    return axes
-
-
-def slant_inches(names: Iterable[object]) -> float:
-    """The height that these names take below a plot."""
-    return 0.045 * max((len(shorten(name, 28)) for name in names), default=0)
-
-
-def label_groups(axes: Axes, groupby: str, names: pd.Index, positions: Any = None) -> None:
-    labels = [shorten(name, 28) for name in names]
-    slant: dict[str, Any] = (
-        {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if max(map(len, labels)) > 3 else {}
-    )
-    axes.set_xticks(range(len(labels)) if positions is None else positions, labels, **slant)
-    axes.set_xlabel(groupby)
 
 
 @styled
@@ -89,7 +47,7 @@ def matrixplot(
         table.groupby(groups, observed=False).mean(), table, standard_scale, cmap=cmap, vmin=vmin, vmax=vmax
     )
     axes = feature_axes(table.columns, 0.6 + 0.32 * len(means), ax, groups.categories)
-    add_colour_bar(axes, axes.imshow(means.T, aspect="auto", interpolation="nearest", **scale), unit)
+    draw_cells(axes, means.T, unit, **scale)
     label_groups(axes, groupby, groups.categories)
     axes.set_title(title or "")
     return finish(axes, show, save)
@@ -135,9 +93,8 @@ def dotplot(
     )
     add_colour_bar(axes, drawn, unit)
     for share in (0.1, 0.5, 1):
-        axes.scatter(
-            [], [], 4 + _LARGEST_DOT * share, "white", edgecolors=INK, linewidths=0.4, label=f"{share:.0%}"
-        )
+        width = np.sqrt(4 + _LARGEST_DOT * share)
+        axes.plot([], "o", markersize=width, color="white", mec=INK, mew=0.4, label=f"{share:.0%}")
     above = "the median" if feature_cutoff is None else f"{feature_cutoff:g}"
     axes.legend(
         loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, title=f"Rows above {above}", columnspacing=1
@@ -164,11 +121,7 @@ def dendrogram(
     tree = group_tree(adata, groupby, dendrogram_key)
     names = [shorten(name, 40) for name in tree["categories_ordered"]]
     is_sideways, length = orientation in ("left", "right"), max(rows_height(len(names)), 2.6)
-    axes = (
-        new_axes(ax, 3.6 + 0.07 * max(map(len, names)), length)
-        if is_sideways
-        else new_axes(ax, length + 1, 4)
-    )
+    axes = new_axes(ax, 3.6 + names_width(names), length) if is_sideways else new_axes(ax, length + 1, 4)
     draw_tree(axes, tree["linkage"], orientation)
     (axes.yaxis if is_sideways else axes.xaxis).set_ticks(range(len(names)), names)
     (axes.xaxis if is_sideways else axes.yaxis).set_major_locator(MaxNLocator(3))

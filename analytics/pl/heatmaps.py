@@ -6,33 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from analytics.data import require_between
 from analytics.data.groups import row_groups
-from analytics.pl.canvas import (
-    Save,
-    add_colour_bar,
-    finish,
-    new_figure,
-    rows_height,
-    shorten,
-    styled,
-)
-from analytics.pl.embeddings import UNKNOWN
-from analytics.pl.features import (
-    Features,
-    feature_table,
-    group_colours,
-    on_scale,
-    ordered_groups,
-    standardized,
-)
-from analytics.pl.group_means import feature_axes, label_groups
+from analytics.pl.canvas import Save, finish, new_figure, styled
+from analytics.pl.colours import UNKNOWN, draw_cells, group_colours
+from analytics.pl.features import Features, feature_axes, feature_table, on_scale, ordered_groups
+from analytics.pl.labels import label_runs, rows_height, shorten
 from analytics.pl.trees import draw_tree
 from analytics.pl.violins import shown_range
 
@@ -45,12 +30,6 @@ _MOST_STRIPES = 2_000
 def _stripes(rows: np.ndarray) -> np.ndarray:
     """At most as many rows as a picture can show, evenly spaced."""
     return rows[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_STRIPES)).astype(int)]
-
-
-def _draw_stripes(axes: Axes, values: pd.DataFrame, scale: dict[str, Any]) -> Any:
-    shades = colormaps.get_cmap(scale["cmap"]).with_extremes(bad=UNKNOWN)
-    scale = {**scale, "cmap": shades}
-    return axes.imshow(values.to_numpy(np.float32).T, aspect="auto", interpolation="nearest", **scale)
 
 
 @styled
@@ -74,8 +53,8 @@ def heatmap(
     rows = _grouped_stripes(groups)
     values, unit, scale = on_scale(table.iloc[rows], table, standard_scale, cmap=cmap, vmin=vmin, vmax=vmax)
     axes = feature_axes(table.columns, 7, ax, groups.categories)
-    add_colour_bar(axes, _draw_stripes(axes, values, scale), unit)
-    _divide_groups(axes, groupby, groups[rows])
+    draw_cells(axes, values.T, unit, **scale)
+    label_runs(axes, groupby, groups.categories, groups[rows].value_counts().to_numpy())
     return finish(axes, show, save)
 
 
@@ -95,28 +74,28 @@ def tracksplot(
     """As `heatmap`, with each value as a height within its feature's range."""
     table, groups = feature_table(adata, var_names, layer), ordered_groups(adata, groupby, dendrogram)
     rows = _grouped_stripes(groups)
-    codes, colours = groups.codes[rows], group_colours(adata, groupby, groups, palette)
+    # A group keeps the colour that it has in other plots, whatever the order here.
+    usual = row_groups(adata, groupby)
+    codes, colours = usual.codes[rows], group_colours(adata, groupby, usual, palette)
+    shapes, fills = [], []
     axes = feature_axes(table.columns, 7, ax, groups.categories, 0.45)
     for row, (_, cells) in enumerate(table.items()):
         low, high = shown_range(cells)
         tops = row + 0.45 - 0.9 * ((cells.to_numpy()[rows] - low) / (high - low or 1)).clip(0, 1)
         for code in np.unique(codes):
             places = np.flatnonzero(codes == code)
-            axes.fill_between(places, row + 0.45, tops[places], step="mid", color=colours[code], linewidth=0)
+            edges = np.repeat(np.append(places, places[-1] + 1) - 0.5, 2)
+            heights = np.r_[row + 0.45, np.repeat(np.nan_to_num(tops[places], nan=row + 0.45), 2), row + 0.45]
+            shapes.append(np.column_stack([edges, heights]))
+            fills.append(colours[code])
+    axes.add_collection(PolyCollection(shapes, facecolors=fills, linewidths=0), autolim=False)
     axes.set_xlim(-0.5, len(rows) - 0.5)
-    _divide_groups(axes, groupby, groups[rows])
+    label_runs(axes, groupby, groups.categories, groups[rows].value_counts().to_numpy())
     return finish(axes, show, save)
 
 
 def _grouped_stripes(groups: pd.Categorical) -> np.ndarray:
     return _stripes(np.argsort(groups.codes, kind="stable")[(groups.codes < 0).sum() :])
-
-
-def _divide_groups(axes: Axes, groupby: str, shown: pd.Categorical) -> None:
-    """Lines between the runs of stripes of each group, and its name below."""
-    sizes = np.bincount(shown.codes, minlength=len(shown.categories))
-    axes.vlines(np.cumsum(sizes)[:-1] - 0.5, *axes.get_ylim(), color="black", linewidth=0.8)
-    label_groups(axes, groupby, shown.categories, np.cumsum(sizes) - (sizes + 1) / 2)
 
 
 @styled
@@ -138,17 +117,17 @@ def clustermap(
     table, rows = feature_table(adata, var_names, layer), _stripes(np.arange(adata.n_obs))
     require_between("The number of rows and of features", min(table.shape), 2)
     values, unit, scale = on_scale(table.iloc[rows], table, "z")
-    figure = new_figure(10, rows_height(table.shape[1], 0.17) + 1.4)
+    figure = new_figure(10, rows_height(table.shape[1], 0.17) + 1.4, "constrained")
     panels = figure.subplot_mosaic(
         [[".", "rows"], [".", "band"], ["features", "map"]],
         width_ratios=[1, 8],
         height_ratios=[5, 1, max(table.shape[1], 6)],
     )
-    filled, orders = standardized(table).iloc[rows].fillna(0).clip(-4, 4).to_numpy(), []
+    filled, orders = values.fillna(0).clip(-4, 4).to_numpy(), []
     for points, name, root in ((filled, "rows", "top"), (filled.T, "features", "left")):
         orders.append(draw_tree(panels[name], linkage(points, "ward"), root))
     axes = feature_axes(table.columns[orders[1]], 0, panels["map"])
-    add_colour_bar(axes, _draw_stripes(axes, values.iloc[orders[0], orders[1]], scale), unit)
+    draw_cells(axes, values.iloc[orders[0], orders[1]].T, unit, **scale)
     axes.yaxis.tick_right()
     axes.set(xticks=[], xlabel=f"{len(rows):,} of {adata.n_obs:,} rows")
     if obs_keys:

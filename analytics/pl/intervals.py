@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from analytics.pl.canvas import BLUE, INK, chosen_look, label_rows, new_axes
+from analytics.pl.canvas import chosen_look, new_axes
+from analytics.pl.colours import BLUE, INK
+from analytics.pl.labels import label_rows
 
 
 def plot_axes(ax: Axes | None, width: float, height: float, defaults: Mapping[str, Any]) -> Axes:
@@ -47,10 +48,3 @@ def draw_intervals(
         text = f"{value:{form}}" + ("" if np.isnan(lower) else f" ({lower:{form}} to {upper:{form}})")
         axes.text(1.02, row, text, transform=axes.get_yaxis_transform(), va="center", color=INK)
     return rows
-
-
-def readable_term(term: str) -> str:
-    """The term `C(ward)[T.east]` or `ward[T.east]` as `ward: east`, and a name without its `Q('...')`."""
-    term = re.sub(r"\bC\((\w+)(?:, Treatment\(.*?\))?\)", r"\1", term)
-    term = re.sub(r"\bQ\('(.*?)'\)", r"\1", term)
-    return re.sub(r"\[T\.(.*?)(?:\.0)?\]", r": \1", term)

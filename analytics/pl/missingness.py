@@ -17,11 +17,12 @@ from matplotlib.ticker import PercentFormatter
 from analytics.data import dense, require_among, var_positions
 from analytics.data.columns import Names, coded_matrix
 from analytics.data.columnwise import long_form
-from analytics.pl import canvas
-from analytics.pl.canvas import Save
+from analytics.pl.bars import draw_bars
+from analytics.pl.canvas import Save, finish, new_axes, styled
+from analytics.pl.colours import INK, RED, draw_cells
 from analytics.pl.correlations import draw_correlations
-from analytics.pl.features import readable
 from analytics.pl.forwarding import forwards_to
+from analytics.pl.labels import label_rows, names_width, readable, rows_height
 from analytics.pl.trees import draw_tree
 from analytics.pp.missingness import missing_cells, missing_counts
 from omop_adapter.errors import InputError
@@ -69,7 +70,7 @@ def _gaps(
     return pd.DataFrame(dense(mask[:, shown]), columns=adata.var_names[shown].map(readable)), title
 
 
-@canvas.styled
+@styled
 @forwards_to(_gaps)
 def missing_values_matrix(
     adata: AnnData,
@@ -85,18 +86,17 @@ def missing_values_matrix(
     """
     mask, title = _gaps(adata, spread=True, **selection)
     stripes = mask.groupby(np.arange(len(mask)) * _MOST_STRIPES // max(len(mask), _MOST_STRIPES)).mean()
-    axes = canvas.new_axes(ax, 8, canvas.rows_height(mask.shape[1], 0.2))
-    shades = LinearSegmentedColormap.from_list("missing", ["#eef1f5", canvas.RED])
+    axes = new_axes(ax, 7.4 + names_width(mask), rows_height(mask.shape[1], 0.2))
+    shades = LinearSegmentedColormap.from_list("missing", ["#eef1f5", RED])
     extent = (0, len(mask), mask.shape[1] - 0.5, -0.5)
-    image = axes.imshow(stripes.T, shades, aspect="auto", interpolation="none", vmin=0, vmax=1, extent=extent)
-    axes.figure.colorbar(image, ax=axes, label="Missing", format=PercentFormatter(1), shrink=0.6)
-    canvas.label_rows(axes, mask)
+    draw_cells(axes, stripes.T, "Share missing", shades, vmin=0, vmax=1, extent=extent)
+    label_rows(axes, mask, grid=False)
     axes.set_xlabel("Row")
     axes.set_title(title, loc="right")
-    return canvas.finish(axes, show, save)
+    return finish(axes, show, save)
 
 
-@canvas.styled
+@styled
 @forwards_to(_gaps)
 def missing_values_barplot(
     adata: AnnData,
@@ -109,16 +109,17 @@ def missing_values_barplot(
     """The share of each feature's values that is missing."""
     mask, title = _gaps(adata, **selection)
     shares = mask.mean()
-    axes = canvas.new_axes(ax, height=canvas.rows_height(len(shares), 0.2))
-    bars = axes.barh(canvas.label_rows(axes, shares.index), shares, color=canvas.RED)
-    axes.bar_label(bars, [f"{share:.1%}" for share in shares], padding=2, color=canvas.INK, fontsize=8)
+    axes = new_axes(ax, 4.6 + names_width(mask), rows_height(len(shares), 0.2))
+    draw_bars(axes, shares.index, shares, RED)
+    for row, share in enumerate(shares):
+        axes.text(share, row, f" {share:.1%}", va="center", color=INK, fontsize=8, in_layout=False)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.set(xlim=(0, 1.08), xlabel=f"Missing, of {len(mask):,} values")
+    axes.set(xlim=(0, 1.12), xlabel=f"Missing, of {len(mask):,} values")
     axes.set_title(title, loc="right")
-    return canvas.finish(axes, show, save)
+    return finish(axes, show, save)
 
 
-@canvas.styled
+@styled
 @forwards_to(_gaps)
 def missing_values_heatmap(
     adata: AnnData,
@@ -131,10 +132,10 @@ def missing_values_heatmap(
     """How strongly the absence of one feature goes with that of another."""
     mask, _ = _gaps(adata, only_partial=True, **selection)
     correlations = pd.DataFrame(np.corrcoef(mask.T), mask.columns, mask.columns)
-    return canvas.finish(draw_correlations(correlations, "Correlation of being missing", ax), show, save)
+    return finish(draw_correlations(correlations, "Correlation of being missing", ax), show, save)
 
 
-@canvas.styled
+@styled
 @forwards_to(_gaps)
 def missing_values_dendrogram(
     adata: AnnData,
@@ -149,10 +150,10 @@ def missing_values_dendrogram(
     from scipy.cluster.hierarchy import linkage
 
     mask, title = _gaps(adata, only_partial=True, **selection)
-    axes = canvas.new_axes(ax, height=canvas.rows_height(mask.shape[1], 0.2))
-    canvas.label_rows(axes, mask.columns[draw_tree(axes, linkage(mask.T, method, "hamming"), "right")])
+    axes = new_axes(ax, 4.6 + names_width(mask), rows_height(mask.shape[1], 0.2))
+    label_rows(axes, mask.columns[draw_tree(axes, linkage(mask.T, method, "hamming"), "right")])
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.locator_params(axis="x", nbins=4)
     axes.set_xlabel("Rows in which only one is missing")
     axes.set_title(title, loc="right")
-    return canvas.finish(axes, show, save)
+    return finish(axes, show, save)

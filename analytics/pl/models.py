@@ -11,8 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator
 
 from analytics.data import frame, require_numeric, require_result
-from analytics.pl.canvas import BLUE, INK, Save, finish, palette, rows_height, styled, wrap
-from analytics.pl.intervals import draw_intervals, nth, plot_axes, readable_term
+from analytics.pl.canvas import Save, finish, styled
+from analytics.pl.colours import BLUE, INK, distinct_colours
+from analytics.pl.intervals import draw_intervals, nth, plot_axes
+from analytics.pl.labels import names_width, readable_term, rows_height, wrap
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -55,7 +57,7 @@ def ols(
             )
         results = [ols_results] if hasattr(ols_results, "model") else list(ols_results or ())
         for at, result in enumerate(results):
-            _draw_fit(axes, result, x, nth(ols_color, at, palette(len(results))[at]))
+            _draw_fit(axes, result, x, nth(ols_color, at, distinct_colours(len(results))[at]))
     elif not lines:
         raise InputError("Give the data with x= and y=, or lines= to draw.")
     for at, (first, second) in enumerate(lines or ()):
@@ -112,7 +114,7 @@ def cox_ph_forestplot(
     if len(names) != len(ratios):
         raise InputError(f"labels must have a name for each of the {len(ratios)} terms.")
     xlabel = f"{'Time' if is_aft else 'Hazard'} ratio, with {ratios.columns[1].split()[-1]} interval"
-    axes = plot_axes(ax, 7.0, rows_height(len(names), 0.28), {"xlabel": xlabel})
+    axes = plot_axes(ax, 6.2 + names_width(names), rows_height(len(names), 0.28), {"xlabel": xlabel})
     values = ratios.to_numpy()
     draw_intervals(
         axes, names, values, 1, f".{decimal}f", colour=color, bar_colour=ecolor, marker=marker, size=size

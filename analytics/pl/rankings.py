@@ -2,33 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from analytics.data import require_among, require_result, unknown_name
 from analytics.data.columns import Names, as_names
 from analytics.data.features import text_labels
-from analytics.pl.canvas import (
-    BLUE,
-    GREY,
-    RED,
-    Save,
-    finish_panels,
-    label_rows,
-    new_panels,
-    rows_height,
-    shorten,
-    styled,
-    wrap,
-)
-from analytics.pl.features import Features, readable
+from analytics.pl.bars import bar_panels, largest
+from analytics.pl.features import Features
 from analytics.pl.forwarding import forwards_to
 from analytics.pl.group_means import dotplot, matrixplot
 from analytics.pl.heatmaps import heatmap, tracksplot
+from analytics.pl.labels import readable
 from analytics.pl.violins import stacked_violin, violin
 from analytics.tl.ranking import RANKING_KEY
 from analytics.tl.ranking_tables import rank_features_groups_df
@@ -37,42 +25,7 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 _SIGNIFICANT = 0.05
-_MOST_SHRINKING = 5
 _MOST_COLUMNS = 6
-
-
-@styled
-def bar_panels(
-    panels: Mapping[str, pd.Series],
-    xlabel: str,
-    *,
-    is_grey: Mapping[str, Any] | None = None,
-    ncols: int = 3,
-    show: bool | None = None,
-    save: Save = None,
-    ax: Axes | None = None,
-) -> Any:
-    """A panel of named bars for each series, red above zero and blue below.
-
-    The panels share a scale, unless that would leave some panel's bars too short to read.
-    """
-    longest = max(
-        (len(shorten(readable(name), 40)) for each in panels.values() for name in each.index), default=0
-    )
-    height = rows_height(max(map(len, panels.values())), 0.2)
-    drawn = new_panels(len(panels), ncols, 2.8 + 0.07 * longest, height, ax)
-    for axes, (title, values) in zip(drawn, panels.items(), strict=True):
-        colours = np.where(is_grey[title] if is_grey else False, GREY, np.where(values < 0, BLUE, RED))
-        rows = label_rows(axes, [shorten(readable(name), 40) for name in values.index])
-        axes.barh(rows, values.where(np.isfinite(values)), color=colours)
-        axes.locator_params(axis="x", nbins=4)
-        axes.axvline(0, color="#888888", linewidth=0.8)
-        axes.set(title=wrap(title), xlabel=xlabel)
-    limits = np.array([axes.get_xlim() for axes in drawn])
-    if np.ptp(limits) <= _MOST_SHRINKING * np.ptp(limits, axis=1).min():
-        for axes in drawn:
-            axes.set_xlim(limits.min(), limits.max())
-    return finish_panels(drawn, show, save)
 
 
 @forwards_to(bar_panels, "is_grey")
@@ -136,14 +89,12 @@ def rank_features_supervised(
     adata: AnnData, key: str = "feature_importances", n_features: int = 10, **options: Any
 ) -> Any:
     """The most important features, under the model's held-out score."""
-    importances = require_result(adata.var, key, "sq.tl.rank_features_supervised").dropna()
+    importances = require_result(adata.var, key, "sq.tl.rank_features_supervised")
     fit = require_result(adata.uns, key, "sq.tl.rank_features_supervised")
     measure = "R²" if "r2" in fit["scores"] else "balanced accuracy"
     score = fit["scores"].get("r2", fit["scores"].get("balanced_accuracy"))
     title = f"{readable(fit['params']['predicted_feature'])}: held-out {measure} {score:.2f}"
-    return bar_panels(
-        {title: importances.sort_values(key=abs, ascending=False).head(n_features)}, "Importance", **options
-    )
+    return bar_panels({title: largest(importances, n_features)}, "Importance", **options)
 
 
 @forwards_to(bar_panels, "is_grey")
@@ -156,6 +107,5 @@ def ranking(adata: AnnData, attr: str, keys: Names, *, n_points: int = 30, **opt
             raise unknown_name(f"score in {attr}", key, slot)
         table = pd.DataFrame(np.asarray(slot[key], float), names).iloc[:, :_MOST_COLUMNS]
         for at, (_, scores) in enumerate(table.items(), 1):
-            largest = scores.dropna().sort_values(key=abs, ascending=False).head(n_points)
-            panels[f"{key} {at}" if table.shape[1] > 1 else key] = largest
+            panels[f"{key} {at}" if table.shape[1] > 1 else key] = largest(scores, n_points)
     return bar_panels(panels, "Score", **options)

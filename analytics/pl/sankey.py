@@ -14,9 +14,9 @@ from analytics.data import column, frame, var_positions
 from analytics.data.columns import PATIENT_KEY, coded_matrix
 from analytics.data.groups import group_name
 from analytics.data.patients import time_order
-from analytics.pl import canvas
-from analytics.pl.canvas import Save
-from analytics.pl.features import readable
+from analytics.pl.canvas import Save, finish, new_axes, styled
+from analytics.pl.colours import GREY, distinct_colours
+from analytics.pl.labels import readable, shorten, wrap
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ _MOST_STAGES, _MOST_STATES = 24, 30
 _GAP, _NODE_WIDTH = 0.03, 0.06
 
 
-@canvas.styled
+@styled
 def sankey_diagram(
     adata: AnnData,
     *,
@@ -41,10 +41,10 @@ def sankey_diagram(
     save: Save = None,
 ) -> Axes:
     """The rows shared by the categories of each of `columns` and the next. Missing is a category."""
-    return canvas.finish(_draw(frame(adata, columns, layer), {}, show_values, title, ax), show, save)
+    return finish(_draw(frame(adata, columns, layer), {}, show_values, title, ax), show, save)
 
 
-@canvas.styled
+@styled
 def sankey_diagram_time(
     adata: AnnData,
     *,
@@ -77,7 +77,7 @@ def sankey_diagram_time(
         stages = rows[rows["step"] <= n_steps].pivot(index="patient", columns="step", values="state")
         stages = stages.add_prefix("Record ")
     axes = _draw(stages, state_labels or {}, show_values, title or readable(var_name), ax)
-    return canvas.finish(axes, show, save)
+    return finish(axes, show, save)
 
 
 def _states(cells: pd.Series, labels: Mapping[Any, str]) -> pd.Categorical:
@@ -95,9 +95,9 @@ def _draw(
         raise InputError(f"A Sankey diagram needs rows, and 2 to {_MOST_STAGES} columns or steps.")
     stages = [_states(cells, labels) for _, cells in table.items()]
     names = list(dict.fromkeys(name for stage in stages for name in stage.categories))
-    colours = dict(zip(names, canvas.palette(len(names)), strict=True)) | {_MISSING: canvas.GREY}
+    colours = dict(zip(names, distinct_colours(len(names)), strict=True)) | {_MISSING: GREY}
     most = max(len(stage.categories) for stage in stages)
-    axes = canvas.new_axes(ax, 1.5 + 2 * len(stages), max(4.2, 0.4 * most))
+    axes = new_axes(ax, 1.5 + 2 * len(stages), max(4.2, 0.4 * most))
 
     tops = []
     for x, stage in enumerate(stages):
@@ -107,7 +107,7 @@ def _draw(
         fills = [colours[name] for name in stage.categories]
         axes.bar(x, counts, _NODE_WIDTH, tops[-1], color=fills, zorder=2)
         for name, count, top in zip(stage.categories, counts, tops[-1], strict=True):
-            text = canvas.shorten(name, 22) + (f": {count:,}" if show_values else "")
+            text = shorten(name, 22) + (f": {count:,}" if show_values else "")
             axes.text(x + _NODE_WIDTH, top + count / 2, text, va="center")
 
     along = np.linspace(0, 1, 30)
@@ -121,7 +121,7 @@ def _draw(
             colour = colours[before.categories[link[0]]]
             axes.fill_between(x + along, edge, edge + flows[link], color=colour, alpha=0.3, linewidth=0)
 
-    axes.set_xticks(range(len(stages)), [canvas.wrap(readable(name), 22) for name in table])
+    axes.set_xticks(range(len(stages)), [wrap(readable(name), 22) for name in table])
     axes.set(yticks=[], xlim=(-0.2, len(stages) - 0.4), title=title)
     axes.invert_yaxis()
     axes.spines[:].set_visible(False)

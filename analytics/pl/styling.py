@@ -6,12 +6,14 @@ import warnings
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import TwoSlopeNorm
 from matplotlib.text import Text
 
 from analytics.data.checks import listed
+from analytics.pl.colours import UNKNOWN
 
 Look = Mapping[str, Any]
 
@@ -100,7 +102,7 @@ def _restyle(look: Look, axes: Axes) -> None:
 
 def _recolour(look: Look, shaded: ScalarMappable) -> None:
     if "cmap" in look:
-        shaded.set_cmap(look["cmap"])
+        shaded.set_cmap(colormaps.get_cmap(look["cmap"]).with_extremes(bad=UNKNOWN))
     shaded.set_clim(look.get("vmin"), look.get("vmax"))
     if "vcenter" in look:
         low, high = shaded.get_clim()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -11,15 +12,17 @@ from matplotlib.axes import Axes
 
 from analytics.data import require_result, unknown_name
 from analytics.data.columns import Names, as_names
-from analytics.pl import canvas
-from analytics.pl.canvas import BLUE, INK, Save, finish, shorten, styled
-from analytics.pl.intervals import nth, plot_axes, readable_term
+from analytics.pl.canvas import Save, finish, finish_panels, new_panels, styled
+from analytics.pl.colours import BLUE, INK, distinct_colours
+from analytics.pl.intervals import nth, plot_axes
+from analytics.pl.labels import legend_beside, readable_term, shorten
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
 _MOST_STEPS = 2_000
 _PERIODS = 8
+_MOST_TABULATED, _LEGEND_ROWS = 12, 20
 
 
 @styled
@@ -41,7 +44,7 @@ def kaplan_meier(
     """Kaplan-Meier or Nelson-Aalen curves with their intervals, and the numbers at risk below.
 
     `kmfs` is a fitter, a list of them, or a dict of fitters or of their tables. `color` and the `ci_` options
-    have an entry per curve.
+    have an entry per curve. More than 12 curves get no numbers below, and their legend goes beside them.
     """
     tables, first = _tables(kmfs), _first(kmfs)
     is_hazard = "cumulative_hazard" in next(iter(tables.values()))
@@ -51,12 +54,17 @@ def kaplan_meier(
         else {"ylabel": "Share without the event", "ylim": (0, 1.02)}
     )
     end = max(table.index[-1] for table in tables.values())
-    blocks = int(bool(np.any(at_risk_counts))) + int(display_survival_statistics)
-    height = 4.0 + 0.18 * blocks * (len(tables) + 1)
+    is_crowded, legend_columns = len(tables) > _MOST_TABULATED, math.ceil(len(tables) / _LEGEND_ROWS)
+    asked = {"At risk": np.any(at_risk_counts), "Estimate": display_survival_statistics}
+    titles = [title for title, is_asked in asked.items() if is_asked and not is_crowded]
+    width, height = 6.6 + 2.2 * legend_columns * is_crowded, 4.0 + 0.18 * len(titles) * (len(tables) + 1)
     axes = plot_axes(
-        ax, 6.6, height, {"xlabel": getattr(first, "duration_col", "Time"), "xlim": (0, end or 1), **defaults}
+        ax,
+        width,
+        height,
+        {"xlabel": getattr(first, "duration_col", "Time"), "xlim": (0, end or 1), **defaults},
     )
-    colours = [nth(color, at, usual) for at, usual in enumerate(canvas.palette(len(tables)))]
+    colours = [nth(color, at, usual) for at, usual in enumerate(distinct_colours(len(tables)))]
     for at, (name, table) in enumerate(tables.items()):
         times, (value, lower, upper) = _steps(table, start=float(not is_hazard))
         axes.step(times, value, where="post", color=colours[at], label=shorten(name, 36))
@@ -67,10 +75,14 @@ def kaplan_meier(
         elif nth(ci_show, at, True):
             band = {"color": colours[at], "alpha": nth(ci_alpha, at, 0.15), "linewidth": 0, "label": label}
             axes.fill_between(times, lower, upper, step="post", **band)
-    if len(tables) > 1:
-        axes.legend(loc="upper left" if is_hazard else "best", title=getattr(first, "grouped_by", None))
+    grouped_by = getattr(first, "grouped_by", None)
+    if is_crowded:
+        legend_beside(axes, title=grouped_by, ncols=legend_columns, fontsize=7)
+    elif len(tables) > 1:
+        axes.legend(loc="upper left" if is_hazard else "best", title=grouped_by)
     axes.grid(grid)
-    _write_below(axes, tables, colours, bool(np.any(at_risk_counts)), display_survival_statistics)
+    axes.locator_params(axis="x", nbins=8)
+    _write_below(axes, tables, colours, titles)
     return finish(axes, show, save)
 
 
@@ -113,12 +125,12 @@ def _steps(table: pd.DataFrame, start: float) -> tuple[np.ndarray, np.ndarray]:
     return np.append(0, times[is_kept]), np.vstack([np.full(3, start), values]).T
 
 
-def _write_below(
-    axes: Axes, tables: dict[str, pd.DataFrame], colours: list[Any], at_risk: bool, values: bool
-) -> None:
+def _write_below(axes: Axes, tables: dict[str, pd.DataFrame], colours: list[Any], titles: list[str]) -> None:
     low, high = axes.get_xlim()
     ticks = [tick for tick in axes.get_xticks() if low <= tick <= high]
-    titles = ["At risk"] * at_risk + ["Estimate"] * values
+    if titles:
+        # Otherwise the layout could choose other ticks than those that the numbers stand under.
+        axes.set_xticks(ticks)
 
     def write(text: str, x: float, line: int, colour: Any, is_heading: bool = False) -> None:
         place: dict[str, Any] = {
@@ -176,19 +188,13 @@ def cox_ph_adjusted_curves(
     for at, name in enumerate(known if groups is None else map(str, groups)):
         if name not in known:
             raise unknown_name("group", name, known)
-        curve, colour = curves[name], nth(palette, at, canvas.palette(len(known))[known.index(name)])
+        curve, colour = curves[name], nth(palette, at, distinct_colours(len(known))[known.index(name)])
         axes.plot(
             curve["times"], curve["survival"], color=colour, linewidth=line_width, label=shorten(name, 36)
         )
         if show_ci:
-            axes.fill_between(
-                curve["times"],
-                curve["ci_lower"],
-                curve["ci_upper"],
-                color=colour,
-                alpha=ci_alpha,
-                linewidth=0,
-            )
+            bounds = curve["ci_lower"], curve["ci_upper"]
+            axes.fill_between(curve["times"], *bounds, color=colour, alpha=ci_alpha, linewidth=0)
     place: Any = legend_position.replace("top", "upper").replace("bottom", "lower").replace("_", " ")
     axes.legend(title=shorten(curves["_meta"]["strata"], 36), loc=place)
     return finish(axes, show, save)
@@ -211,7 +217,7 @@ def cox_ph_assumptions(
     by_period = pd.DataFrame(scaled + cph.params_.to_numpy(), columns=known).groupby(periods)
     middles, means, errors = pd.Series(times).groupby(periods).median(), by_period.mean(), by_period.sem()
     names = as_names(terms) or known[:12]
-    panels = canvas.new_panels(len(names), 3, 3.2, 2.4, ax)
+    panels = new_panels(len(names), 3, 3.2, 2.4, ax)
     for axes, name in zip(panels, names, strict=True):
         if name not in known:
             raise unknown_name("term", name, known)
@@ -221,4 +227,4 @@ def cox_ph_assumptions(
         )
         axes.set_xticks(range(len(middles)), [f"{float(f'{time:.2g}'):g}" for time in middles], fontsize=7)
         axes.set(title=shorten(readable_term(name), 36), xlabel=cph.duration_col, ylabel="Log hazard ratio")
-    return canvas.finish_panels(panels, show, save)
+    return finish_panels(panels, show, save)

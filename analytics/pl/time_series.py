@@ -13,8 +13,10 @@ from analytics.data.columns import PATIENT_KEY, Names, coded_matrix, numeric_pos
 from analytics.data.columnwise import read_columns
 from analytics.data.groups import group_name
 from analytics.data.patients import time_column
-from analytics.pl import canvas
-from analytics.pl.canvas import Save
+from analytics.pl.canvas import Save, finish_panels, new_panels, styled
+from analytics.pl.colours import distinct_colours
+from analytics.pl.features import described
+from analytics.pl.labels import label_groups, shorten, wrap
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,7 +27,7 @@ _DEFAULT_PANELS = 6
 _MOST_TIMES, _PERIODS = 100, 24
 
 
-@canvas.styled
+@styled
 def timeseries(
     adata: AnnData,
     *,
@@ -63,29 +65,31 @@ def timeseries(
         _lines(adata, obs_names, groupby, None if has_time_axis else patient_key).array, repeats
     )
 
-    panels = canvas.new_panels(len(positions), 3, 4.2, 2.8, ax)
+    is_named = times.dtype == "category"
+    places = (times.cat.codes if is_named else times).to_numpy()
+    panels = new_panels(len(positions), 3, 4.2, 2.8, ax)
     for axes, at, cells in zip(panels, positions, read_columns(values, positions), strict=True):
-        points = pd.DataFrame({"line": lines, "time": times.to_numpy(), "value": cells.ravel()}).dropna()
-        colours = dict(zip(lines.categories, canvas.palette(len(lines.categories)), strict=True))
+        points = pd.DataFrame({"line": lines, "time": places, "value": cells.ravel()}).dropna()
+        colours = dict(zip(lines.categories, distinct_colours(len(lines.categories)), strict=True))
         for name, own in points.groupby("line", observed=True):
             quartiles = own.groupby("time")["value"].quantile(np.array([0.25, 0.5, 0.75])).unstack()
             axes.fill_between(
                 quartiles.index, quartiles[0.25], quartiles[0.75], color=colours[name], alpha=0.2, linewidth=0
             )
-            axes.plot(
-                quartiles[0.5],
-                ".-",
-                color=colours[name],
-                markersize=3,
-                label=canvas.shorten(group_name(name), 30),
-            )
-        axes.set(title=canvas.wrap(adata.var_names[at]), xlabel=times.name)
-        axes.tick_params(axis="x", rotation=30 if times.dtype.kind == "M" else 0)
+            label = shorten(group_name(name), 30)
+            axes.plot(quartiles[0.5], ".-", color=colours[name], markersize=3, label=label)
+        axes.set(title=wrap(described(adata, adata.var_names[at], layer)), xlabel=times.name)
+        if is_named:
+            label_groups(axes, str(times.name), times.cat.categories)
+        elif times.dtype.kind == "M":
+            axes.tick_params(axis="x", rotation=30)
+        elif times.dtype.kind == "i":
+            axes.locator_params(axis="x", integer=True)
     if obs_names is None:
         panels[0].set_ylabel("Median and quartiles")
     if len(lines.categories) > 1:
         max(panels, key=lambda axes: len(axes.lines)).legend(title=groupby if obs_names is None else None)
-    return canvas.finish_panels(panels, show, save)
+    return finish_panels(panels, show, save)
 
 
 def _lines(adata: AnnData, obs_names: Any, groupby: str | None, patient_key: str | None) -> pd.Series:

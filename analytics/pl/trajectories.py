@@ -15,22 +15,14 @@ from analytics.data import require_between, require_result, unknown_name
 from analytics.data.columns import Names, as_floats, as_names
 from analytics.data.groups import group_codes, row_groups
 from analytics.data.results import named_column, plane
-from analytics.pl.canvas import (
-    INK,
-    Save,
-    add_colour_bar,
-    finish,
-    finish_panels,
-    new_panels,
-    shorten,
-    styled,
-    wrap,
-)
-from analytics.pl.embeddings import UNKNOWN, draw_points, draw_values, label_map
-from analytics.pl.features import Features, feature_table, group_colours, on_scale, readable
+from analytics.pl.bars import bar_panels, largest
+from analytics.pl.canvas import Save, finish, finish_panels, new_panels, styled
+from analytics.pl.colours import INK, UNKNOWN, add_colour_bar, draw_cells, group_colours
+from analytics.pl.embeddings import label_map
+from analytics.pl.features import Features, described, feature_axes, feature_table, on_scale
 from analytics.pl.forwarding import forwards_to
-from analytics.pl.group_means import feature_axes, label_groups
-from analytics.pl.rankings import bar_panels
+from analytics.pl.labels import label_runs, shorten, wrap
+from analytics.pl.points import draw_points, draw_values
 from analytics.pl.violins import violin
 from omop_adapter.errors import InputError
 
@@ -75,7 +67,7 @@ def paga(
         colours = group_colours(adata, name, groups) if means is None else means.iloc[:, 0]
         nodes = _draw_graph(axes, abstract["connectivities"], threshold, groups, places, colours)
         if means is not None:
-            add_colour_bar(axes, nodes, f"Mean {shorten(readable(name), 40)}")
+            add_colour_bar(axes, nodes, f"Mean {shorten(described(adata, name, None), 40)}")
         axes.set_title(f"Connections between {abstract['groups']} groups")
     return finish_panels(panels, show, save)
 
@@ -95,14 +87,8 @@ def _draw_graph(
         LineCollection(list(lines), linewidths=0.3 + 5 * edges.data[strong], color=INK, alpha=0.5)
     )
     counts = groups.value_counts().to_numpy()
-    drawn = axes.scatter(
-        places[:, 0],
-        places[:, 1],
-        s=200 + 600 * counts / counts.max(),
-        c=colours,
-        edgecolors="white",
-        zorder=2,
-    )
+    sizes = 200 + 600 * counts / counts.max()
+    drawn = axes.scatter(places[:, 0], places[:, 1], sizes, colours, edgecolors="white", zorder=2)
     box = {"boxstyle": "round,pad=0.12", "facecolor": "white", "linewidth": 0, "alpha": 0.8}
     for name, (x, y) in zip(groups.categories, places, strict=True):
         axes.text(x, y, shorten(name, 24), ha="center", va="center", bbox=box)
@@ -128,14 +114,7 @@ def fate_probabilities(
     for axes, (name, chances) in zip(panels, fates.items(), strict=True):
         draw_values(axes, points, chances.to_numpy(), vmin=0, vmax=1)
         x, y = points[adata.obs["end_state"] == name].T
-        axes.scatter(
-            x,
-            y,
-            s=14,
-            facecolors="none",
-            edgecolors="black",
-            linewidths=0.5,
-        )
+        axes.scatter(x, y, s=14, facecolors="none", edgecolors="black", linewidths=0.5)
         label_map(axes, adata, basis)
         axes.set_title(wrap(f"Chance of reaching {name}"))
     return finish_panels(panels, show, save)
@@ -145,10 +124,7 @@ def fate_probabilities(
 def fate_drivers(adata: AnnData, n_features: int = 10, **options: Any) -> Any:
     """The features most correlated, either way, with each fate."""
     drivers = require_result(adata.varm, "fate_drivers", "sq.tl.fate_drivers")
-    best = {
-        f"Toward {name}": each.dropna().sort_values(key=abs, ascending=False).head(n_features)
-        for name, each in drivers.items()
-    }
+    best = {f"Toward {name}": largest(each, n_features) for name, each in drivers.items()}
     return bar_panels(best, "Correlation with the fate", **options)
 
 
@@ -185,7 +161,7 @@ def dpt_timeseries(
     means, unit, scale = on_scale(means, table, "z")
     means = means.iloc[:, np.argsort(means.fillna(-np.inf).to_numpy().argmax(axis=0), kind="stable")]
     axes = feature_axes(means.columns, 5.5, ax)
-    add_colour_bar(axes, axes.imshow(means.T, aspect="auto", interpolation="nearest", **scale), unit)
+    draw_cells(axes, means.T, unit, **scale)
     ticks = np.unique(np.linspace(0, len(means) - 1, 6).astype(int))
     axes.set_xticks(ticks, [f"{time:.2g}" for time in times.groupby(steps).median().iloc[ticks]])
     axes.set(xlabel=time_key, title="" if fate is None else wrap(f"Toward {fate}"))
@@ -210,17 +186,14 @@ def paga_path(
     require_between("n_avg", n_avg, 1)
     groups_key = groups_key or require_result(adata.uns, "paga", "sq.tl.paga")["groups"]
     table, groups = feature_table(adata, keys, layer), row_groups(adata, groups_key)
-    order, codes = (
-        np.argsort(as_floats(named_column(adata, time_key)), kind="stable"),
-        group_codes(groups, nodes),
-    )
+    order = np.argsort(as_floats(named_column(adata, time_key)), kind="stable")
+    codes = group_codes(groups, nodes)
     runs = [order[groups.codes[order] == code] for code in codes]
     along = table.iloc[np.concatenate(runs)].rolling(n_avg, min_periods=1, center=True).mean()
     values, unit, scale = on_scale(along, table, "z")
     axes, sizes = feature_axes(table.columns, 6, ax, groups.categories[codes]), np.array(list(map(len, runs)))
-    add_colour_bar(axes, axes.imshow(values.T, aspect="auto", interpolation="nearest", **scale), unit)
-    axes.vlines(np.cumsum(sizes)[:-1] - 0.5, *axes.get_ylim(), color="black", linewidth=0.8)
-    label_groups(axes, groups_key, groups.categories[codes], np.cumsum(sizes) - (sizes + 1) / 2)
+    draw_cells(axes, values.T, unit, **scale)
+    label_runs(axes, groups_key, groups.categories[codes], sizes)
     return finish(axes, show, save)
 
 

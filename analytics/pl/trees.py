@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from analytics.pl.canvas import INK
+from analytics.pl.colours import INK
 
 
 def draw_tree(axes: Axes, linkage: np.ndarray, root: str) -> np.ndarray:

@@ -15,26 +15,11 @@ from scipy.ndimage import gaussian_filter1d
 
 from analytics.data.columns import Names
 from analytics.data.groups import group_codes, row_groups
-from analytics.pl.canvas import (
-    BLUE,
-    INK,
-    Save,
-    add_colour_bar,
-    finish,
-    finish_panels,
-    new_panels,
-    plain_log_axis,
-    styled,
-    wrap,
-)
-from analytics.pl.features import (
-    Features,
-    feature_table,
-    group_colours,
-    on_scale,
-    ordered_groups,
-)
-from analytics.pl.group_means import feature_axes, label_groups, slant_inches
+from analytics.distribution import sorted_quantiles
+from analytics.pl.canvas import Save, finish, finish_panels, new_panels, styled
+from analytics.pl.colours import BLUE, INK, add_colour_bar, group_colours
+from analytics.pl.features import Features, described, feature_axes, feature_table, on_scale, ordered_groups
+from analytics.pl.labels import label_groups, plain_log_axis, slant_height, wrap
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -43,12 +28,13 @@ _BINS = 128
 
 
 def _outline(values: np.ndarray, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
-    """Heights and half-widths of a violin, by Silverman's bandwidth, that ends where the values end."""
-    low, high = max(low, values.min()), min(high, values.max())
+    """Heights and half-widths of a violin of sorted values, by Silverman's bandwidth. It ends with them."""
+    low, high = max(low, values[0]), min(high, values[-1])
     if low >= high:
         return np.array([low, low]), np.full(2, 0.42)
-    counts, edges = np.histogram(values, _BINS, (low, high))
-    spread = min(values.std(), np.ptp(np.quantile(values, [0.25, 0.75])) / 1.34) or values.std()
+    edges = np.linspace(low, high, _BINS + 1)
+    counts = np.diff(np.append(values.searchsorted(edges[:-1]), values.searchsorted(high, "right")))
+    spread = min(values.std(), np.ptp(sorted_quantiles(values, [0.25, 0.75])) / 1.34) or values.std()
     density = gaussian_filter1d(
         counts.astype(float), np.clip(0.9 * spread * len(values) ** -0.2 / np.diff(edges)[0], 1, _BINS)
     )
@@ -61,9 +47,9 @@ def _shape(at: int, heights: np.ndarray, widths: np.ndarray) -> np.ndarray:
 
 
 def _by_group(cells: pd.Series, groups: pd.Categorical, codes: Iterable[int]) -> dict[int, np.ndarray]:
-    """The values of each of these groups that has any, by its place among them."""
+    """The sorted values of each of these groups that has any, by its place among them."""
     values = cells.to_numpy()
-    found = (values[(groups.codes == code) & np.isfinite(values)] for code in codes)
+    found = (np.sort(values[(groups.codes == code) & np.isfinite(values)]) for code in codes)
     return {at: each for at, each in enumerate(found) if len(each)}
 
 
@@ -99,20 +85,21 @@ def violin(
     codes = group_codes(groups, groups.categories if order is None else order)
     as_drawn = np.exp if log else np.asarray
     panels = new_panels(
-        table.shape[1], ncols, max(1.2 + 0.36 * len(codes), 3), 3 + slant_inches(groups.categories), ax
+        table.shape[1], ncols, max(1.2 + 0.36 * len(codes), 3), 3 + slant_height(groups.categories), ax
     )
     for axes, (name, cells) in zip(panels, table.items(), strict=True):
         limits, found = shown_range(cells), _by_group(cells, groups, codes)
         outlines = {at: _outline(values, *limits) for at, values in found.items()}
         shapes = [_shape(at, as_drawn(heights), widths) for at, (heights, widths) in outlines.items()]
         axes.add_collection(PolyCollection(shapes, color=[colours[codes[at]] for at in found], linewidth=0.8))
-        quartiles = [np.quantile(values, [0.25, 0.5, 0.75]) for values in found.values()]
+        quartiles = [sorted_quantiles(values, [0.25, 0.5, 0.75]) for values in found.values()]
         lower, median, upper = as_drawn(np.reshape(quartiles, (-1, 3)).T)
         axes.vlines(list(found), lower, upper, color=INK, linewidth=2)
         axes.plot(list(found), median, "o", color="white", markeredgecolor=INK, markersize=4)
-        axes.locator_params(axis="y", nbins=5)
-        axes.set(title=wrap(name), yscale="log" if log else "linear")
+        axes.locator_params(axis="y", nbins=4)
+        axes.set_title(wrap(described(adata, str(name), layer)))
         if log:
+            axes.set_yscale("log")
             plain_log_axis(axes.yaxis)
         label_groups(axes, groupby or "", groups.categories[codes])
     return finish_panels(panels, show, save)
@@ -140,7 +127,8 @@ def stacked_violin(
         table.groupby(groups, observed=False).median(), table, standard_scale, cmap=cmap, vmin=vmin, vmax=vmax
     )
     shades = ScalarMappable(Normalize(scale.get("vmin"), scale.get("vmax")), scale["cmap"])
-    shades.norm.autoscale_None(np.ma.masked_invalid(medians))
+    shades.set_array(medians.to_numpy())
+    fills = shades.to_rgba(medians.to_numpy())
     axes = feature_axes(table.columns, 0.6 + 0.42 * len(medians), ax, groups.categories, 0.45)
     shapes, colours = [], []
     for row, (_, cells) in enumerate(table.items()):
@@ -150,8 +138,8 @@ def stacked_violin(
             shapes.append(
                 _shape(at, row + 0.42 - 0.84 * ((heights - low) / (high - low or 1)).clip(0, 1), widths)
             )
-            colours.append(shades.to_rgba(medians.iat[at, row]))
-        axes.axhline(row + 0.5, color="#eeeeee", linewidth=0.8)
+            colours.append(fills[at, row])
+    axes.hlines(np.arange(table.shape[1]) + 0.5, -0.6, len(medians) - 0.4, "#eeeeee", linewidth=0.8)
     axes.add_collection(PolyCollection(shapes, facecolor=colours, edgecolor=INK, linewidth=0.5))
     axes.set_xlim(-0.6, len(medians) - 0.4)
     add_colour_bar(axes, shades, f"Median: {unit}")

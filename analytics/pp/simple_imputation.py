@@ -71,7 +71,7 @@ def _fill_as_told(
 ) -> None:
     values, labels = coded_matrix(adata, layer)
     mask = missing_cells(values)
-    for at in np.flatnonzero(missing_counts(mask, 0)):
+    for at in np.flatnonzero(missing_counts(mask, 0)).tolist():
         if isinstance(wanted.get(at), str) and at not in labels:
             raise InputError(f"{adata.var_names[at]!r} holds numbers, so it cannot be filled with text.")
     blank = {at: each.index("") for at, each in labels.items() if at in wanted and "" in each}

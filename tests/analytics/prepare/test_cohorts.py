@@ -13,6 +13,10 @@ from analytics.data import column, frame
 from analytics.reading import read_table
 
 
+def bar_lengths(axes):
+    return [bar.vertices[1, 0] for bar in axes.collections[0].get_paths()]
+
+
 def test_table_one_matches_pandas_scipy_and_statsmodels(mimic):
     names = ["bmi", "age", "day_28_flg"]
     data = frame(mimic, [*names, "service_unit"])
@@ -121,7 +125,7 @@ def test_the_tracker_counts_rows_and_patients_down_to_none(tmp_path):
 def test_missingness_plots_show_the_emptiest_features(mixed, tmp_path):
     shares = frame(mixed).isna().mean().sort_values(ascending=False, kind="stable")[:4]
     options = {"max_cols": 4, "save": tmp_path / "plot.svg"}
-    assert_allclose([bar.get_width() for bar in pl.missing_values_barplot(mixed, **options).patches], shares)
+    assert_allclose(bar_lengths(pl.missing_values_barplot(mixed, **options)), shares)
     for plot in pl.missing_values_heatmap, pl.missing_values_dendrogram:
         assert sorted(row_labels(plot(mixed, **options))) == sorted(shares.index)
 
@@ -129,7 +133,7 @@ def test_missingness_plots_show_the_emptiest_features(mixed, tmp_path):
 def test_correlation_plots_draw_the_correlations(adata, tmp_path):
     expected = frame(adata).corr()
     assert_allclose(pl.variable_correlations(adata, save=tmp_path / "a.svg").images[0].get_array(), expected)
-    strongest = pl.variable_dependencies(adata, save=tmp_path / "b.svg").patches[0].get_width()
+    strongest = bar_lengths(pl.variable_dependencies(adata, save=tmp_path / "b.svg"))[0]
     assert strongest == pytest.approx(np.triu(expected, 1).max())
 
 
