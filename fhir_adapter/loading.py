@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
@@ -13,6 +14,8 @@ from fhir_adapter.staging import MESSAGE_SOURCE, stage, stage_messages
 from omop_adapter.database import Database
 from omop_adapter.files.sources import Source
 from omop_adapter.ledger import LoadLedger
+
+log = logging.getLogger(__name__)
 
 # With the readers and Python itself, this leaves a load well under 2 GB.
 MEMORY_MEGABYTES = 1100
@@ -37,6 +40,7 @@ def load_fhir(
         load_id = stage(db, files, ledger, source_name, validate)
         _apply(db, load_id, check_sources=source_name is None, is_stream=False)
         db.insert("results.rejected_record", "fhir/set_aside", load_id=load_id, run_id=ledger.run_id)
+        _warn_of_unread_codes(db, load_id)
         db.execute("fhir/versions/purge", stream=MESSAGE_SOURCE)
 
 
@@ -61,6 +65,19 @@ def remap(db: Database) -> None:
             vocabulary.map_all_codes(db)
             db.materialize("work.fhir_scope", "fhir/versions/all_patients")
             project(db)
+
+
+def _warn_of_unread_codes(db: Database, load_id: int) -> None:
+    (unread,) = db.fetch("fhir/unread_codes", load_id=load_id).to_pylist()
+    if unread["genders"]:
+        log.warning(
+            "Patients whose gender could not be read: %d. See person.gender_source_value.", unread["genders"]
+        )
+    if unread["classes"]:
+        log.warning(
+            "Encounters whose class could not be read: %d. See visit_occurrence.visit_source_value.",
+            unread["classes"],
+        )
 
 
 def _apply(db: Database, load_id: int, check_sources: bool, is_stream: bool) -> None:

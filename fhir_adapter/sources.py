@@ -13,7 +13,7 @@ from itertools import combinations
 
 import pyarrow as pa
 
-from fhir_adapter.batches import Part
+from fhir_adapter.intake import Part
 from fhir_adapter.mapping.traits import Traits
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError

@@ -8,10 +8,7 @@ from itertools import count
 
 import pyarrow as pa
 
-from fhir_adapter.batches import Batches, Emit
-from fhir_adapter.intake import Intake, Task
-from fhir_adapter.mapping.context import Context
-from fhir_adapter.mapping.references import namespace
+from fhir_adapter.intake import Emit, FileReader, Recorder, Task
 from omop_adapter.database import Database
 from omop_adapter.files.sources import Source
 from omop_adapter.ledger import LoadLedger
@@ -41,14 +38,12 @@ def stage(
     ]
 
     def read(worker: int, task_numbers: Iterator[int], emit: Emit) -> None:
-        context = Context(namespace(source_name, None))
         ids = count(first_id + len(files) + worker, workers)
-        batches = Batches(emit, context.codes, load_id, ids, source_name)
-        intake = Intake(batches, context, source_name, validate)
+        recorder = Recorder(emit, load_id, ids, source_name, validate)
         for number in task_numbers:
-            intake.read(tasks[number])
+            FileReader(recorder).read(tasks[number])
             emit("task done", pa.table({}))
-        batches.flush()
+        recorder.batches.flush()
 
     with step("Reading FHIR", total=len(tasks)) as advance:
         share_out(read, len(tasks), min(workers, len(tasks)), partial(_store, db, ledger, load_id, advance))
@@ -60,11 +55,10 @@ def stage(
 def stage_messages(db: Database, messages: Sequence[bytes], ledger: LoadLedger, source_name: str) -> int:
     """Like `stage`, for JSON documents in memory. Their records are numbered in the order given."""
     load_id, first_id = _begin(db)
-    context = Context(namespace(source_name, None))
     emit = partial(_store, db, ledger, load_id, lambda _: None)
-    batches = Batches(emit, context.codes, load_id, count(first_id + 1), source_name)
-    Intake(batches, context, source_name, validate=False).read_messages(MESSAGE_SOURCE, first_id, messages)
-    batches.flush()
+    recorder = Recorder(emit, load_id, count(first_id + 1), source_name)
+    FileReader(recorder).read_messages(MESSAGE_SOURCE, first_id, messages)
+    recorder.batches.flush()
     db.insert("results.fhir_part", "fhir/parts")
     return load_id
 

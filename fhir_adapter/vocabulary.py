@@ -37,6 +37,8 @@ def name_from_prescriptions(db: Database, only_load_id: int | None) -> None:
     db.materialize("work.fhir_nameless", "fhir/codes/nameless_drugs", renames=only_load_id is None)
     if not db.count("work.fhir_nameless"):
         return
+    if only_load_id is None:
+        db.execute("fhir/codes/forget_prescribed_names")
     names = defaultdict(list)
     for row in db.fetch("fhir/codes/prescribed_names", since_load=only_load_id or 0).to_pylist():
         names[row["vocabulary_id"], row["concept_code"]].append(row["concept_name"])

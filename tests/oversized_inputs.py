@@ -17,10 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dst.adr.knowledge.formats import read_leaflets
-from fhir_adapter.batches import Batches
-from fhir_adapter.intake import Intake, Task
-from fhir_adapter.mapping.context import Context
-from fhir_adapter.mapping.references import namespace
+from fhir_adapter.intake import FileReader, Recorder, Task
 from omop_adapter.errors import InputError
 from omop_adapter.files.sources import walk
 from omop_adapter.files.tabular import Column, TableFile, one_source, read_table
@@ -111,10 +108,9 @@ def fhir(path):
     def emit(kind, rows):
         reasons.extend(rows["reason"].to_pylist() if kind == "rejected" else [])
 
-    context = Context(namespace(None, None))
-    batches = Batches(emit, context.codes, 1, iter(range(2, 10**9)), None)
-    Intake(batches, context, None, validate=False).read(Task(one_source(path), 1))
-    batches.flush()
+    recorder = Recorder(emit, 1, iter(range(2, 10**9)), None)
+    FileReader(recorder).read(Task(one_source(path), 1))
+    recorder.batches.flush()
     return reasons
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -19,14 +18,17 @@ from omop_adapter.units import UCUM_CODES
 TEXT_VOCABULARY = "Text"
 
 _REMEMBERED = 200_000
+# The `name_preference` of a code for which none of the four kinds of name was given.
+_NAMELESS = 4
 _SAYS_NOTHING = re.compile(r"NullFlavor|data-absent-reason")
 _PLACEHOLDER_SYSTEM = "http://hl7.org/fhir/uv/ips/CodeSystem/absent-unknown-uv-ips"
 # SNOMED CT: no known allergy (any, drug, food, environmental, latex), no known medication,
-# immunization or procedure, and no current problems.
+# immunization or procedure, no current problems, and patient not asked.
 _PLACEHOLDER_CODES = {
     "716186003", "409137002", "429625007", "428607008", "1003774007", "160244002",
-    "787481004", "787482006", "787480003", "160245001",
+    "787481004", "787482006", "787480003", "160245001", "1631000175102",
 }  # fmt: skip
+_PLACEHOLDER_TEXT = re.compile(r"no known\b|(nka|nkda|not on file)$", re.IGNORECASE)
 _BUILT_IN = {("UCUM", code): concept_id for concept_id, code in UCUM_CODES.items()} | {
     ("SNOMED", "373066001"): 4188539,
     ("SNOMED", "373067005"): 4188540,
@@ -95,12 +97,6 @@ class CodeBook:
         return code_id
 
 
-@lru_cache(maxsize=256)
-def as_code(text: str | None) -> str:
-    """A status as FHIR spells it. Converters write `ENTERED_IN_ERROR`, which must not pass for an event."""
-    return re.sub(r"[\s_]+", "-", (text or "").strip().lower())
-
-
 def wording(concept: CodeableConcept | None) -> str | None:
     """A concept as a person would read it."""
     if concept is None:
@@ -110,7 +106,7 @@ def wording(concept: CodeableConcept | None) -> str | None:
 
 
 def _is_placeholder(concept: CodeableConcept) -> bool:
-    return any(
+    return bool(_PLACEHOLDER_TEXT.match(concept.text or "")) or any(
         coding.system == _PLACEHOLDER_SYSTEM
         or (coding.code in _PLACEHOLDER_CODES and vocabulary_of(coding.system, "") == "SNOMED")
         for coding in concept.coding
@@ -128,12 +124,25 @@ def _codes_in(concept: CodeableConcept, domain: str) -> list[_Code]:
         if not code or (vocabulary == "NDC" and not code.strip("0-")):
             continue
         names = _tidy(coding.display), code if is_name_system(coding.system) else None, text, any_display
-        name_preference, name = next(((n, name) for n, name in enumerate(names) if name), (len(names), None))
+        name_preference, name = next(((n, name) for n, name in enumerate(names) if name), (_NAMELESS, None))
         rank = preference_of(vocabulary, domain), not coding.user_selected
         ranked.append((rank, _Code(vocabulary, spelt_for(vocabulary, code), name, name_preference)))
-    if not ranked and (name := text or any_display):
-        return [_Code(TEXT_VOCABULARY, normalize("NFC", name).casefold(), name, 0)]
-    return [code for _, code in sorted(ranked, key=lambda each: each[0])]
+    codes = [code for _, code in sorted(ranked, key=lambda each: each[0])]
+    if not codes and (name := text or any_display):
+        return [_text_code(name)]
+    if text and len({code.concept_code for code in codes if code.vocabulary_id == "RxNorm"}) > 1:
+        # Epic lists a product with each of its ingredients. Only a vocabulary can tell which is which;
+        # without one the text is the drug, and it is not the name of any one of them.
+        return [_text_code(text), *map(_without_borrowed_name, codes)]
+    return codes
+
+
+def _text_code(text: str) -> _Code:
+    return _Code(TEXT_VOCABULARY, normalize("NFC", text).casefold(), text, 0)
+
+
+def _without_borrowed_name(code: _Code) -> _Code:
+    return code._replace(concept_name=None, name_preference=_NAMELESS) if code.name_preference else code
 
 
 def is_name_system(system: str | None) -> bool:

@@ -7,7 +7,7 @@ import re
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from fhir_adapter.reading.datatypes import Quantity
+from fhir_adapter.reading.datatypes import Period, Quantity
 from fhir_adapter.reading.decoding import Unreadable
 
 _DATE = re.compile(
@@ -29,6 +29,8 @@ _DAYS_IN = {
 MAX_DAYS = 150 * 365
 # Source systems write years such as 0001 and 9999 for "unknown" and "no end".
 _REAL_YEARS = range(1800, 3000)
+# Others write 2099 or 2100 for "no end". That is a real date only in data shifted to then, as MIMIC is.
+_LAST_UNSHIFTED_YEAR, _FIRST_YEAR_FOR_NO_END = 2050, 2099
 
 
 @lru_cache(maxsize=1 << 16)
@@ -54,16 +56,42 @@ def start_of(text: str | None) -> tuple[datetime | None, str | None]:
 
 
 def end_of(text: str | None, start: datetime | None) -> datetime | None:
-    """The last day that a date may mean. An end on a day before the start is no end."""
-    if not text:
+    """When something ended; None if the date only stands for "no end"."""
+    end = last_day_of(text, start) if text else None
+    if end and start and start.year <= _LAST_UNSHIFTED_YEAR and end.year >= _FIRST_YEAR_FOR_NO_END:
         return None
+    return end
+
+
+def last_day_of(text: str | None, earliest: datetime | None) -> datetime | None:
+    """The last day that a date may mean; None if that is before the earliest."""
     end, precision = start_of(text)
     if end and precision:
         month = end.month if precision == "month" else 12
         end = end.replace(month=month, day=calendar.monthrange(end.year, month)[1])
-    if end and start and end < start:
-        return start if end.date() == start.date() else None
+    if end and earliest and end < earliest:
+        return earliest if end.date() == earliest.date() else None
     return end
+
+
+def earlier_of(date: str, other: str | None) -> str:
+    """The other date if it is surely on an earlier day, else the first."""
+    is_earlier = start_of(other)[0] and not last_day_of(other, earliest=start_of(date)[0])
+    return other if other and is_earlier else date
+
+
+def date_within(period: Period) -> str | None:
+    """The date of something that began within a period. A whole calendar month or year is a vague date."""
+    first, last = (period.start or "")[:10], (period.end or "")[:10]
+    for vague, rest in ((first[:4], "-01-01"), (first[:7], "-01")):
+        if first == vague + rest and last == str(last_day_of(vague, None))[:10]:
+            return vague
+    return period.start or period.end
+
+
+def date_in_words(text: str | None) -> str | None:
+    """The text of an element such as `onsetString`, if it is a date after all."""
+    return text if text and _DATE.fullmatch(text) else None
 
 
 @lru_cache(maxsize=1 << 12)

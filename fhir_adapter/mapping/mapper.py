@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 from fhir_adapter.mapping import clinical, medications, notes, observations, people
-from fhir_adapter.mapping.codes import as_code
 from fhir_adapter.mapping.context import Context
 from fhir_adapter.mapping.rows import Excluded, Row
+from fhir_adapter.mapping.statuses import why_no_event
 from fhir_adapter.reading.decoding import MODIFIED, Json, ResourceDecoder, Unreadable
-from fhir_adapter.reading.resources import DomainResource
+from fhir_adapter.reading.resources import DomainResource, Patient
 
 MAPPERS: dict[str, Callable[[Any, int, Context], list[Row]]] = {
     "Patient": people.map_patient,
@@ -30,13 +30,6 @@ MAPPERS: dict[str, Callable[[Any, int, Context], list[Row]]] = {
     "DiagnosticReport": notes.map_report,
 }
 
-# Statuses that say "this did not happen", or not yet. `stopped` is not one: the drug was taken until then.
-_NO_EVENT = frozenset(
-    {"entered-in-error", "not-done", "not-taken", "cancelled", "declined"}
-    | {"draft", "planned", "preparation", "intended", "registered"}
-)
-_EVENT = frozenset({None, "final", "completed", "finished", "active", "stopped", "current", "unknown"})
-
 
 def map_resource(resource: DomainResource, key: int, context: Context, decoder: ResourceDecoder) -> list[Row]:
     """The resource's rows, its own first. Contained resources of unmapped types give none."""
@@ -44,20 +37,25 @@ def map_resource(resource: DomainResource, key: int, context: Context, decoder: 
     rows = _map_item(resource, key, context)
     for piece in range(1, len(rows)):
         rows[piece].piece = piece
-    if resource.contained and as_code(resource.status) not in _NO_EVENT and not resource.modifier_extension:
+    if resource.contained and not _why_excluded(resource):
         taken: set[int] = set()
         for item, raw in enumerate(resource.contained, 1):
             rows += _map_contained(raw, item, taken, context, decoder)
     return rows
 
 
+def _why_excluded(resource: DomainResource) -> str | None:
+    # R4 gives a Patient no status, and a stray one must not cost all of the patient's records.
+    if resource.status and not isinstance(resource, Patient) and (reason := why_no_event(resource.status)):
+        return reason
+    return MODIFIED if resource.modifier_extension else None
+
+
 def _map_item(resource: DomainResource, key: int, context: Context) -> list[Row]:
     record_type = type(resource).__name__
     try:
-        if resource.status not in _EVENT and (status := as_code(resource.status)) in _NO_EVENT:
-            raise Excluded(f"has status {status}")
-        if resource.modifier_extension:
-            raise Excluded(MODIFIED)
+        if reason := _why_excluded(resource):
+            raise Excluded(reason)
         rows = MAPPERS[record_type](resource, key, context)
     except Excluded as exclusion:
         rows = [Row("excluded", key, str(exclusion))]

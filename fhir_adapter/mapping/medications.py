@@ -10,26 +10,21 @@ import re
 from msgspec.structs import replace
 
 from fhir_adapter.mapping import dosing
-from fhir_adapter.mapping.codes import CodeBook, as_code, is_name_system, wording
+from fhir_adapter.mapping.codes import CodeBook, is_name_system, wording
 from fhir_adapter.mapping.context import Context
-from fhir_adapter.mapping.dates import duration_days, end_of
+from fhir_adapter.mapping.dates import date_in_words, duration_days, end_of
 from fhir_adapter.mapping.rows import (
     ADMINISTRATION,
+    DATED_IN_WORDS,
     DISPENSING,
     MEDICATION_LIST,
     PRESCRIPTION,
+    SELF_REPORT,
     Excluded,
     Row,
 )
-from fhir_adapter.reading.datatypes import (
-    CodeableConcept,
-    Coding,
-    Dosage,
-    NamedReference,
-    Period,
-    Quantity,
-    Reference,
-)
+from fhir_adapter.mapping.statuses import as_code
+from fhir_adapter.reading.datatypes import CodeableConcept, Coding, Dosage, NamedReference, Period, Quantity
 from fhir_adapter.reading.resources import (
     DispenseRequest,
     GivenDose,
@@ -46,7 +41,7 @@ from fhir_adapter.reading.resources import (
 _NOT_ORDERED = ("proposal", "option")
 _NOT_YET_COLLECTED = ("in-progress", "on-hold")
 _TAKEN_HOME = {"outpatient", "community", "discharge"}
-_NOT_GIVEN = re.compile(r"(not|hold|held|refused)\b", re.IGNORECASE)
+_NOT_GIVEN = re.compile(r"\b(not|hold|held|refused|missed|omitted)\b", re.IGNORECASE)
 _MAX_REFILLS = 999
 _NO_PERIOD = Period()
 
@@ -86,7 +81,7 @@ def map_request(request: MedicationRequest, key: int, context: Context) -> list[
     dosages, supply = request.dosage_instruction, request.dispense_request or DispenseRequest()
     period, validity = dosing.dosing_period(dosages), supply.validity_period or _NO_PERIOD
     start = period.start or validity.start or request.authored_on
-    row = _drug_row(request, key, context, PRESCRIPTION, request.encounter, start)
+    row = _drug_row(request, key, context, PRESCRIPTION, start)
     _set_dosage(row, dosages, supply.quantity, context.codes)
     if 0 <= (supply.number_of_repeats_allowed or 0) <= _MAX_REFILLS:
         row.refills = supply.number_of_repeats_allowed
@@ -105,7 +100,7 @@ def _open_end_rule(request: MedicationRequest) -> str:
     settings = {code for category in request.category for code in category.codes()}
     course = request.course_of_therapy_type.codes() if request.course_of_therapy_type else set()
     if "inpatient" in settings:
-        return "stay"
+        return "in hospital"
     if "acute" not in course and as_code(request.status) == "active":
         return "active"
     if "continuous" in course:
@@ -118,8 +113,8 @@ def map_statement(statement: MedicationStatement, key: int, context: Context) ->
     start = statement.effective_date_time or period.start or period.end
     if not start and as_code(statement.status) in ("completed", "stopped", "on-hold"):
         raise Excluded("ended at an unknown time")
-    start = start or statement.date_asserted or (None if statement.context else context.document_date)
-    row = _drug_row(statement, key, context, MEDICATION_LIST, statement.context, start)
+    start = start or statement.date_asserted or (None if statement.encounter else context.document_date)
+    row = _drug_row(statement, key, context, MEDICATION_LIST, start)
     _set_dosage(row, statement.dosage, None, context.codes)
     if not (
         dosing.set_stated_end(row, period.end)
@@ -131,11 +126,13 @@ def map_statement(statement: MedicationStatement, key: int, context: Context) ->
 
 def map_administration(administration: MedicationAdministration, key: int, context: Context) -> list[Row]:
     given = administration.dosage or GivenDose()
-    if given.method and _NOT_GIVEN.match(wording(given.method) or ""):
+    # An infusion on hold has run until then, but a single dose on hold was not given.
+    is_held = as_code(administration.status) == "on-hold" and not administration.effective_period
+    if is_held or _NOT_GIVEN.search(wording(given.method) or ""):
         raise Excluded("records a dose that was not given")
     period = administration.effective_period or _NO_PERIOD
     start = administration.effective_date_time or period.start or period.end
-    row = _drug_row(administration, key, context, ADMINISTRATION, administration.context, start)
+    row = _drug_row(administration, key, context, ADMINISTRATION, start)
     row.order_key = context.key(administration.request, "MedicationRequest") if start else None
     row.body, row.label = given.text, wording(given.route)
     _set_amount(row, given.dose, context.codes)
@@ -151,7 +148,7 @@ def map_dispense(dispense: MedicationDispense, key: int, context: Context) -> li
     dosages = dispense.dosage_instruction
     period = dosing.dosing_period(dosages)
     start = dispense.when_handed_over or dispense.when_prepared or period.start
-    row = _drug_row(dispense, key, context, DISPENSING, dispense.context, start)
+    row = _drug_row(dispense, key, context, DISPENSING, start)
     if not start and dispense.authorizing_prescription:
         row.order_key = context.key(dispense.authorizing_prescription[0], "MedicationRequest")
     _set_dosage(row, dosages, dispense.quantity, context.codes)
@@ -165,9 +162,11 @@ def map_dispense(dispense: MedicationDispense, key: int, context: Context) -> li
 
 
 def map_immunization(immunization: Immunization, key: int, context: Context) -> list[Row]:
-    row = context.fact(
-        key, ADMINISTRATION, immunization.patient, immunization.encounter, immunization.occurrence_date_time
-    )
+    start = immunization.occurrence_date_time or date_in_words(immunization.occurrence_string)
+    if immunization.occurrence_string and not start:
+        raise Excluded(DATED_IN_WORDS)
+    type_concept_id = ADMINISTRATION if immunization.primary_source else SELF_REPORT
+    row = context.fact(key, type_concept_id, immunization, start)
     row.code_id = context.codes.required(immunization.vaccine_code, "Drug")
     row.end_at, row.label = row.start_at, wording(immunization.route)
     _set_amount(row, immunization.dose_quantity, context.codes)
@@ -175,15 +174,8 @@ def map_immunization(immunization: Immunization, key: int, context: Context) -> 
     return [row]
 
 
-def _drug_row(
-    use: MedicationUse,
-    key: int,
-    context: Context,
-    type_concept_id: int,
-    encounter: Reference | None,
-    start: str | None,
-) -> Row:
-    row = context.fact(key, type_concept_id, use.subject, encounter, start)
+def _drug_row(use: MedicationUse, key: int, context: Context, type_concept_id: int, start: str | None) -> Row:
+    row = context.fact(key, type_concept_id, use, start)
     if not _set_drug(row, use.medication_codeable_concept, use.medication_reference, context):
         context.codes.required(use.medication_codeable_concept, "Drug")
     _set_reason(row, use, context)

@@ -10,9 +10,11 @@ from functools import lru_cache
 from html import unescape
 from zlib import crc32
 
-from fhir_adapter.mapping.codes import as_code, wording
+from fhir_adapter.mapping.codes import wording
 from fhir_adapter.mapping.context import Context
+from fhir_adapter.mapping.dates import earlier_of
 from fhir_adapter.mapping.rows import NOTE, Excluded, Row
+from fhir_adapter.mapping.statuses import as_code
 from fhir_adapter.reading.datatypes import Attachment, CodeableConcept, Period
 from fhir_adapter.reading.decoding import Unreadable
 from fhir_adapter.reading.resources import DiagnosticReport, DocumentContext, DocumentReference
@@ -34,15 +36,20 @@ def map_document(document: DocumentReference, key: int, context: Context) -> lis
     if as_code(document.doc_status) == "entered-in-error":
         raise Excluded("has status entered-in-error")
     setting = document.context or DocumentContext()
-    encounter = setting.encounter[0] if setting.encounter else None
-    # `context.period` spans the whole stay, so a discharge summary would be dated at admission by it.
-    row = context.fact(
-        key, NOTE, document.subject, encounter, document.date or (setting.period or Period()).start
-    )
+    row = context.fact(key, NOTE, document, _date_of(document.date, setting.period or Period()))
+    row.encounter_key = context.key(setting.encounter[0], "Encounter") if setting.encounter else None
     text = _text_in(each.attachment for each in document.content)
     if not text:
         raise Excluded("holds no plain or HTML text")
     return [_as_note(row, document.type, text, context)]
+
+
+def _date_of(filed: str | None, care: Period) -> str | None:
+    """`date` is when the note was filed, which for a migrated note is years after the care that it tells of.
+
+    The period may span a whole stay, so by its start a discharge summary would be dated at admission.
+    """
+    return earlier_of(filed, care.end) if filed else care.start
 
 
 def map_report(report: DiagnosticReport, key: int, context: Context) -> list[Row]:
@@ -50,7 +57,7 @@ def map_report(report: DiagnosticReport, key: int, context: Context) -> list[Row
     if not text:
         raise Excluded("holds no plain or HTML text; its results load as Observations")
     start = report.effective_date_time or (report.effective_period or Period()).start or report.issued
-    row = context.fact(key, NOTE, report.subject, report.encounter, start)
+    row = context.fact(key, NOTE, report, start)
     return [_as_note(row, report.code, text, context)]
 
 

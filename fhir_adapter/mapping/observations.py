@@ -11,9 +11,11 @@ from fhir_adapter.mapping.context import Context
 from fhir_adapter.mapping.references import piece_key
 from fhir_adapter.mapping.rows import EHR, LAB, Excluded, Row
 from fhir_adapter.reading.datatypes import CodeableConcept, Coding, Quantity, ReferenceRange
-from fhir_adapter.reading.resources import Component, Observation
+from fhir_adapter.reading.decoding import MODIFIED
+from fhir_adapter.reading.resources import Observation
 
 _OPERATORS = {"<": 4171756, "<=": 4171754, ">": 4172704, ">=": 4171755}
+_OPERATORS |= {"\N{LESS-THAN OR EQUAL TO}": 4171754, "\N{GREATER-THAN OR EQUAL TO}": 4171755}
 _ANSWERS = {
     True: CodeableConcept((Coding(SNOMED, "373066001", "Yes"),)),
     False: CodeableConcept((Coding(SNOMED, "373067005", "No"),)),
@@ -29,9 +31,10 @@ def map_observation(observation: Observation, key: int, context: Context) -> lis
     start = observation.effective_date_time or _other_start(observation)
     codes = context.codes
     rows: list[Row] = []
-    result: Observation | Component
-    for result in (observation, *observation.component):  # type: ignore[assignment]
-        row = context.fact(key, type_concept_id, observation.subject, observation.encounter, start)
+    for result in (observation, *observation.component):
+        if result.modifier_extension:
+            raise Excluded(MODIFIED)
+        row = context.fact(key, type_concept_id, observation, start)
         if not _fill_value(row, result, codes) and (observation.component or result.data_absent_reason):
             continue
         domain = "Measurement" if is_measured or row.amount is not None else "Observation"
@@ -65,15 +68,17 @@ def _other_start(observation: Observation) -> str | None:
     return observation.effective_instant or observation.issued
 
 
-def _fill_value(row: Row, result: Observation | Component, codes: CodeBook) -> bool:
+def _fill_value(row: Row, result: Observation, codes: CodeBook) -> bool:
     """Whether there was a value."""
     quantity = result.value_quantity
     if quantity is not None and quantity.value is not None:
         row.amount = quantity.value
         row.unit_code_id = codes.unit(quantity)
-        if quantity.comparator:
+        if quantity.comparator not in (None, "", "="):
             row.operator_concept_id = _OPERATORS.get(quantity.comparator)
             row.label = f"{quantity.comparator}{quantity.value:.15g}"
+            # A bound of an unknown kind must not read as a value.
+            row.amount = row.amount if row.operator_concept_id else None
     elif result.value_codeable_concept is not None or result.value_boolean is not None:
         answer = result.value_codeable_concept or _ANSWERS[bool(result.value_boolean)]
         row.value_code_id = codes.optional(answer, "Meas Value")
@@ -91,14 +96,16 @@ def _fill_value(row: Row, result: Observation | Component, codes: CodeBook) -> b
     return row.amount is not None or row.label is not None
 
 
-def _as_text(result: Observation | Component) -> str | None:
+def _as_text(result: Observation) -> str | None:
     if span := result.value_range:
         return f"{_spelt(span.low)} to {_spelt(span.high)}"
     if ratio := result.value_ratio:
         return f"{_spelt(ratio.numerator)}:{_spelt(ratio.denominator)}"
     if period := result.value_period:
         return f"{period.start or '?'} to {period.end or '?'}"
-    return result.value_string or result.value_date_time or result.value_time
+    text = result.value_string or result.value_date_time or result.value_time
+    # Without this, a finding whose only result is "negative" would read as present.
+    return text or (wording(result.interpretation[0]) if result.interpretation else None)
 
 
 def _spelt(quantity: Quantity | None) -> str:

@@ -60,6 +60,9 @@ class Excluded(Exception):
     """A sound resource that is no event. It is staged all the same, as it retracts its earlier versions."""
 
 
+# Words such as "as a child" mostly tell of the past, so the encounter's date will not do.
+DATED_IN_WORDS = "is dated only in words"
+
 # OMOP type concepts.
 STILL_PATIENT = 32220
 EHR = 32817
@@ -71,3 +74,4 @@ NOTE = 32831
 PRESCRIPTION = 32838
 PROBLEM_LIST = 32840
 LAB = 32856
+SELF_REPORT = 32865

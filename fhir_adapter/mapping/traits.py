@@ -4,9 +4,16 @@ from __future__ import annotations
 
 import msgspec
 
-from fhir_adapter.mapping.codes import as_code
+from fhir_adapter.mapping.statuses import as_code
 from fhir_adapter.reading.resources import Patient
 from omop_adapter.ids import stable_id
+
+_SEXES = dict.fromkeys(("male", "m", "man"), "male") | dict.fromkeys(("female", "f", "woman"), "female")
+
+
+def sex_in(gender: str | None) -> str:
+    """`male`, `female`, or empty for anything else."""
+    return _SEXES.get(as_code(gender), "")
 
 
 class Traits(msgspec.Struct, frozen=True, array_like=True):
@@ -26,7 +33,7 @@ class Traits(msgspec.Struct, frozen=True, array_like=True):
             tuple(sorted(map(stable_id, identifiers))),
             tuple(sorted(stable_id(name.casefold()) for name in names if name)),
             patient.birth_date or "",
-            gender if (gender := as_code(patient.gender)) in ("male", "female") else "",
+            sex_in(patient.gender),
         )
 
     @classmethod

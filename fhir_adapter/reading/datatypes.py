@@ -83,6 +83,7 @@ class Extension(Element, frozen=True):
     url: str = ""
     extension: tuple[Extension, ...] = ()
     value_coding: Coding | None = None
+    value_code: str | None = None
 
 
 class HumanName(Element, frozen=True):
@@ -112,6 +113,7 @@ class Repeat(Element, frozen=True):
 class Timing(BackboneElement, frozen=True):
     event: tuple[str, ...] = ()
     repeat: Repeat | None = None
+    code: CodeableConcept | None = None
 
 
 class DoseAndRate(Element, frozen=True):

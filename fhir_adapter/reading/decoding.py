@@ -9,8 +9,9 @@ from typing import Any
 
 import msgspec
 
+from fhir_adapter.reading.bundles import BrokenEntry, Bundle, Entry, RawBundle
 from fhir_adapter.reading.releases import other_release, release_message
-from fhir_adapter.reading.resources import MAPPED_TYPES, BrokenEntry, Bundle, Entry, RawBundle, Resource
+from fhir_adapter.reading.resources import MAPPED_TYPES, Resource
 
 UNKNOWN_TYPE = "(unreadable)"
 MODIFIED = "has a modifier extension, which may change its meaning"

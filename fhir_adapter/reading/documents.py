@@ -12,13 +12,13 @@ from typing import BinaryIO
 
 import msgspec
 
+from fhir_adapter.reading.bundles import RawBundle
 from fhir_adapter.reading.limits import (
     LARGE_JSON_BYTES,
     MAX_DOCUMENT_BYTES,
     MAX_LINE_BYTES,
     MIN_BYTES_PER_VALUE,
 )
-from fhir_adapter.reading.resources import RawBundle
 from omop_adapter.errors import InputError
 from omop_adapter.files.sources import Source
 from omop_adapter.files.streams import BUFFER_BYTES, naming_failures

@@ -41,27 +41,11 @@ class DomainResource(Resource, frozen=True):
     status: str | None = None
 
 
-class Request(Element, frozen=True):
-    method: str = ""
-    url: str = ""
+class Event(DomainResource, frozen=True):
+    """A record of one patient. A type that has its own name for either element renames it."""
 
-
-class Response(Element, frozen=True):
-    etag: str | None = None
-    last_modified: str | None = None
-
-
-class Entry(Element, frozen=True):
-    full_url: str | None = None
-    resource: Raw = Raw()
-    request: Request | None = None
-    response: Response | None = None
-
-
-class BrokenEntry(Entry, frozen=True):
-    """Stands in for an entry that could not be decoded."""
-
-    reason: str = ""
+    subject: Reference | None = None
+    encounter: Reference | None = None
 
 
 class Patient(DomainResource, frozen=True):
@@ -79,31 +63,30 @@ class Hospitalization(Element, frozen=True):
     discharge_disposition: CodeableConcept | None = None
 
 
-class Encounter(DomainResource, frozen=True):
+class Encounter(Event, frozen=True):
     identifier: tuple[Identifier, ...] = ()
     class_: Coding | None = field(default=None, name="class")
-    subject: Reference | None = None
+    type: tuple[CodeableConcept, ...] = ()
     period: Period | None = None
-    part_of: Reference | None = None
+    encounter: Reference | None = field(default=None, name="partOf")
     hospitalization: Hospitalization | None = None
     actual_period: None = None
 
 
-class OnsetResource(DomainResource, frozen=True):
+class OnsetResource(Event, frozen=True):
     code: CodeableConcept | None = None
-    encounter: Reference | None = None
     clinical_status: CodeableConcept | None = None
     verification_status: CodeableConcept | None = None
     onset_date_time: str | None = None
     onset_period: Period | None = None
     onset_age: Quantity | None = None
     onset_range: Range | None = None
+    onset_string: str | None = None
     recorded_date: str | None = None
     asserted_date: None = None
 
 
 class Condition(OnsetResource, frozen=True):
-    subject: Reference | None = None
     category: tuple[CodeableConcept, ...] = ()
     abatement_date_time: str | None = None
     abatement_period: Period | None = None
@@ -117,53 +100,30 @@ class Reaction(BackboneElement, frozen=True):
 
 
 class AllergyIntolerance(OnsetResource, frozen=True):
-    patient: Reference | None = None
+    subject: Reference | None = field(default=None, name="patient")
     category: tuple[str | None, ...] = ()
     reaction: tuple[Reaction, ...] = ()
 
 
-class AdverseEvent(DomainResource, frozen=True):
+class AdverseEvent(Event, frozen=True):
     identifier: Identifier | tuple[Identifier, ...] = ()
     actuality: str | None = None
     event: CodeableConcept | None = None
-    subject: Reference | None = None
-    encounter: Reference | None = None
     date: str | None = None
     detected: str | None = None
     recorded_date: str | None = None
     code: None = None
 
 
-class Component(BackboneElement, frozen=True):
-    code: CodeableConcept | None = None
-    value_quantity: Quantity | None = None
-    value_codeable_concept: CodeableConcept | None = None
-    value_string: str | None = None
-    value_boolean: bool | None = None
-    value_integer: int | None = None
-    value_range: Range | None = None
-    value_ratio: Ratio | None = None
-    value_time: str | None = None
-    value_date_time: str | None = None
-    value_period: Period | None = None
-    data_absent_reason: CodeableConcept | None = None
-    reference_range: tuple[ReferenceRange, ...] = ()
-
-
-class Observation(DomainResource, frozen=True):
+class Observation(Event, frozen=True):
     category: tuple[CodeableConcept, ...] = ()
-    subject: Reference | None = None
-    encounter: Reference | None = None
+    code: CodeableConcept | None = None
     effective_date_time: str | None = None
     effective_instant: str | None = None
     effective_period: Period | None = None
     effective_timing: Timing | None = None
     issued: str | None = None
     focus: tuple[Reference, ...] = ()
-    component: tuple[Component, ...] = ()
-    context: None = None
-    # A struct has one parent with fields, so the elements of Component are repeated.
-    code: CodeableConcept | None = None
     value_quantity: Quantity | None = None
     value_codeable_concept: CodeableConcept | None = None
     value_string: str | None = None
@@ -175,24 +135,27 @@ class Observation(DomainResource, frozen=True):
     value_date_time: str | None = None
     value_period: Period | None = None
     data_absent_reason: CodeableConcept | None = None
+    interpretation: tuple[CodeableConcept, ...] = ()
     reference_range: tuple[ReferenceRange, ...] = ()
+    # A component's elements are a subset of these.
+    component: tuple[Observation, ...] = ()
+    context: None = None
 
 
-class Procedure(DomainResource, frozen=True):
+class Procedure(Event, frozen=True):
     code: CodeableConcept | None = None
-    subject: Reference | None = None
-    encounter: Reference | None = None
     performed_date_time: str | None = None
     performed_period: Period | None = None
     performed_age: Quantity | None = None
     performed_range: Range | None = None
+    performed_string: str | None = None
     context: None = None
     not_done: None = None
     occurrence_date_time: None = None
     occurrence_period: None = None
 
 
-class ReasonedResource(DomainResource, frozen=True):
+class ReasonedResource(Event, frozen=True):
     reason_code: tuple[CodeableConcept, ...] = ()
     reason_reference: tuple[Reference, ...] = ()
     not_given: None = None
@@ -200,9 +163,10 @@ class ReasonedResource(DomainResource, frozen=True):
 
 class Immunization(ReasonedResource, frozen=True):
     vaccine_code: CodeableConcept | None = None
-    patient: Reference | None = None
-    encounter: Reference | None = None
+    subject: Reference | None = field(default=None, name="patient")
     occurrence_date_time: str | None = None
+    occurrence_string: str | None = None
+    primary_source: bool = True
     dose_quantity: Quantity | None = None
     route: CodeableConcept | None = None
 
@@ -223,7 +187,6 @@ class Medication(DomainResource, frozen=True):
 class MedicationUse(ReasonedResource, frozen=True):
     medication_codeable_concept: CodeableConcept | None = None
     medication_reference: NamedReference | None = None
-    subject: Reference | None = None
     medication: None = None
 
 
@@ -238,7 +201,6 @@ class MedicationRequest(MedicationUse, frozen=True):
     intent: str | None = None
     do_not_perform: bool = False
     category: tuple[CodeableConcept, ...] = ()
-    encounter: Reference | None = None
     authored_on: str | None = None
     course_of_therapy_type: CodeableConcept | None = None
     dosage_instruction: tuple[Dosage, ...] = ()
@@ -247,7 +209,7 @@ class MedicationRequest(MedicationUse, frozen=True):
 
 
 class MedicationStatement(MedicationUse, frozen=True):
-    context: Reference | None = None
+    encounter: Reference | None = field(default=None, name="context")
     effective_date_time: str | None = None
     effective_period: Period | None = None
     date_asserted: str | None = None
@@ -263,7 +225,7 @@ class GivenDose(BackboneElement, frozen=True):
 
 
 class MedicationAdministration(MedicationUse, frozen=True):
-    context: Reference | None = None
+    encounter: Reference | None = field(default=None, name="context")
     effective_date_time: str | None = None
     effective_period: Period | None = None
     request: Reference | None = None
@@ -271,7 +233,7 @@ class MedicationAdministration(MedicationUse, frozen=True):
 
 
 class MedicationDispense(MedicationUse, frozen=True):
-    context: Reference | None = None
+    encounter: Reference | None = field(default=None, name="context")
     authorizing_prescription: tuple[Reference, ...] = ()
     quantity: Quantity | None = None
     days_supply: Quantity | None = None
@@ -290,40 +252,23 @@ class DocumentContext(Element, frozen=True):
     period: Period | None = None
 
 
-class DocumentReference(DomainResource, frozen=True):
+class DocumentReference(Event, frozen=True):
     doc_status: str | None = None
     type: CodeableConcept | None = None
-    subject: Reference | None = None
     date: str | None = None
     content: tuple[DocumentContent, ...] = ()
     context: DocumentContext | None = None
     indexed: None = None
 
 
-class DiagnosticReport(DomainResource, frozen=True):
+class DiagnosticReport(Event, frozen=True):
     code: CodeableConcept | None = None
-    subject: Reference | None = None
-    encounter: Reference | None = None
     effective_date_time: str | None = None
     effective_period: Period | None = None
     issued: str | None = None
     conclusion: str | None = None
     presented_form: tuple[Attachment, ...] = ()
     context: None = None
-
-
-class Bundle(Resource, frozen=True):
-    type: str | None = None
-    timestamp: str | None = None
-    entry: tuple[Entry, ...] = ()
-
-
-class RawBundle(Resource, frozen=True, tag="Bundle"):
-    """A Bundle whose entries are yet to be decoded."""
-
-    type: str | None = None
-    timestamp: str | None = None
-    entry: tuple[Raw, ...] = ()
 
 
 MAPPED_TYPES: tuple[type[DomainResource], ...] = (

@@ -6,7 +6,8 @@ import zipfile
 
 import pytest
 
-from fhir_adapter import batches, is_fhir, projection, staging
+from fhir_adapter import is_fhir, projection, staging
+from fhir_adapter.intake import batches
 from fhir_adapter.reading import documents
 from omop_adapter.errors import InputError
 from omop_adapter.files.sources import walk

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from omop_adapter.database import Database
+from omop_adapter.ids import local_concept_id
 from omop_adapter.installation import install
 from tests.fhir_adapter.support import (
     RXNORM,
@@ -95,6 +96,50 @@ def test_a_history_bundle_in_either_order(load_duck):
     versions = [condition("2", code=coded(f"v{n}"), meta=version(n)) for n in (2, 3, 1)]
     load_duck(bundle(gone, condition(meta=version(1)), *versions, patient(), kind="history", base=base))
     assert codes(load_duck) == ["v3"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_whatever_shows_which_version_is_newer_beats_the_order_of_loads(load, order):
+    def in_history(code, number):
+        entry = {"resource": condition("by entry", code=coded(code)), "response": {"etag": f'W/"{number}"'}}
+        return bundle(entry, kind="history")
+
+    older = [
+        condition("struck out"),
+        encounter(end=None, status="in-progress"),
+        in_history("first", 1),
+        deletion("Condition/back") | {"meta": {"lastUpdated": "2020-02-01T00:00:00Z"}},
+    ]
+    newer = [
+        condition("struck out", verificationStatus=coded("entered-in-error")),
+        encounter(),
+        in_history("second", 2),
+        condition("back", code=coded("back"), meta={"lastUpdated": "2020-03-01T00:00:00Z"}),
+    ]
+    for resources in (older, newer)[::order]:
+        load(patient(), *resources)
+    assert codes(load) == ["back", "second"]
+    assert load.rows("visit_occurrence", "visit_type_concept_id") == [(32827,)]
+
+
+def test_of_unmarked_versions_in_one_load_the_one_that_has_ended_stands(load_duck):
+    versions = [prescription(str(n), status=status) for n in range(8) for status in ("active", "stopped")]
+    load_duck(patient(), patient(deceasedDateTime="2022-01-01"), *versions)
+    assert {str(end) for (end,) in load_duck.rows("drug_exposure", "drug_exposure_end_date")} == {
+        "2020-01-30"
+    }
+    assert len(load_duck.rows("death")) == 1
+
+
+def test_a_name_from_prescriptions_goes_when_they_no_longer_agree(load_duck):
+    def given(name):
+        charted = {"effectiveDateTime": "2020-01-02", "request": ref(f"MedicationRequest/{name}")}
+        dose = drug_use("MedicationAdministration", name, code="bare", **charted)
+        return dose, prescription(name, medicationCodeableConcept={"text": name})
+
+    load_duck(patient(), *given("Warfarin"))
+    load_duck(*given("Aspirin"))
+    assert load_duck.names()[local_concept_id("RxNorm", "bare")] is None
 
 
 def test_reloading_changes_nothing(load):

@@ -39,7 +39,7 @@ ended AS (
                 AND days_between(drug.start_date, drug.next_start) BETWEEN 1 AND :renewal_days
                 THEN drug.next_start - 1
             WHEN stay.visit_end_date >= drug.start_date
-                AND (drug.end_rule = 'dispensed' OR (drug.end_rule = 'stay' AND stay.is_inpatient))
+                AND (drug.end_rule IN ('dispensed', 'in hospital') OR (drug.end_rule = 'stay' AND stay.is_inpatient))
                 THEN stay.visit_end_date
             ELSE drug.start_date + (:default_days - 1)
         END AS end_date

@@ -1,25 +1,32 @@
--- Each person's span from first to last record, ending no later than death. Vaguely dated records are mostly
--- history, so they count only for a person who has no others.
+-- Each person's span from first to last record, ending no later than death. History starts it only for a person
+-- who has nothing else: the years between would pass for years in which nothing happened.
 WITH dated AS (
-    SELECT person_id, date_precision, start_at, end_at FROM work.fhir_visit
+    SELECT person_id, date_precision IS NOT NULL AS is_history, start_at, end_at FROM work.fhir_visit
     UNION ALL
-    -- A drug's end may be a plan, and lie beyond the export.
-    SELECT person_id, date_precision, start_at, start_at FROM work.fhir_fact WHERE cdm_table IS NOT NULL
+    -- Medication lists, problem lists and self-reports are history. A drug's end may be a plan.
+    SELECT person_id, date_precision IS NOT NULL OR type_concept_id IN (32830, 32840, 32865), start_at, start_at
+    FROM work.fhir_fact
+    WHERE cdm_table IS NOT NULL
     UNION ALL
-    SELECT person_id, date_precision, start_at, start_at FROM work.fhir_note WHERE start_at IS NOT NULL
+    SELECT person_id, date_precision IS NOT NULL, start_at, start_at FROM work.fhir_note WHERE start_at IS NOT NULL
 ),
 span AS (
     SELECT
-        person_id,
-        CAST(COALESCE(MIN(start_at) FILTER (WHERE date_precision IS NULL), MIN(start_at)) AS DATE) AS start_date,
-        CAST(MAX(end_at) AS DATE) AS end_date
+        dated.person_id,
+        CAST(COALESCE(
+            -- Source systems write 1900 for an unknown date.
+            MIN(start_at) FILTER (WHERE NOT is_history AND start_at >= COALESCE(person.born_at, start_at)),
+            MIN(start_at)
+        ) AS DATE) AS start_date,
+        CAST(MAX(end_at) AS DATE) AS end_date,
+        person.died_at
     FROM dated
-    GROUP BY person_id
+    JOIN work.fhir_person AS person ON person.person_id = dated.person_id
+    GROUP BY dated.person_id, person.died_at
 )
 SELECT
-    span.person_id,
-    span.start_date,
-    CASE WHEN person.died_at >= span.start_date THEN CAST(person.died_at AS DATE) ELSE span.end_date END AS end_date,
-    CAST(person.died_at AS DATE) AS death_date
+    person_id,
+    start_date,
+    CASE WHEN died_at >= start_date THEN CAST(died_at AS DATE) ELSE end_date END AS end_date,
+    CAST(died_at AS DATE) AS death_date
 FROM span
-JOIN work.fhir_person AS person ON person.person_id = span.person_id

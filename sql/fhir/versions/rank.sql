@@ -24,7 +24,14 @@ placed AS (
 dated AS (
     SELECT
         record_id, load_id, part_id, resource_key, variant, folder_id, is_settled, kind, digest, superseded,
-        place_key, place_number,
+        place_key, place_number, is_ongoing,
+        -- Files may be loaded in any order, but nothing is struck out and put back, and no finished visit resumes.
+        CASE
+            WHEN :is_stream THEN 1
+            WHEN is_struck_out THEN 2
+            WHEN is_ongoing AND BOOL_OR(is_finished_visit) OVER resource THEN 0
+            ELSE 1
+        END AS progress,
         is_unnumbered_delete AND (updated_at IS NULL OR :is_stream) AS inherits,
         -- A deletion that says nothing of its time deletes the versions that had arrived.
         CASE WHEN is_unnumbered_delete AND updated_at IS NULL THEN MAX(version_number) OVER resource
@@ -62,6 +69,7 @@ WINDOW newest_first AS (
     ORDER BY
         by_time DESC, by_number DESC, kind = 'deleted' DESC,
         version_number DESC NULLS LAST, updated_at DESC NULLS LAST,
-        load_id DESC, CASE WHEN :is_stream THEN record_id END DESC,
-        kind = 'excluded' DESC, digest DESC, place_key, place_number
+        progress DESC, load_id DESC, CASE WHEN :is_stream THEN record_id END DESC,
+        -- Within one load, a drug that is still taken or a living patient is most likely the earlier version.
+        kind = 'excluded' DESC, is_ongoing, digest DESC, place_key, place_number
 )

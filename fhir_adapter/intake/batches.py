@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from zlib import crc32
@@ -42,8 +42,6 @@ class Part(msgspec.Struct):
 
 
 class Batches:
-    """`ids` numbers this reader's records and Bundles; no other reader uses the same numbers."""
-
     def __init__(
         self, emit: Emit, codes: CodeBook, load_id: int, ids: Iterator[int], source_name: str | None
     ) -> None:
@@ -51,7 +49,7 @@ class Batches:
         self._source_name = source_name
         self._folder_ids: dict[Path, int] = {}
         self._parts: list[Part] = []
-        self._read: Counter[tuple[str, str]] = Counter()
+        self._read: defaultdict[tuple[str, str], int] = defaultdict(int)
         self._rejected: list[tuple[str, str, str, str]] = []
         # Rows of one type fill the same few columns, and the others need not be sent.
         self._rows: defaultdict[str | None, list[Row]] = defaultdict(list)
