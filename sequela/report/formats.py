@@ -8,6 +8,8 @@ from datetime import date
 from string import ascii_lowercase
 from typing import Any
 
+from omop_adapter.database.engines.base import LARGEST_SHOWN_RATIO
+
 # A result row, by column.
 Row = dict[str, Any]
 
@@ -39,8 +41,7 @@ def number(value: float | None) -> str:
 
 
 def times(ratio: float | None) -> str:
-    """Past 1,000 a ratio rests on next to no episodes in the comparison, and its digits mean nothing."""
-    return ">1,000" if ratio is not None and ratio > 1000 else number(ratio)
+    return f">{LARGEST_SHOWN_RATIO:,}" if (ratio or 0) > LARGEST_SHOWN_RATIO else number(ratio)
 
 
 def has_own_ratio(pair: Row) -> bool:

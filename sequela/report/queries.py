@@ -97,16 +97,12 @@ def reactions(db: Database, run_id: int | None) -> Row:
         "knowledge": _rows(db, "adr_knowledge", run_id, "role", "source"),
         "other_pairs": leading_pairs(db, run_id, signals=False, most=MOST_OTHER_PAIRS),
         "interactions": db.fetch("report/interactions", run_id=run_id, most=MOST_SIGNALS).to_pylist(),
-        "causes": episode_causes(db, run_id),
+        "causes": episode_causes(db, run_id, Name("results.all_adr_episode")),
     }
 
 
-def episode_causes(db: Database, run_id: int | None, stratum: Row | None = None) -> list[Row]:
-    """What caused the commonest reactions, in one stratum or everywhere."""
-    episodes: object = Name("results.all_adr_episode")
-    if stratum:
-        key = Name("visit_occurrence_id" if stratum["per"] == "visit" else "person_id")
-        episodes = subquery("report/stratum_episodes", stratum_id=stratum["stratum_id"], row_key=key)
+def episode_causes(db: Database, run_id: int | None, episodes: object) -> list[Row]:
+    """What caused the commonest reactions among `episodes`, which is a table's name or a subquery."""
     return db.fetch("report/episode_causes", run_id=run_id, episodes=episodes, most=MOST_BARS).to_pylist()
 
 

@@ -58,16 +58,10 @@ parts AS (
             WHEN signal.is_signal THEN 'Across all patients the pair is a signal'
             ELSE 'Across all patients the pair is not a signal'
         END || coalesce(
-            ', with a rate ratio ' || CASE
-                -- The ratio may then belong to the other cause.
-                WHEN signal.inseparable_from IS NOT NULL THEN NULL
-                -- Such a ratio has next to no episodes without the drug beneath it, so its digits mean nothing.
-                WHEN signal.rate_ratio > 1000 THEN
-                    'over 1,000 (at least ' || decimal_text(least(signal.rate_ratio_lower, 1000))
-                ELSE
-                    'of ' || decimal_text(signal.rate_ratio) || ' (95% interval '
-                    || decimal_text(signal.rate_ratio_lower) || ' to ' || decimal_text(signal.rate_ratio_upper)
-            END || ', ' || nullif(signal.status, 'withheld') || ')', ''
+            -- The ratio of a drug that cannot be told from another cause may be that cause's.
+            CASE WHEN signal.inseparable_from IS NULL THEN ', with a rate ratio of ' END
+                || ratio_text(signal.rate_ratio) || ' (95% interval ' || ratio_text(signal.rate_ratio_lower) || ' to '
+                || ratio_text(signal.rate_ratio_upper) || ', ' || nullif(signal.status, 'withheld') || ')', ''
         ) || '. '
         || CASE WHEN signal.listed THEN 'A leaflet lists it.' ELSE 'No supplied leaflet lists it.' END
         || CASE

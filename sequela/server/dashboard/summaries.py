@@ -8,7 +8,7 @@ from typing import Any
 
 from cachetools import TTLCache, cached
 
-from omop_adapter.database import Database
+from omop_adapter.database import Database, Name, subquery
 from omop_adapter.runs import published_run
 from sequela.report import queries
 from sequela.report.formats import Row
@@ -61,4 +61,6 @@ def strata(db: Database) -> Row:
 
 
 def stratum_reactions(db: Database, stratum_id: int, per: str) -> list[Row]:
-    return queries.episode_causes(db, published_run(db, "adr"), {"stratum_id": stratum_id, "per": per})
+    key = Name("visit_occurrence_id" if per == "visit" else "person_id")
+    episodes = subquery("dashboard/stratum_episodes", stratum_id=stratum_id, row_key=key)
+    return queries.episode_causes(db, published_run(db, "adr"), episodes)
