@@ -36,14 +36,14 @@ analytics are on [a page of their own](python-analytics.md)."""
 _SETTINGS = """## Settings
 
 These are the keywords that the methods above pass on, with their defaults. [Commands](commands.md) and
-the pages on the [store](store.md#settings) and the [simulator](../methods/simulator.md#settings) say what
-each means. `baselines` and `matched_baseline` turn the [standard
-methods](../methods/simulator.md#baselines) on and off."""
+the pages on the [store](store.md#settings) and the [simulator](../methods/simulator.md) say what each
+means. `baselines` and `matched_baseline` turn the [standard methods](../methods/default-method.md#baselines)
+on and off."""
 
 _ANALYTICS = """# Python API: analytics
 
-Every function of `sq.pp`, `sq.tl`, `sq.pl`, `sq.get` and `sq.dt`. [Preparing](preparing.md),
-[exploring](exploring.md) and [models](models.md) show them in use, and give their rules and limits."""
+Every function of `sq.pp`, `sq.tl`, `sq.pl`, `sq.get` and `sq.dt`. [Analytics](analytics.md) and
+[models](models.md) show them in use, and give their rules and limits."""
 
 
 def every_command(group: Any = None, prefix: str = "sequela") -> dict[str, Any]:
