@@ -123,8 +123,10 @@ def dendrogram(
     is_sideways, length = orientation in ("left", "right"), max(rows_height(len(names)), 2.6)
     axes = new_axes(ax, 3.6 + names_width(names), length) if is_sideways else new_axes(ax, length + 1, 4)
     draw_tree(axes, tree["linkage"], orientation)
-    (axes.yaxis if is_sideways else axes.xaxis).set_ticks(range(len(names)), names)
-    (axes.xaxis if is_sideways else axes.yaxis).set_major_locator(MaxNLocator(3))
+    leaves = axes.yaxis if is_sideways else axes.xaxis
+    leaves.set_tick_params(tick1On=False, length=0)
+    leaves.set_ticks(range(len(names)), names)
+    (axes.xaxis if is_sideways else axes.yaxis).set_major_locator(MaxNLocator(2, steps=[1, 2, 5, 10]))
     if not is_sideways and max(map(len, names)) > 3:
         axes.tick_params(axis="x", rotation=90)
     if orientation == "left":

@@ -200,7 +200,8 @@ def _filling(value: Any) -> Change:
 
 
 def _filled(cells: np.ndarray, value: Any) -> np.ndarray:
-    return np.where(np.isnan(cells), value, cells)
+    # Of a number and NaN, fmin and fmax give the number. That is quicker than a mask.
+    return np.fmax(np.fmin(cells, value), cells)
 
 
 def _typical_values(adata: AnnData, names: Names, strategy: Any, layer: str | None) -> dict[int, float]:

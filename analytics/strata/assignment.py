@@ -69,7 +69,7 @@ def _assign_on_executors(
         ("work.batch_moment", partial(_moments_of, assigner, absent, moments.centre), _BATCH_MOMENT),
     ):
         db.map_batches(table, function, columns, "store/gathered_cells", **matrix.parameters)
-    sizes, sums = np.split(db.fetch("quality/strata_moments")["amount"].to_numpy(), [len(moments.sizes)])
+    sizes, sums = np.split(db.fetch("strata/moments")["amount"].to_numpy(), [len(moments.sizes)])
     moments.sizes, moments.sums = sizes.astype(int), sums.reshape(moments.sums.shape)
 
 

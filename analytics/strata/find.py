@@ -87,7 +87,7 @@ def _is_presence(feature: Mapping[str, Any]) -> bool:
 
 def _choose_features(matrix: StoredMatrix) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
     """The clinical features that split the most rows, with one statistic for each lab; and all the others."""
-    rows = matrix.db.fetch("quality/strata_candidates", least_rows=_LEAST_STRATUM_ROWS, **matrix.parameters)
+    rows = matrix.db.fetch("strata/candidates", least_rows=_LEAST_STRATUM_ROWS, **matrix.parameters)
     candidates = sorted(rows.to_pylist(), key=column_order)
     on_offer = {feature["statistic"] for feature in candidates}
     level = next((each for each in ("mean", "last", "first", "max", "min") if each in on_offer), None)
@@ -115,7 +115,7 @@ def _choose_features(matrix: StoredMatrix) -> tuple[list[dict[str, Any]], list[d
 def _fit(
     matrix: StoredMatrix, features: Sequence[Mapping[str, Any]], is_presence: np.ndarray, seed: int
 ) -> tuple[Embedding, np.ndarray, Clustering]:
-    chosen = matrix.db.fetch("quality/strata_sample", salt=f"{seed}|", size=SAMPLE_ROWS, **matrix.parameters)
+    chosen = matrix.db.fetch("strata/sample", salt=f"{seed}|", size=SAMPLE_ROWS, **matrix.parameters)
     sample = np.vstack(list(matrix.blocks(features, chosen["row_id"].to_numpy())))
     embedding = Embedding.fit(
         sample, is_presence, [(each["domain"], each["absent_means"]) for each in features]
@@ -133,8 +133,8 @@ def _write_members(matrix: StoredMatrix, stratum_ids: np.ndarray) -> dict[int, i
     db = matrix.db
     clusters = np.arange(len(stratum_ids))
     db.upload("work.cluster_stratum", pa.table({"cluster": clusters, "stratum_id": stratum_ids}))
-    db.insert("results.all_stratum_member", "quality/strata_members", **matrix.parameters)
-    counts = db.fetch("quality/strata_persons", run_id=matrix.run_id).to_pylist()
+    db.insert("results.all_stratum_member", "strata/members", **matrix.parameters)
+    counts = db.fetch("strata/persons", run_id=matrix.run_id).to_pylist()
     return {row["stratum_id"]: row["persons"] for row in counts}
 
 

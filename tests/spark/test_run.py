@@ -23,7 +23,7 @@ from tests.spark.hospitals import differences, in_order, load_as_site, published
 pytestmark = pytest.mark.slow
 
 # The only queries that may bring a column of ids to the driver: samples, each of a bounded size.
-SAMPLES = {"adr/causes/episode_days", "adr/causes/period_days", "adr/causes/onset_days", "quality/strata_sample"}
+SAMPLES = {"adr/causes/episode_days", "adr/causes/period_days", "adr/causes/onset_days", "strata/sample"}
 
 
 @pytest.fixture(scope="module")
