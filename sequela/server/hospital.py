@@ -11,8 +11,8 @@ from starlette.requests import HTTPConnection, Request
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError, WriterBusy
 from omop_adapter.ids import stable_id
-from omop_adapter.indexes import create_indexes
 from omop_adapter.installation import writing
+from omop_adapter.installation.indexes import create_indexes
 from omop_adapter.schema.results.server import AuditEntry
 from sequela.server.access.keyring import Keyring
 from sequela.server.access.sessions import Sessions
@@ -74,18 +74,24 @@ def open_hospital(db: Database, settings: ServerSettings, owner_token: str) -> I
         # After a crash, the dead server's lock may outlast it for a moment.
         with writing(db, create_cdm=True, exclusive=False):
             create_indexes(db)
-        _become_the_only_server(db)
-        hospital = Hospital(db, settings, owner_token)
-        with hospital.running():
-            yield hospital
+        with _as_the_only_server(db):
+            hospital = Hospital(db, settings, owner_token)
+            with hospital.running():
+                yield hospital
 
 
-def _become_the_only_server(db: Database) -> None:
-    """Two would number their messages and jobs alike. The lock lasts as long as the connection."""
-    try:
-        db.engine.lock(db.driver, stable_id(f"server of {db.results_schema}"))
-    except WriterBusy:
-        raise InputError(f"Another server is running on schema {db.results_schema}. Stop it first.") from None
+@contextmanager
+def _as_the_only_server(db: Database) -> Iterator[None]:
+    """Two would number their messages and jobs alike."""
+    key = stable_id(f"server of {db.results_schema}")
+    with ExitStack() as turn:
+        try:
+            turn.enter_context(db.engine.turn_to_write(db.driver, key, is_command=False))
+        except WriterBusy:
+            raise InputError(
+                f"Another server is running on schema {db.results_schema}. Stop it first."
+            ) from None
+        yield
 
 
 def hospital_of(request: HTTPConnection) -> Hospital:
