@@ -26,8 +26,8 @@ from benchmarks.harness import Cost, measure, peer_python, sequela, show
 from omop_adapter.database import Database
 from omop_adapter.files.sources import walk
 from omop_adapter.installation import install
-from omop_adapter.ledger import LoadLedger
 from omop_adapter.loading import is_omop, load_omop
+from omop_adapter.record_counts import LoadLedger
 from tests import postgres
 
 SYNTHEA = Path(__file__).resolve().parents[2] / "shared/data/omop-synthea27nj/Synthea27NjParquet_5.4.zip"

@@ -13,7 +13,7 @@ from fhir_adapter.sources import separate_sources
 from fhir_adapter.staging import MESSAGE_SOURCE, stage, stage_messages
 from omop_adapter.database import Database
 from omop_adapter.files.sources import Source
-from omop_adapter.ledger import LoadLedger
+from omop_adapter.record_counts import LoadLedger
 
 log = logging.getLogger(__name__)
 

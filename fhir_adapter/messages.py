@@ -16,7 +16,7 @@ from fhir_adapter.loading import load_stream
 from fhir_adapter.mapping.mapper import MAPPERS
 from fhir_adapter.mapping.references import namespace
 from omop_adapter.database import Database
-from omop_adapter.ledger import LoadLedger
+from omop_adapter.record_counts import LoadLedger
 
 log = logging.getLogger("sequela")
 

@@ -11,8 +11,8 @@ import pyarrow as pa
 from fhir_adapter.intake import Emit, FileReader, Recorder, Task
 from omop_adapter.database import Database
 from omop_adapter.files.sources import Source
-from omop_adapter.ledger import LoadLedger
 from omop_adapter.progress import step
+from omop_adapter.record_counts import LoadLedger
 from omop_adapter.schema.results.fhir import FhirCoding, FhirPart
 from omop_adapter.workers import available_workers, share_out
 

@@ -15,7 +15,7 @@ import pyarrow as pa
 from omop_adapter.clock import now
 from omop_adapter.database import Database, Name
 from omop_adapter.errors import InputError, TooLittleData
-from omop_adapter.ledger import record_totals
+from omop_adapter.record_counts import record_totals
 
 # The name whose runs the views show.
 MAIN = "main"

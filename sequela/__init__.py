@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from analytics.reading import datasets as dt
     from analytics.reading.tables import read_table, to_frame
     from dst.adr.paper import heart_experiment
-    from omop_adapter.dictionary import data_dictionary
+    from omop_adapter.installation.dictionary import data_dictionary
     from omop_adapter.notes.annotation import annotate
     from sequela.api import Connection, connect
     from sequela.demonstration import demo
@@ -53,7 +53,7 @@ _HOMES = {
     "Connection": "sequela.api",
     "annotate": "omop_adapter.notes.annotation",
     "connect": "sequela.api",
-    "data_dictionary": "omop_adapter.dictionary",
+    "data_dictionary": "omop_adapter.installation.dictionary",
     "demo": "sequela.demonstration",
     "heart_experiment": "dst.adr.paper",
     "read_table": "analytics.reading.tables",

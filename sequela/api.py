@@ -364,7 +364,7 @@ class Connection:
 
     def table(self, table: str, name: str = MAIN) -> pd.DataFrame:
         """A result table such as "adr_signal", as published under `name`, or a CDM one: "cdm.person"."""
-        from omop_adapter.tables import read_frame
+        from omop_adapter.frames import read_frame
 
         with reading(self._db) as db:
             return read_frame(db, table, name)

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from omop_adapter.cohorts import Cohort, select_cohort
+from omop_adapter.cohorts.persons import Persons
 from omop_adapter.database import Database, Name
 from omop_adapter.database.memory import megabytes_for
 from omop_adapter.errors import InputError, TooLittleData
 from omop_adapter.files.sources import Source, StrPath, walk
 from omop_adapter.installation import require_own_cdm, writing
-from omop_adapter.ledger import LoadLedger, commonest_reasons
-from omop_adapter.persons import Persons
 from omop_adapter.progress import step
+from omop_adapter.record_counts import LoadLedger, commonest_reasons
 from omop_adapter.runs import MAIN, RunLog
 from sequela.summary import Summary
 

@@ -25,8 +25,8 @@ import sequela as sq
 from benchmarks.harness import sequela, show
 from benchmarks.server.hospitals import wait_until_applied
 from omop_adapter.database import Database, Name
-from omop_adapter.indexes import create_indexes
 from omop_adapter.installation import install, reading
+from omop_adapter.installation.indexes import create_indexes
 from omop_adapter.schema.all_results import RESULT_TABLES
 from omop_adapter.schema.cdm import CDM_TABLES
 from tests import postgres

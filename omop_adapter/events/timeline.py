@@ -7,9 +7,9 @@ from datetime import date
 from sqlglot import exp
 
 from omop_adapter import standard_concepts as standard
+from omop_adapter.cohorts.persons import Persons, stage_persons
 from omop_adapter.database import Database, Name, subquery
 from omop_adapter.events.concepts import add_concepts, describe_concepts
-from omop_adapter.persons import Persons, stage_persons
 from omop_adapter.progress import step
 from omop_adapter.runs import count_rows
 from omop_adapter.terms.ingredients import map_ingredients

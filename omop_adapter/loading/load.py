@@ -11,13 +11,13 @@ from sqlglot import exp
 from omop_adapter.database import Database, Name
 from omop_adapter.errors import InputError
 from omop_adapter.files.sources import Source
-from omop_adapter.ledger import LoadLedger
 from omop_adapter.loading.identity import refuse_other_people
 from omop_adapter.loading.reading import CdmFile
 from omop_adapter.loading.recognition import recognise
 from omop_adapter.loading.rules import rules_for
 from omop_adapter.loading.vocabulary import refuse_another_release
 from omop_adapter.progress import step
+from omop_adapter.record_counts import LoadLedger
 from omop_adapter.schema.cdm import CDM_TABLES
 
 _STAGED = "work.staged"

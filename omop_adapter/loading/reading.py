@@ -12,9 +12,9 @@ from omop_adapter.errors import InputError
 from omop_adapter.files.layout import name_key
 from omop_adapter.files.sources import Source
 from omop_adapter.files.tabular import Batch, TableFile
-from omop_adapter.ledger import LoadLedger
 from omop_adapter.loading.rules import TableRules
 from omop_adapter.loading.vocabulary import as_athena_spells
+from omop_adapter.record_counts import LoadLedger
 from omop_adapter.schema.cdm import VOCABULARY_TABLES
 
 log = logging.getLogger("sequela.load")

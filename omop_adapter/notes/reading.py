@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from omop_adapter.cohorts.persons import Persons, stage_persons
 from omop_adapter.database import Database, subquery
 from omop_adapter.files.sources import StrPath
 from omop_adapter.notes.annotator import MAX_TEXT_CHARACTERS, Annotator
@@ -17,7 +18,6 @@ from omop_adapter.notes.reader import DictionaryReader, MedcatReader, Reader
 from omop_adapter.notes.term_files import read_terms
 from omop_adapter.notes.vocabulary import build_glossary
 from omop_adapter.notes.wording import mix
-from omop_adapter.persons import Persons, stage_persons
 from omop_adapter.progress import step
 from omop_adapter.schema.results.notes import Mention
 from omop_adapter.standard_concepts import OUR_MARKERS

@@ -27,7 +27,7 @@ class Declared(SQLModel):
     # Rows move as Arrow, so building a validator for each table would only slow the start.
     model_config = ConfigDict(defer_build=True, protected_namespaces=())  # type: ignore[assignment]
 
-    # The columns by which a server looks up a few rows. See `omop_adapter.indexes`.
+    # The columns by which a server looks up a few rows. See `omop_adapter.installation.indexes`.
     indexes: ClassVar[Sequence[Sequence[str]]] = ()
 
     @declared_attr.directive

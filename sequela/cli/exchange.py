@@ -7,7 +7,6 @@ from typing import Annotated
 
 import typer
 
-import sequela as sq
 from omop_adapter.errors import InputError, SequelaError
 from sequela.cli.groups import OptionGroup
 from sequela.cli.options import FLAG, DatabaseOptions, option
@@ -67,9 +66,7 @@ def pull(
         console.print(pull_through(server, asked))
         return
     with showing_progress():
-        result = sq.connect(**database.given()).pull(
-            url, types=types, file_hosts=file_host, **asked, **fhir.given()
-        )
+        result = database.connect().pull(url, types=types, file_hosts=file_host, **asked, **fhir.given())
     console.print(result.loaded or "Nothing has changed.")
     console.print(f"Read by {result.method}, up to {result.until:%Y-%m-%d %H:%M:%S %z}.")
 
@@ -85,7 +82,7 @@ def findings(
     """Write or send the probable reactions as FHIR resources."""
     if (send and withdraw) or not (out or send or withdraw):
         raise InputError("Give --out, or one of --send and --withdraw.")
-    connection = sq.connect(**database.given())
+    connection = database.connect()
     for each in connection.findings(out) if out else []:
         console.print(f"{each.standing:,} findings, and {each.withdrawn:,} withdrawn, in {each.folder}")
     if send or withdraw:

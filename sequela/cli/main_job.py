@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-import sequela as sq
 from sequela.cli.options import (
     FLAG,
     CandidateOptions,
@@ -42,7 +41,7 @@ def run(
     """Load, read notes, build the store, score reactions, write them back and report."""
     settings = reactions.given() | candidates.given() | loading.given() | notes.given() | cohort.given()
     with showing_progress():
-        summary = sq.connect(**database.given()).run(inputs, out=out, identifiers=identifiers, **settings)
+        summary = database.connect().run(inputs, out=out, identifiers=identifiers, **settings)
     console.print(summary)
 
 
@@ -53,14 +52,14 @@ def load(
 ) -> None:
     """Load FHIR or OMOP files into the CDM."""
     with showing_progress():
-        summary = sq.connect(**database.given()).load(inputs, **loading.given())
+        summary = database.connect().load(inputs, **loading.given())
     console.print(summary)
 
 
 def notes(database: DatabaseOptions, reading: NoteOptions, cohort: CohortOptions) -> None:
     """Find symptom and drug mentions in notes."""
     with showing_progress():
-        summary = sq.connect(**database.given()).notes(**reading.given(), **cohort.given())
+        summary = database.connect().notes(**reading.given(), **cohort.given())
     console.print(summary)
 
 
@@ -84,7 +83,7 @@ def store(
     wide_views: Annotated[bool, option(FLAG, "Add views with a column per feature.", "--wide-views")] = False,
 ) -> None:
     """Build the visit-by-feature store, its quality metrics and strata."""
-    connection = sq.connect(**database.given())
+    connection = database.connect()
     with showing_progress():
         summary = connection.build_store(**settings.given(), **cohort.given())
     console.print(summary, f"Kept under the name {summary.name}.")
@@ -100,7 +99,7 @@ def adr(
     """Score drug-reaction signals and cases, and write probable reactions back."""
     settings = reactions.given() | candidates.given() | cohort.given()
     with showing_progress():
-        summary = sq.connect(**database.given()).adr(**settings)
+        summary = database.connect().adr(**settings)
     console.print(summary)
 
 
@@ -111,12 +110,12 @@ def report(
     identifiers: Identifiers = False,
 ) -> None:
     """Write the HTML report of the published results."""
-    console.print(f"Report: {sq.connect(**database.given()).report(out, name=name, identifiers=identifiers)}")
+    console.print(f"Report: {database.connect().report(out, name=name, identifiers=identifiers)}")
 
 
 def retract(database: DatabaseOptions) -> None:
     """Remove exactly the rows that Sequela wrote back."""
-    console.print(sq.connect(**database.given()).retract())
+    console.print(database.connect().retract())
 
 
 def opinions(
@@ -124,5 +123,5 @@ def opinions(
     file: Annotated[Path, typer.Argument(help="A table of opinions on pairs or cases.")],
 ) -> None:
     """Record experts' opinions, which every later run weighs."""
-    recorded = sq.connect(**database.given()).import_opinions(file)
+    recorded = database.connect().import_opinions(file)
     console.print(f"New opinions recorded: {recorded:,}. The next `sequela run` or `adr` weighs them.")

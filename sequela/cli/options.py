@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+import sequela as sq
 from sequela.cli.groups import OptionGroup
 
 # What `--help` shows as the value of an option that takes none.
@@ -47,6 +48,9 @@ class DatabaseOptions(OptionGroup):
     vocabulary_schema: Annotated[
         str | None, _database("SCHEMA", "The schema of the vocabulary, if it is not the CDM's.")
     ] = None
+
+    def connect(self) -> "sq.Connection":
+        return sq.connect(**self.given())
 
 
 @dataclass

@@ -21,7 +21,7 @@ def analyze(
 ) -> None:
     """Run a declared study into result tables and a report."""
     with showing_progress():
-        summary = sq.connect(**database.given()).analyze(study, out=out)
+        summary = database.connect().analyze(study, out=out)
     console.print(summary)
 
 
@@ -41,7 +41,7 @@ def evaluate(
         if heart:
             tables = {"heart": sq.heart_experiment(heart, seed=candidates.seed or 0)}
         else:
-            ablation = sq.connect(**database.given()).evaluate(**candidates.given(), **cohort.given())
+            ablation = database.connect().evaluate(**candidates.given(), **cohort.given())
             tables = {"ablation": ablation.scores, "confusion": ablation.confusion}
     scores = next(iter(tables.values()))
     console.print(as_table(scores.to_dict("records"), **{name: name.replace("_", " ") for name in scores}))

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-import sequela as sq
 from sequela.cli.options import DatabaseOptions, WritingOptions, option
 from sequela.cli.terminal import console
 
@@ -34,7 +33,7 @@ def serve(
     """Receive FHIR notifications, and serve the dashboard, CDS Hooks and the API."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", force=True)
     logging.getLogger("sequela").setLevel(logging.INFO)
-    sq.connect(**database.given()).serve(host=host, port=port, config=config)
+    database.connect().serve(host=host, port=port, config=config)
 
 
 def add_token(
@@ -76,7 +75,7 @@ def revoke_token(database: DatabaseOptions, name: Name, server: Server = None) -
 
 def _keeper(database: DatabaseOptions, server: str | None) -> "Connection | RemoteTokens":
     if not server:
-        return sq.connect(**database.given())
+        return database.connect()
     from sequela.server.remote import RemoteTokens
 
     return RemoteTokens(server)

@@ -13,7 +13,7 @@ from sequela.outputs import DEFAULT_NETWORK_OUT, MIN_CELL_COUNT
 
 def check(database: WritingOptions) -> None:
     """Say whether the connection, rights, tables and vocabulary will do, and how to fix them."""
-    readiness = sq.connect(**database.given()).check()
+    readiness = database.connect().check()
     console.print(readiness)
     raise typer.Exit(0 if readiness.ready else 1)
 
@@ -31,9 +31,7 @@ def export(
     min_cell_count: Annotated[int, option("N", "Hide counts below this, other than 0.")] = MIN_CELL_COUNT,
 ) -> None:
     """Write aggregates for a network study, in OHDSI's results format."""
-    typer.echo(
-        sq.connect(**database.given()).export(out, name=name, site=site, min_cell_count=min_cell_count)
-    )
+    typer.echo(database.connect().export(out, name=name, site=site, min_cell_count=min_cell_count))
 
 
 def synthesize(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from omop_adapter.database import Database, Name, subquery
 from omop_adapter.errors import InputError
-from omop_adapter.ledger import commonest_reasons, record_totals
+from omop_adapter.record_counts import commonest_reasons, record_totals
 from omop_adapter.runs import published_run, read_rows
 from sequela.report.figures.models import CREDIBILITY_BINS
 from sequela.report.formats import LIKELY, Row

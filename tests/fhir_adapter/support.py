@@ -7,7 +7,7 @@ from itertools import count
 from fhir_adapter import is_fhir, load_fhir
 from omop_adapter.files.sources import walk
 from omop_adapter.ids import stable_id
-from omop_adapter.ledger import LoadLedger
+from omop_adapter.record_counts import LoadLedger
 from tests.support import rows_of
 
 SNOMED = "http://snomed.info/sct"

@@ -95,7 +95,7 @@ def test_portable_functions(db):
 
 
 def test_halves_round_up_on_every_engine(db):
-    halves = query("SELECT rounded(2.5, 0) AS a, percent_text(0.125) AS b, decimal_text(0.25) AS c")
+    halves = query("SELECT rounded(2.5, 0) AS a, percent_text(0.125) AS b, ratio_text(0.25) AS c")
     assert db.fetch(halves).to_pylist() == [{"a": 3.0, "b": "13%", "c": "0.3"}]
 
 

@@ -8,10 +8,9 @@ import pyarrow as pa
 import pytest
 
 import sequela as sq
-from omop_adapter import layout
 from omop_adapter.database import Database
 from omop_adapter.database.definitions import create_table
-from omop_adapter.installation import FORMAT_VERSION, install
+from omop_adapter.installation import FORMAT_VERSION, install, layout
 from omop_adapter.schema.all_results import RUN_TABLES
 from tests.fhir_servers import running_scripted
 from tests.support import query
@@ -28,7 +27,10 @@ VALUES = {
 
 
 def tables_of(version):
-    lines = (line.split() for line in (FORMATS / f"{version}.txt").read_text().splitlines())
+    """A format that changed only views has no file, and the tables of the one before."""
+    if not (file := FORMATS / f"{version}.txt").exists():
+        return tables_of(version - 1)
+    lines = (line.split() for line in file.read_text().splitlines())
     return {table: dict(column.split(":") for column in columns) for table, *columns in lines}
 
 

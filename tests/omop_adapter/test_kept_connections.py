@@ -6,8 +6,8 @@ import pytest
 
 from omop_adapter.database import Database
 from omop_adapter.errors import DatabaseError
-from omop_adapter.indexes import create_indexes
 from omop_adapter.installation import install
+from omop_adapter.installation.indexes import create_indexes
 from tests.support import query
 
 ONE_PERSON = pa.table({"person_id": [1]})

@@ -8,7 +8,7 @@ import pytest
 
 import sequela as sq
 from omop_adapter.installation import reading
-from omop_adapter.layout import STORED, VIEWS
+from omop_adapter.installation.layout import STORED, VIEWS
 from sequela.demonstration import HOSPITAL
 from tests.sequela.comparison import assert_same, snapshot
 from tests.sequela.site import (

@@ -47,7 +47,7 @@ def test_expressions_mean_what_they_do_on_duckdb(lake):
             stable_id(name) AS id, rounded(big, 9) AS big, rounded(-2.5, 0) AS half, n / 3.0 AS third,
             n // 2 AS halved, CAST(n / 4 AS INTEGER) AS whole, days_between(day, day + 40) AS days,
             epoch(moment) AS seconds, moment, CAST(date_trunc('year', day) AS DATE) AS new_year,
-            name || '\\n''${x}' AS quoted, decimal_text(n / 3) AS shown, concat(name, NULL) AS joined
+            name || '\\n''${x}' AS quoted, ratio_text(n / 3) AS shown, concat(name, NULL) AS joined
         FROM work.given ORDER BY n"""
     )
     given = pa.table(
@@ -81,6 +81,14 @@ def test_deletes_and_updates_spare_rows_whose_condition_is_null(lake, options):
             "INSERT INTO results.dose (unit, id) VALUES ('g', 5)",
         )
     assert doses(db) == [(1, 10.0, None), (2, 7.0, None), (4, None, None), (5, None, "g")]
+
+
+def test_a_few_rows_are_added_as_they_are(lake):
+    rows = [{"note": "it's ${x}\\", "moment": datetime(2021, 3, 14, 2, 30, 0, 5), "mg": 0.1}, {"note": "b"}]
+    with (db := Database(lake)).transaction():
+        do(db, "CREATE TABLE results.given (note TEXT, moment TIMESTAMP, mg DOUBLE)")
+        db.add_rows("results.given", rows)
+        assert db.read("results.given").to_pylist() == [rows[0], rows[1] | {"moment": None, "mg": None}]
 
 
 def test_a_stream_keeps_its_order_across_tasks(lake):

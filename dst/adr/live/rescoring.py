@@ -26,7 +26,7 @@ _SCORED_TABLES = ("adr_episode", "adr_case", "adr_assessment")
 
 
 class Rescorer:
-    """A run's model, held in an extract. See `omop_adapter.extract`."""
+    """A run's model, held in an extract. See `omop_adapter.cohorts.extract`."""
 
     def __init__(
         self, db: Database, extract: Database, run_id: int, settings: AdrSettings, lookups: Lookups

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar
 
 import pyarrow as pa
@@ -24,7 +24,6 @@ PORTABLE_FUNCTIONS = {
     "ELSE CAST(CAST(rounded(100 * a, 0) AS INTEGER) AS TEXT) END || '%'",
     "ratio_text": f"CASE WHEN a > {LARGEST_SHOWN_RATIO} THEN 'over {LARGEST_SHOWN_RATIO:,}' "
     "ELSE CAST(CAST(rounded(a, 1) AS DECIMAL(18, 1)) AS TEXT) END",
-    "decimal_text": "CAST(CAST(rounded(CASE WHEN a > 1e9 THEN 1e9 ELSE a END, 1) AS DECIMAL(18, 1)) AS TEXT)",
     # Tells whether a text has changed. Unlike `stable_id`, it may differ between engines and their versions.
     "checksum": "stable_id(a) % 2147483647",
     "local_concept_id": f"{LOCAL_CONCEPT_BASE} + stable_id(a || '|' || b) % {LOCAL_CONCEPT_SPAN}",
@@ -83,20 +82,12 @@ class Engine(ABC):
         connection.exec_driver_sql("SELECT 1")
         connection.rollback()
 
-    @contextmanager
-    def turn_to_write(self, driver: Any, key: int, is_command: bool) -> Iterator[None]:
-        """Be the only writer for the block, or raise `WriterBusy`."""
-        self.lock(driver, key)
-        try:
-            yield
-        finally:
-            self.unlock(driver)
+    @abstractmethod
+    def turn_to_write(self, driver: Any, key: int, is_command: bool) -> AbstractContextManager[None]:
+        """Be the only writer for the block, or raise `WriterBusy`. No transaction is open."""
 
     def lock(self, driver: Any, key: int) -> None:  # noqa: B027 (a file's lock may do)
-        """Become the only writer, until `unlock`. No transaction is open."""
-
-    def unlock(self, driver: Any) -> None:  # noqa: B027
-        """Let the next writer in."""
+        """Keep others from this key for the connection's life, or raise `WriterBusy`."""
 
     def index(self, driver: Any, table: str, name: str, columns: Sequence[str]) -> None:  # noqa: B027
         """Make finding a few rows by these columns quick, if a scan is not."""

@@ -107,7 +107,7 @@ class PostgreSQL(Engine):
             self.lock(driver, key, self._server_wait_seconds if is_command else LOCK_WAIT_SECONDS)
             yield
         finally:
-            self.unlock(driver)
+            self._unlock(driver)
 
     def lock(self, driver: Any, key: int, seconds: int = LOCK_WAIT_SECONDS) -> None:
         import psycopg
@@ -121,7 +121,7 @@ class PostgreSQL(Engine):
             with suppress(psycopg.Error):
                 driver.rollback()
 
-    def unlock(self, driver: Any) -> None:
+    def _unlock(self, driver: Any) -> None:
         # Closing would free the lock too, but only once the server has dropped the work tables.
         with suppress(self.driver_errors()):
             driver.rollback()

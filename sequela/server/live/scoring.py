@@ -12,8 +12,8 @@ from dst.adr.live.lookups import Lookups, read_lookups
 from dst.adr.live.rescoring import Rescorer, forget_scores
 from dst.adr.live.revision import revise_pairs
 from omop_adapter.clock import now
+from omop_adapter.cohorts.extract import NOTE_TABLES, copy_patients, empty_extract, holding, remove_patients
 from omop_adapter.database import Database
-from omop_adapter.extract import NOTE_TABLES, copy_patients, empty_extract, holding, remove_patients
 from omop_adapter.notes.reader import Reader
 from omop_adapter.notes.reading import open_reader, update_mentions
 from omop_adapter.write_back.findings import retract_patients, write_patients

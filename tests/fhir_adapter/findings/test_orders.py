@@ -3,7 +3,7 @@ import pytest
 
 from fhir_adapter.findings.ingredients import IngredientMatcher
 from fhir_adapter.findings.orders import DrugCode, read_orders
-from omop_adapter.extract import empty_extract
+from omop_adapter.cohorts.extract import empty_extract
 from tests.fhir_servers import prescription
 
 INGREDIENTS = {

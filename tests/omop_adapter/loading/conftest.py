@@ -3,8 +3,8 @@ from itertools import count
 import pytest
 
 from omop_adapter.files.sources import walk
-from omop_adapter.ledger import LoadLedger
 from omop_adapter.loading import is_omop, load_omop
+from omop_adapter.record_counts import LoadLedger
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@
 from benchmarks.notes_accuracy import judge, read_negex, scores
 from fhir_adapter import is_fhir, load_fhir
 from omop_adapter.files.sources import walk
-from omop_adapter.ledger import LoadLedger
 from omop_adapter.notes.reading import read_notes
+from omop_adapter.record_counts import LoadLedger
 
 
 def test_negation_on_the_development_half_of_the_negex_kit(shared_data):

@@ -3,8 +3,8 @@ import pytest
 
 from omop_adapter.events import build_events
 from omop_adapter.files.sources import walk
-from omop_adapter.ledger import LoadLedger
 from omop_adapter.loading import load_omop
+from omop_adapter.record_counts import LoadLedger
 from omop_adapter.terms.drug_names import DrugNameReader
 from omop_adapter.terms.lexicon import Entry, known_names
 from omop_adapter.terms.lookup import find_ingredients

@@ -6,8 +6,8 @@ import pytest
 
 from omop_adapter.errors import InputError
 from omop_adapter.files.sources import walk
-from omop_adapter.ledger import LoadLedger
 from omop_adapter.loading import check_integrity, load_omop
+from omop_adapter.record_counts import LoadLedger
 from sequela.simulator import simulate
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
@@ -69,11 +70,13 @@ class Spark(Engine):
     def ping(self, connection: sa.Connection) -> None:
         """A transaction lives in files, so there is no server to have lost it."""
 
-    def lock(self, driver: Driver, key: int) -> None:
+    @contextmanager
+    def turn_to_write(self, driver: Driver, key: int, is_command: bool) -> Iterator[None]:
         driver.lock()
-
-    def unlock(self, driver: Driver) -> None:
-        driver.unlock()
+        try:
+            yield
+        finally:
+            driver.unlock()
 
     def render(self, tree: Any) -> str:
         return render(rewrite(tree))

@@ -7,8 +7,8 @@ from omop_adapter.database import Database
 from omop_adapter.errors import InputError, TooLittleData
 from omop_adapter.files.sources import walk
 from omop_adapter.installation import install
-from omop_adapter.ledger import LoadLedger
 from omop_adapter.loading import is_omop, load_omop
+from omop_adapter.record_counts import LoadLedger
 from tests.dst.adr.default.planted import Hospital, score
 
 

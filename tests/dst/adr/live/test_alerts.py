@@ -15,8 +15,8 @@ from dst.adr.live.alerts import least_log_bayes_factor, review_alerts
 from dst.adr.settings import AdrSettings
 from omop_adapter.events import build_events
 from omop_adapter.files.sources import walk
-from omop_adapter.ledger import LoadLedger
 from omop_adapter.loading import load_omop
+from omop_adapter.record_counts import LoadLedger
 from omop_adapter.runs import read_rows
 from tests.support import add_rows, rows_of
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from omop_adapter.database.definitions import sql_type
-from omop_adapter.layout import description_of
+from omop_adapter.installation.layout import description_of
 from omop_adapter.schema.all_results import RESULT_TABLES, RESULT_VIEWS
 from omop_adapter.schema.base import Declared
 

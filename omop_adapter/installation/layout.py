@@ -8,16 +8,48 @@ from sqlglot import exp
 
 from omop_adapter.database import Database, Name, subquery
 from omop_adapter.database.definitions import create_table, sql_type
-from omop_adapter.errors import InputError
+from omop_adapter.errors import DatabaseError, InputError
+from omop_adapter.installation.cdm import require_cdm
 from omop_adapter.runs import MAIN
 from omop_adapter.schema.all_results import RESULT_TABLES, RESULT_VIEWS, RUN_TABLES
 from omop_adapter.schema.base import Declared
+from omop_adapter.schema.cdm import CDM_TABLES
 
 STORED: dict[str, type[Declared]] = {model.stored_name(): model for model in RESULT_TABLES.values()}
 VIEWS: dict[str, type[Declared]] = {**RUN_TABLES, **RESULT_VIEWS}
 
 
-def require_free_names(db: Database, is_installed: bool) -> None:
+def create(db: Database, format_version: int, create_cdm: bool) -> None:
+    """Make the results schema and, if `create_cdm` and there is none, an empty CDM."""
+    if db.cdm_schema == db.results_schema:
+        raise InputError("The results need a schema of their own. Give --results-schema another name.")
+    db.owns_cdm = create_cdm and not db.catalog(db.cdm_schema)
+    if db.owns_cdm:
+        db.create_schema(db.cdm_schema)
+        for name, model in CDM_TABLES.items():
+            db.execute(create_table(db.table_in(db.cdm_schema, name), model.arrow_schema()))
+    else:
+        require_cdm(db)
+    _require_free_names(db, is_installed=False)
+    db.create_schema(db.results_schema)
+    _complete(db)
+    row = {"format_version": format_version, "cdm_schema": db.cdm_schema, "owns_cdm": db.owns_cdm}
+    db.add_rows("results.installation", [row])
+
+
+def upgrade(db: Database, format_version: int) -> None:
+    """Every format so far only adds to the one before, so completing the layout is all that it takes."""
+    _require_free_names(db, is_installed=True)
+    try:
+        _complete(db)
+        db.execute("runs/set_format", format_version=format_version)
+    except DatabaseError as error:
+        raise DatabaseError(
+            f"{db} holds an older format, which its owner must upgrade by running any command. {error}"
+        ) from None
+
+
+def _require_free_names(db: Database, is_installed: bool) -> None:
     """Refuse a schema in which somebody else's tables have our names."""
     present = db.catalog(db.results_schema)
     taken = [
@@ -30,7 +62,7 @@ def require_free_names(db: Database, is_installed: bool) -> None:
         raise InputError(f"Schema {db.results_schema} already has tables named {', '.join(taken)}. {remedy}")
 
 
-def complete(db: Database) -> None:
+def _complete(db: Database) -> None:
     """Add the tables and columns that are missing, and define every view. No stored row changes."""
     present = db.catalog(db.results_schema)
     for name, model in STORED.items():
