@@ -36,7 +36,7 @@ def build_store(db: Database, run_id: int, settings: StoreSettings | None = None
     summaries = []
     for per in matrices:
         with db.memory_limited(megabytes_for(events_read)):
-            cells = _build_matrix(db, run_id, per, settings, units, groups)
+            cells, events_used = _build_matrix(db, run_id, per, settings, units, groups)
         keys |= cells.keys()
         summaries.append(
             {
@@ -47,12 +47,10 @@ def build_store(db: Database, run_id: int, settings: StoreSettings | None = None
                 "feature_count": len(cells),
                 "cell_count": sum(cells.values()),
                 "events_read": events_read,
-                "events_used": db.count("work.store_fact"),
+                "events_used": events_used,
                 "settings": settings.to_json(),
             }
         )
-        for table in ("store_fact", "store_grouped", "store_cell", "store_lab"):
-            db.drop(f"work.{table}")
     _write_features(db, run_id, keys)
     db.append("results.all_store", pa.Table.from_pylist(summaries, Store.arrow_schema()))
     return summaries
@@ -65,8 +63,8 @@ def _build_matrix(
     settings: StoreSettings,
     units: Mapping[int, Unit],
     groups: Collection[tuple[str, int]],
-) -> dict[FeatureKey, int]:
-    """Write one matrix's rows and cells, and return each feature's number of cells."""
+) -> tuple[dict[FeatureKey, int], int]:
+    """Write one matrix's rows and cells. Return each feature's number of cells, and the events used."""
     with step(f"Building features per {per}", total=4) as advance:
         windows = stage_rows(db, per, settings)
         stage_facts(db, per, settings)
@@ -75,10 +73,16 @@ def _build_matrix(
         advance(1)
         cells |= summarise_labs(db, units, windows, settings)
         advance(1)
+        events_used = db.count("work.store_fact")
+        # Dropped now, they are not spilled to disk to make room for the cells.
+        db.drop("work.store_fact")
+        db.drop("work.store_grouped")
         row_key = Name("visit_occurrence_id" if per == "visit" else "index_date")
         db.insert(f"results.all_{per}_feature", "store/cells", run_id=run_id, row_key=row_key)
         db.insert("results.all_store_row", "store/finished_rows", run_id=run_id, per=per)
-    return cells
+        db.drop("work.store_cell")
+        db.drop("work.store_lab")
+    return cells, events_used
 
 
 def _count(

@@ -47,27 +47,24 @@ def _stage_series(db: Database, units: Mapping[int, Unit]) -> list[tuple[str, in
     """Convert each concept's units of one dimension to its commonest. List each (domain, concept, unit)."""
     usage: dict[tuple[str, int, str], Counter[int]] = defaultdict(Counter)
     for row in db.fetch("store/unit_usage").to_pylist():
-        usage[row["domain"], row["concept_id"], units[row["unit_id"]].dimension][row["unit_id"]] = row[
-            "results"
-        ]
+        dimension = units[row["unit_id"]].dimension
+        usage[row["domain"], row["concept_id"], dimension][row["unit_id"]] = row["results"]
     series, rows = [], []
     for series_id, ((domain, concept_id, _), results) in enumerate(usage.items()):
-        by_code: Counter[str] = Counter()
-        for unit_id, count in results.items():
-            by_code[units[unit_id].code] += count
-        target = max(sorted(by_code), key=by_code.__getitem__)
+        target = _commonest_code(results, units)
         series.append((domain, concept_id, target))
         for unit_id in results:
             factor_and_shift = conversion(units[unit_id].code, target)
             assert factor_and_shift, "units of one dimension always convert"
-            rows.append(
-                dict(
-                    zip(
-                        _SERIES.names,
-                        (domain, concept_id, unit_id, series_id, *factor_and_shift),
-                        strict=True,
-                    )
-                )
-            )
+            values = domain, concept_id, unit_id, series_id, *factor_and_shift
+            rows.append(dict(zip(_SERIES.names, values, strict=True)))
     db.upload("work.store_series", pa.Table.from_pylist(rows, _SERIES))
     return series
+
+
+def _commonest_code(results: Counter[int], units: Mapping[int, Unit]) -> str:
+    """Several spellings share a code. On a tie, the first in order wins."""
+    by_code: Counter[str] = Counter()
+    for unit_id, count in results.items():
+        by_code[units[unit_id].code] += count
+    return max(sorted(by_code), key=by_code.__getitem__)

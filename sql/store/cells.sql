@@ -1,6 +1,6 @@
 -- The finished cells, for visit_feature or person_feature. :row_key is the column that tells a person's rows apart.
 WITH cell AS (
-    SELECT r.*, f.feature_id, c.value
+    SELECT r.row_id, r.person_id, r.:row_key, f.feature_id, c.value
     FROM work.store_cell AS c
     JOIN work.store_row AS r ON r.row_id = c.row_id
     JOIN work.store_cell_feature AS f
@@ -8,7 +8,9 @@ WITH cell AS (
         AND f.value_concept_id = c.value_concept_id AND f.statistic = c.statistic
     UNION ALL
     SELECT
-        r.*,
+        l.row_id,
+        l.person_id,
+        l.:row_key,
         f.feature_id,
         CASE f.position
             WHEN 0 THEN l.first_value
@@ -19,7 +21,6 @@ WITH cell AS (
             WHEN 5 THEN l.slope_value
         END
     FROM work.store_lab AS l
-    JOIN work.store_row AS r ON r.row_id = l.row_id
     JOIN work.store_lab_feature AS f ON f.window_id = l.window_id AND f.series_id = l.series_id
 )
 SELECT :run_id AS run_id, row_id, person_id, :row_key, feature_id, value

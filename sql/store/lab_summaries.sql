@@ -40,9 +40,11 @@ summary AS (
     GROUP BY row_id, window_id, series_id
 )
 SELECT
-    row_id, window_id, series_id, first_value, last_value, min_value, max_value,
+    r.row_id, r.person_id, r.visit_occurrence_id, r.index_date,
+    window_id, series_id, first_value, last_value, min_value, max_value,
     CASE
         WHEN min_value = max_value THEN min_value ELSE floor(mean_value * grid + 0.5001) / grid
     END AS mean_value,
     floor(slope_value * grid + 0.5001) / grid AS slope_value
 FROM summary
+JOIN work.store_row AS r ON r.row_id = summary.row_id

@@ -3,10 +3,9 @@
 -- It is 0 only for someone who was alive and observed for the whole 30 days.
 WITH visit AS (
     SELECT
-        r.row_id, v.person_id, v.start_date, v.end_date, v.inpatient, s.death_date,
-        v.inpatient AND v.end_inferred AS is_open
+        r.row_id, r.person_id, r.index_date AS start_date, r.end_date, r.inpatient, s.death_date,
+        r.inpatient AND r.end_inferred AS is_open
     FROM work.store_row AS r
-    JOIN work.visit AS v ON v.person_id = r.person_id AND v.visit_occurrence_id = r.visit_occurrence_id
     JOIN work.subject AS s ON s.person_id = r.person_id
 ),
 spell AS (

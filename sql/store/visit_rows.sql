@@ -3,9 +3,12 @@ SELECT
     row_number() OVER (ORDER BY v.person_id, v.start_date, v.visit_occurrence_id) - 1 AS row_id,
     v.person_id,
     v.visit_occurrence_id,
-    v.start_date AS index_date
+    v.start_date AS index_date,
+    v.end_date,
+    v.end_inferred,
+    v.visit_concept_id,
+    v.inpatient
 FROM work.visit AS v
-JOIN work.subject AS s ON s.person_id = v.person_id
 WHERE NOT :in_cohort OR EXISTS (
     SELECT 1
     FROM work.store_entry AS e
