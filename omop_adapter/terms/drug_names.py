@@ -20,6 +20,10 @@ _STRENGTH = re.compile(
 _BRACKETED = re.compile(r"\[[^\[\]]*\]|\([^()]*\)")
 _COMPONENTS = re.compile(r" / | \+ ")
 _FLUSH = re.compile(r"\bflush\b(?!.free)|heparin (?:lock|dwell)", re.IGNORECASE)
+# "Lidocaine without epinephrine", "non-aspirin pain reliever", "caffeine free".
+_SAID_TO_BE_ABSENT = re.compile(
+    r"\b(?:without|w/o|non)[ -]\w+|\b\w+[ -]free\b(?! (?:base|acid|water|text))", re.IGNORECASE
+)
 _VACCINE = re.compile(r"vaccin|toxoid", re.IGNORECASE)
 
 
@@ -68,6 +72,7 @@ class DrugNameReader:
         """The known ingredients in a name, and the names of the others with strength and form taken off."""
         if is_flush(name):
             return {self._auxiliaries["line flush"]}, set()
+        name = _SAID_TO_BE_ABSENT.sub(" ", name)
         known: set[Entry] = set()
         unknown: set[str] = set()
         # A bare unit takes each strength's place, to keep the words on either side apart.

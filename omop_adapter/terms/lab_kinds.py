@@ -9,7 +9,7 @@ from pathlib import Path
 
 from omop_adapter.errors import InputError
 from omop_adapter.files.sources import StrPath
-from omop_adapter.files.tabular import Column, Kind, read_table
+from omop_adapter.files.tabular import Column, Kind, read_rows
 from omop_adapter.terms.lexicon import split_cell
 
 _KIND_COLUMNS = [
@@ -46,8 +46,7 @@ def lab_names() -> dict[int, str]:
 def read_lab_kinds(path: StrPath | None) -> list[LabKind]:
     path = path or Path(__file__).with_name("lab_kinds.csv")
     kinds: dict[str, LabKind] = {}
-    for row in read_table(path, _KIND_COLUMNS, line_column="line").to_pylist():
-        place = f"{path}, line {row['line']}"
+    for place, row in read_rows(path, _KIND_COLUMNS):
         if row["lab"] in kinds:
             raise InputError(f"{place}: the lab {row['lab']} is listed twice")
         if row["upper_limit"] is not None and row["upper_limit"] <= 0:

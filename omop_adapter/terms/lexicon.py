@@ -9,7 +9,7 @@ from typing import Any
 
 from omop_adapter.errors import InputError
 from omop_adapter.files.sources import StrPath
-from omop_adapter.files.tabular import Column, Kind, read_table
+from omop_adapter.files.tabular import Column, Kind, read_rows
 
 LONGEST_GAP_DAYS = 3650
 
@@ -78,8 +78,7 @@ def known_names() -> dict[int, str]:
 
 def read_entries(path: StrPath, domain: str) -> tuple[Entry, ...]:
     """A list in the format of the built-in ones. A row needs a name or a concept id."""
-    rows = read_table(path, ENTRY_COLUMNS, line_column="line").to_pylist()
-    return tuple(entry_from(row, domain, f"{path}, line {row['line']}") for row in rows)
+    return tuple(entry_from(row, domain, place) for place, row in read_rows(path, ENTRY_COLUMNS))
 
 
 def entry_from(row: dict[str, Any], domain: str, place: str) -> Entry:

@@ -162,3 +162,19 @@ def test_mimic_without_a_vocabulary_agrees_with_its_prescriptions(duck, shared_d
             wrong += count
     assert right > 0.85 * len(exposures.dropna(subset="name"))
     assert wrong < 0.005 * right
+
+
+@pytest.mark.parametrize(
+    ("name", "ingredient"),
+    [
+        ("Lidocaine 1% without epinephrine", "lidocaine"),
+        ("lidocaine 2 % w/o EPINEPHrine injection", "lidocaine"),
+        ("Non-Aspirin Pain Reliever (acetaminophen)", "acetaminophen"),
+        ("Acetaminophen 500 mg, aspirin free", "acetaminophen"),
+        ("Morphine preservative-free 1 mg/mL", "morphine"),
+        ("Lidocaine free base", "lidocaine"),
+    ],
+)
+def test_what_a_product_is_said_to_lack_is_not_its_ingredient(name, ingredient):
+    known, _ = DrugNameReader().read(name)
+    assert {entry.name for entry in known} == {ingredient}
