@@ -22,14 +22,7 @@ from typing import IO, Any, BinaryIO
 from omop_adapter.errors import InputError
 from omop_adapter.files.copies import TemporaryCopy
 from omop_adapter.files.limits import MAX_NESTING, SMALLEST_MEMBER_BYTES
-from omop_adapter.files.streams import (
-    BUFFER_BYTES,
-    Allowance,
-    ByteRange,
-    GuardedStream,
-    Opener,
-    naming_failures,
-)
+from omop_adapter.files.streams import BUFFER_BYTES, Allowance, GuardedStream, Opener, naming_failures
 
 StrPath = str | os.PathLike[str]
 
@@ -202,15 +195,14 @@ def _zip_members(source: Source) -> list[Source]:
 
 
 def _tar_members(source: Source) -> list[Source]:
-    # A compressed tar cannot seek, so it is decompressed once and its members are ranges of the copy.
+    # A compressed tar cannot seek, so it is decompressed once and its members are read from the copy.
     archive = _PlainFile(source)
     members = []
     with naming_failures(source.name), archive.path.open("rb") as file, tarfile.TarFile(fileobj=file) as tar:
         for entry in tar:
             if entry.issparse():
                 raise InputError(f"{source.name}: holds a sparse file; unpack it first")
-            opener = partial(_open_range, archive, entry.offset_data, entry.size)
-            member = _member(source, entry.name, entry.size, opener)
+            member = _member(source, entry.name, entry.size, partial(_open_tarred, archive, entry))
             if entry.isfile() and not _is_hidden(entry.name):
                 members.append(member)
         # tarfile stops silently at a broken header, which would lose the members after it.
@@ -238,8 +230,10 @@ def _open_file(path: Path, stack: ExitStack) -> IO[bytes]:
     return stack.enter_context(path.open("rb"))
 
 
-def _open_range(archive: _PlainFile, start: int, length: int, stack: ExitStack) -> IO[bytes]:
-    return stack.enter_context(io.BufferedReader(ByteRange(archive.path, start, length)))
+def _open_tarred(archive: _PlainFile, entry: tarfile.TarInfo, stack: ExitStack) -> IO[bytes]:
+    content = stack.enter_context(tarfile.TarFile(archive.path)).extractfile(entry)
+    assert content, "only regular files are opened"
+    return content
 
 
 def _open_zipped(archive: _PlainFile, entry: zipfile.ZipInfo, stack: ExitStack) -> IO[bytes]:

@@ -9,7 +9,6 @@ import zipfile
 import zlib
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import IO, Any
 
 from omop_adapter.errors import InputError
@@ -58,27 +57,6 @@ class Allowance:
             )
 
 
-class ByteRange(io.RawIOBase):
-    """A part of a file, such as one member of a tar archive."""
-
-    def __init__(self, path: Path, start: int, length: int) -> None:
-        self._file = path.open("rb", buffering=0)
-        self._file.seek(start)
-        self._left = length
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        count = self._file.readinto(memoryview(buffer)[: self._left])
-        self._left -= count
-        return count
-
-    def close(self) -> None:
-        self._file.close()
-        super().close()
-
-
 class GuardedStream(io.RawIOBase):
     """Reads forwards through a stream, charging the allowance and naming the file in errors."""
 
@@ -103,9 +81,6 @@ class GuardedStream(io.RawIOBase):
         self._position += len(data)
         self._allowance.claim(self._opener, self._position)
         return len(data)
-
-    def readall(self) -> bytes:
-        return b"".join(iter(lambda: self.read(BUFFER_BYTES), b""))
 
     def close(self) -> None:
         self._opened.close()
