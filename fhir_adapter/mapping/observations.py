@@ -35,8 +35,11 @@ def map_observation(observation: Observation, key: int, context: Context) -> lis
         if result.modifier_extension:
             raise Excluded(MODIFIED)
         row = context.fact(key, type_concept_id, observation, start)
-        if not _fill_value(row, result, codes) and (observation.component or result.data_absent_reason):
-            continue
+        if not _fill_value(row, result, codes):
+            if observation.component or result.data_absent_reason:
+                continue
+            # Without this, a finding whose only result is "negative" would read as present.
+            row.label = wording(result.interpretation[0]) if result.interpretation else None
         domain = "Measurement" if is_measured or row.amount is not None else "Observation"
         row.code_id = codes.required(result.code, domain)
         if rows:
@@ -103,9 +106,7 @@ def _as_text(result: Observation) -> str | None:
         return f"{_spelt(ratio.numerator)}:{_spelt(ratio.denominator)}"
     if period := result.value_period:
         return f"{period.start or '?'} to {period.end or '?'}"
-    text = result.value_string or result.value_date_time or result.value_time
-    # Without this, a finding whose only result is "negative" would read as present.
-    return text or (wording(result.interpretation[0]) if result.interpretation else None)
+    return result.value_string or result.value_date_time or result.value_time
 
 
 def _spelt(quantity: Quantity | None) -> str:

@@ -24,6 +24,7 @@ _ALWAYS_CUES = ("allergy", "allergies", "allergic", "intolerance", "hypersensiti
 _PREDICATES = (
     *("persists", "persisted", "continues", "improving", "improved", "resolving", "worse", "worsening"),
     *("stable", "unchanged", "started", "began", "twice", "x", "x1", "x2", "x3"),
+    *("appeared", "recurred", "lingers", "ongoing", "productive"),
 )
 
 
@@ -80,6 +81,9 @@ class _Scopes:
         # A cue before a comma is an answer, as in "nausea: no, vomiting: yes".
         if "negated" in rule.sets:
             cues = cues[~self._tokens.among(",", cues.end)]
+        if rule.touching:
+            size = self._tokens.bytes_between
+            cues = cues[(size(cues.end - 2, cues.end - 1) > 1) & (size(cues.end - 1, cues.end) == 1)]
         ends = next_at_or_after(self._sentences if rule.over_semicolons else self._clauses, cues.end)
         reach_from = cues.end
         if rule.over_lists:

@@ -32,6 +32,7 @@ class Rule:
     over_lists: bool = False
     over_semicolons: bool = False
     closing: bool = False
+    touching: bool = False
     drugs_only: bool = False
     stops: tuple[str, ...] = ()
 
