@@ -25,6 +25,7 @@ class Design:
     """The group of each row, and its patient if patients have several rows."""
 
     def __init__(self, codes: np.ndarray, count: int, patients: np.ndarray | None) -> None:
+        self.codes = codes.astype(np.int64)
         self.by_group = csr_array(indicator(codes, count))
         self.is_clustered = patients is not None
         if patients is not None:
@@ -100,10 +101,12 @@ def discount_if_rare(events: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 def contrast(values: Any, design: Design, observed: np.ndarray | None = None) -> Contrast:
     """Summarise each group and the rest. A sparse matrix has no NaN, and is measured where `observed`."""
-    nonzero = dense(design.by_group @ (abs(values) > 0).astype(np.float32))
+    # Sparse products would each copy a matrix that is stored by columns.
+    values = values if issparse(values) else np.ascontiguousarray(values)
+    nonzero = dense(design.by_group @ (abs(values) > 0).astype(float))
     shift, lowest = np.zeros(values.shape[1]), np.zeros(nonzero.shape)
     if not issparse(values):
-        lowest = design.by_group @ (values == np.fmin.reduce(values, axis=0)).astype(np.float32)
+        lowest = _lowest_counts(values, design)
         is_missing = np.isnan(values)
         observed = (~is_missing).astype(float) if is_missing.any() else None
         # Measuring from a value of the column keeps the squares precise, and a constant column exactly zero.
@@ -128,6 +131,14 @@ def contrast(values: Any, design: Design, observed: np.ndarray | None = None) ->
     if not design.is_clustered:
         return Contrast(group, rest, np.ones(count.shape))
     return Contrast.clustered(group, rest, _clustered_variance(values, observed, design, group, rest, shift))
+
+
+def _lowest_counts(values: np.ndarray, design: Design) -> np.ndarray:
+    """By group, how many values equal their column's least. Zeros are known already, and are not counted."""
+    least, width = np.fmin.reduce(values, axis=0), values.shape[1]
+    rows, columns = np.divmod(np.flatnonzero(values == np.where(least == 0, np.nan, least)), width)
+    groups = design.by_group.shape[0]
+    return np.bincount(design.codes[rows] * width + columns, minlength=groups * width).reshape(groups, width)
 
 
 def level_contrast(codes: np.ndarray, count: int, design: Design) -> Contrast:

@@ -55,17 +55,20 @@ def count_times(
 
 
 def risk_table(counts: pd.DataFrame, times: np.ndarray | None = None) -> pd.DataFrame:
-    """The counts by `time`, with the number `at_risk` at each. `times` must include the counts' own."""
-    table = counts.reindex(columns=["time", "events", "censored", "entered"], fill_value=0).astype(float)
-    if table.empty or not (np.isfinite(table) & (table >= 0)).all(axis=None):
+    """The counts by `time`, with the number `at_risk` at each. `times` is sorted and has the counts' own."""
+    columns = {
+        name: counts[name].to_numpy(float) if name in counts else np.zeros(len(counts))
+        for name in ("time", "events", "censored", "entered")
+    }
+    if counts.empty or not all((np.isfinite(each) & (each >= 0)).all() for each in columns.values()):
         raise InputError("Survival needs at least one row, and no time or count that is missing or negative.")
-    table = table.set_index("time")
-    if not (table.index.is_monotonic_increasing and table.index.is_unique):
-        table = table.groupby("time").sum()
-    if times is not None:
-        table = table.reindex(pd.Index(times, name="time"), fill_value=0.0)
-    net_leaving = (table["events"] + table["censored"] - table["entered"]).to_numpy()
-    return table.assign(at_risk=np.maximum(net_leaving[::-1].cumsum()[::-1], table["events"]))
+    own_times = columns.pop("time")
+    times = np.unique(own_times) if times is None else times
+    at = np.searchsorted(times, own_times)
+    table = {name: np.bincount(at, each, len(times)) for name, each in columns.items()}
+    net_leaving = table["events"] + table["censored"] - table["entered"]
+    at_risk = np.maximum(net_leaving[::-1].cumsum()[::-1], table["events"])
+    return pd.DataFrame({**table, "at_risk": at_risk}, pd.Index(times, name="time"))
 
 
 def ratio(numerator: Any, denominator: Any) -> np.ndarray:

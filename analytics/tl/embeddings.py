@@ -186,7 +186,7 @@ def tsne(
     perplexity: float = 30,
     early_exaggeration: float = 12,
     learning_rate: float | str = "auto",
-    max_iter: int = 600,
+    max_iter: int = 500,
     metric: str = "euclidean",
     n_jobs: int | None = None,
     random_state: int = 0,

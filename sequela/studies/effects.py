@@ -116,7 +116,7 @@ def _survival(fitter: Any) -> _Model:
 
 
 def _causal(effect: Any, adata: AnnData) -> _Model:
-    rows, patients = adata.obs_names.get_indexer(effect.params["index"]), patient_groups(adata)
+    rows, patients = adata.obs_names.isin(effect.params["index"]), patient_groups(adata)
     treatment, outcome = (
         column(adata, name).to_numpy()[rows].astype(float) for name in (effect.treatment, effect.outcome)
     )

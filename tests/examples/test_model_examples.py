@@ -49,6 +49,7 @@ def test_drug_effects_are_regressions_clustered_by_patient(shared_data, tmp_path
         clusters = {"groups": stays["person_id"].astype(int)}
         theirs = sm.OLS(stays["days in hospital"], terms).fit(cov_type="cluster", cov_kwds=clusters)
         assert effect.value == pytest.approx(theirs.params[drug])
-        assert effect.se == pytest.approx(theirs.bse[drug], rel=0.01)
+        # A drug that under 20 patients carry gets Student's allowance, at most that for ten: 1.22.
+        assert 0.99 < effect.se / theirs.bse[drug] < 1.23
         assert effect.refutations.loc["placebo_treatment_refuter", "new_effect"] == pytest.approx(0, abs=0.4)
     assert len(list(tmp_path.glob("*.png"))) == 4
