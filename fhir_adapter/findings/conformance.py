@@ -41,7 +41,8 @@ def _validated(declared: Any, content: dict[str, Any], path: str, contained: Con
     from fhir.resources.R4B import get_fhir_model_class
     from pydantic import ValidationError
 
-    model_class = get_fhir_model_class(content["resourceType"]) if "resourceType" in content else declared
+    resource_type = content.get("resourceType")
+    model_class: Any = get_fhir_model_class(resource_type) if resource_type else declared
     parts = {name: _part(model_class, name, value, path, contained) for name, value in content.items()}
     try:
         model = model_class.model_validate(parts)
