@@ -83,9 +83,10 @@ def earlier_of(date: str, other: str | None) -> str:
 def date_within(period: Period) -> str | None:
     """The date of something that began within a period. A whole calendar month or year is a vague date."""
     first, last = (period.start or "")[:10], (period.end or "")[:10]
-    for vague, rest in ((first[:4], "-01-01"), (first[:7], "-01")):
-        if first == vague + rest and last == str(last_day_of(vague, None))[:10]:
-            return vague
+    if first[7:] == "-01":
+        for vague in (first[:4], first[:7]):
+            if (first, last) == (str(start_of(vague)[0])[:10], str(last_day_of(vague, None))[:10]):
+                return vague
     return period.start or period.end
 
 

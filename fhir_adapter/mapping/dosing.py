@@ -9,7 +9,7 @@ from fhir_adapter.mapping.dates import MAX_DAYS, days_in, duration_days, end_of,
 from fhir_adapter.mapping.rows import Row
 from fhir_adapter.reading.datatypes import Dosage, Period, Quantity, Repeat
 
-_NO_REPEAT = Repeat()
+_NO_PERIOD, _NO_REPEAT = Period(), Repeat()
 # FHIR's timing abbreviations, which Cerner gives in place of a frequency.
 _DOSES_PER_DAY = {
     "QD": 1, "AM": 1, "PM": 1, "BED": 1, "BID": 2, "TID": 3, "QID": 4, "QOD": 1 / 2, "WK": 1 / 7,
@@ -20,6 +20,8 @@ _DOSES_PER_DAY = {
 def dosing_period(dosages: tuple[Dosage, ...]) -> Period:
     """From the first start to the last end. One step without an end leaves the whole open."""
     periods = [period for dosage in dosages if (period := _bounds(dosage))]
+    if not periods:
+        return _NO_PERIOD
     starts = [period.start for period in periods if period.start]
     ends = [period.end for period in periods if period.end]
     return Period(min(starts, default=None), max(ends) if ends and len(ends) == len(dosages) else None)

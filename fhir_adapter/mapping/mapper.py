@@ -35,8 +35,9 @@ def map_resource(resource: DomainResource, key: int, context: Context, decoder: 
     """The resource's rows, its own first. Contained resources of unmapped types give none."""
     context.container_key = key
     rows = _map_item(resource, key, context)
-    for piece in range(1, len(rows)):
-        rows[piece].piece = piece
+    if len(rows) > 1:
+        for piece, row in enumerate(rows):
+            row.piece = piece
     if resource.contained and not _why_excluded(resource):
         taken: set[int] = set()
         for item, raw in enumerate(resource.contained, 1):
@@ -46,7 +47,7 @@ def map_resource(resource: DomainResource, key: int, context: Context, decoder: 
 
 def _why_excluded(resource: DomainResource) -> str | None:
     # R4 gives a Patient no status, and a stray one must not cost all of the patient's records.
-    if resource.status and not isinstance(resource, Patient) and (reason := why_no_event(resource.status)):
+    if (reason := why_no_event(resource.status)) and not isinstance(resource, Patient):
         return reason
     return MODIFIED if resource.modifier_extension else None
 

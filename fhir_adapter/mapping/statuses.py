@@ -62,6 +62,7 @@ def codes_of(status: CodeableConcept | None) -> set[str]:
     return set(map(as_code, (*status.codes(), status.text, *[coding.display for coding in status.coding])))
 
 
+@lru_cache(maxsize=256)
 def why_not_asserted(verification: CodeableConcept | None) -> str | None:
     denials = codes_of(verification) & _NOT_ASSERTED
     return f"has verification status {min(denials)}" if denials else None
