@@ -69,6 +69,8 @@ def _complete(db: Database) -> None:
         table = db.table_in(db.results_schema, name)
         if name not in present:
             db.execute(create_table(table, model.arrow_schema()))
+            # PostgreSQL plans for hundreds of rows in a table that it has never looked at.
+            db.analyze(f"results.{name}")
             continue
         for column in model.arrow_schema():
             if column.name not in present[name][1]:

@@ -86,9 +86,6 @@ class Engine(ABC):
     def turn_to_write(self, driver: Any, key: int, is_command: bool) -> AbstractContextManager[None]:
         """Be the only writer for the block, or raise `WriterBusy`. No transaction is open."""
 
-    def lock(self, driver: Any, key: int) -> None:  # noqa: B027 (a file's lock may do)
-        """Keep others from this key for the connection's life, or raise `WriterBusy`."""
-
     def index(self, driver: Any, table: str, name: str, columns: Sequence[str]) -> None:  # noqa: B027
         """Make finding a few rows by these columns quick, if a scan is not."""
 

@@ -103,13 +103,13 @@ class PostgreSQL(Engine):
         try:
             if is_command:
                 # Only commands take this lock, so whoever then still holds the other is a server.
-                self.lock(driver, -key)
-            self.lock(driver, key, self._server_wait_seconds if is_command else LOCK_WAIT_SECONDS)
+                self._lock(driver, -key, LOCK_WAIT_SECONDS)
+            self._lock(driver, key, self._server_wait_seconds if is_command else LOCK_WAIT_SECONDS)
             yield
         finally:
             self._unlock(driver)
 
-    def lock(self, driver: Any, key: int, seconds: int = LOCK_WAIT_SECONDS) -> None:
+    def _lock(self, driver: Any, key: int, seconds: int) -> None:
         import psycopg
 
         try:
