@@ -48,8 +48,9 @@ Every function of `sq.pp`, `sq.tl`, `sq.pl`, `sq.get` and `sq.dt`. [Analytics](a
 
 def every_command(group: Any = None, prefix: str = "sequela") -> dict[str, Any]:
     """The commands by their full names, such as "sequela token add"."""
-    found = {}
-    for name, command in (group or typer.main.get_command(app)).commands.items():
+    group = group or typer.main.get_command(app)
+    found: dict[str, Any] = {}
+    for name, command in group.commands.items():
         is_group = hasattr(command, "commands")
         found |= every_command(command, f"{prefix} {name}") if is_group else {f"{prefix} {name}": command}
     return found
@@ -63,7 +64,8 @@ def _commands_page() -> Iterator[str]:
     yield _table(("Command", "Does"), index)
     shared: dict[str, dict[str, tuple[Any, list[str]]]] = {}
     for name, command in commands.items():
-        own, panels = [], {}
+        own = []
+        panels: dict[str, None] = {}
         for each in command.params:
             if panel := each.rich_help_panel:
                 panels[panel] = None
