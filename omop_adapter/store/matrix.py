@@ -204,7 +204,8 @@ def _sparse(matrix: StoredMatrix, features: Sequence[FeatureRow]) -> Any:
 def _row_frame(matrix: StoredMatrix) -> pd.DataFrame:
     rows = matrix.rows().to_pandas(date_as_object=False)
     # h5ad has no type for dates.
-    rows["index_date"] = rows["index_date"].dt.strftime("%Y-%m-%d").astype("category")
+    days = rows["index_date"].astype("category")
+    rows["index_date"] = days.cat.rename_categories(days.cat.categories.strftime("%Y-%m-%d"))
     key = "visit_occurrence_id" if matrix.per == "visit" else "person_id"
     names = rows[key].astype(str)
     if names.duplicated().any():
