@@ -60,7 +60,7 @@ _PLAIN_ATOMS = [
     ("[oz_av] oz", "g", "28.349523125"),
     ("[in_i] [in_us] in inch inches", "m", "0.0254"),
     ("[ft_i] ft", "m", "0.3048"),
-    ("mm3 cumm", "L", "1e-6"),
+    ("mm3 cumm cmm", "L", "1e-6"),
     ("cm3 cc", "L", "1e-3"),
     ("mm[hg] mmhg torr", "Pa", "133.322"),
     ("cm[h2o] cmh2o", "Pa", "98.0665"),
@@ -87,9 +87,11 @@ _CASE_MATTERS = {
     "G/l": "{G}/L", "MU": "{MU}", "MIU": "{MIU}",
 }  # fmt: skip
 _RESPELLINGS = [
-    (r"^(k|thous?|thousand)/(?=ul|mcl|mm3|cumm)", "10*3/"),
-    (r"^(m|mill?|million)/(?=ul|mcl|mm3|cumm)", "10*6/"),
+    (r"^(k|thous?|thousand)/(?=ul|mcl|mm3|cu?mm)", "10*3/"),
+    (r"^(m|mill?|million)/(?=ul|mcl|mm3|cu?mm)", "10*6/"),
     (r"^[x*]?10[\^e*](?=-?\d)", "10*"),
+    (r"^[x*]?10\((\d+)\)", r"10*\1"),
+    (r"\(calc\)$", ""),
     (r"^bpm$", "/min"),
     (r"/[({]?(1\.73[._]?m\^?2|173\.10\*-2\.m2)[)}]?$", "/{bsa}"),
 ]

@@ -86,3 +86,11 @@ def test_built_in_unit_concepts_match_the_vocabulary(shared_data):
         codes = pd.read_csv(archive.open(name), index_col="concept_id")["concept_code"]
     assert codes[list(UCUM_CODES)].to_dict() == UCUM_CODES
     assert all(parse_unit(code).recognised for code in UCUM_CODES.values())
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [("x10(3)/mcL", "10*9/L"), ("K/cmm", "10*9/L"), ("M/cmm", "10*12/L"), ("mg/dL (calc)", "mg/dL")],
+)
+def test_the_spellings_of_laboratory_systems(written, meant):
+    assert conversion(written, meant) == (1, 0)
