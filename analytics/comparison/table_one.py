@@ -11,12 +11,14 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from analytics.modelling.thin_evidence import LEAST_EXPECTED, rare_event_discount
+from analytics.modelling.thin_evidence import rare_event_discount
 
 _COLUMNS = [
     "variable", "level", "group", "size", "missing", "count", "percent", "mean", "sd",
     "lower_quartile", "median", "upper_quartile", "test", "p_value", "smd",
 ]  # fmt: skip
+# Cochran's rule: the least expected count for a chi-squared test.
+_COCHRAN_COUNT = 5
 
 
 @dataclass(frozen=True)
@@ -160,7 +162,7 @@ def _independence(counts: np.ndarray, design_effect: float) -> tuple[str, float]
     if min(counts.shape) < 2:
         return "", np.nan
     result = stats.chi2_contingency(counts / design_effect)
-    if result.expected_freq.min() >= LEAST_EXPECTED:
+    if result.expected_freq.min() >= _COCHRAN_COUNT:
         return "Chi-squared", result.pvalue
     if counts.shape == (2, 2):
         return "Fisher's exact", stats.fisher_exact((counts / design_effect).round()).pvalue

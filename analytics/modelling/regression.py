@@ -15,7 +15,8 @@ from statsmodels.regression import linear_model
 from analytics.data import require_complete
 from analytics.modelling.checks import evaluating_formula, require_independent
 from analytics.modelling.formulas import MATHS, Formula
-from analytics.modelling.newton import Evaluation, maximize, require_finite, solve
+from analytics.modelling.newton import Evaluation, Optimum, maximize, require_finite, solve
+from analytics.modelling.rare_terms import wald_shortfall
 from analytics.modelling.thin_evidence import (
     LEAST_EXPECTED,
     covariance_shortfall,
@@ -120,22 +121,28 @@ class GLM(generalized_linear_model.GLM):
 
     def fit(self, start_params: Any = None, *args: Any, **options: Any) -> Any:
         # statsmodels' penalised fits come through here too, with a method of their own.
-        if start_params is None and "method" not in options:
-            start_params = self._optimum()
-        return _fitted(self, partial(super().fit, start_params, *args), options)
+        if start_params is not None or "method" in options:
+            return _fitted(self, partial(super().fit, start_params, *args), options)
+        optimum = self._optimum()
+        results = _fitted(self, partial(super().fit, optimum.point, *args), options)
+        if has_fixed_scale(self) and not options.keys() & {"cov_type", "scale"}:
+            covariance = np.asarray(results.cov_params())
+            shortfall = wald_shortfall(self._evaluate, optimum, self.exog, covariance)
+            results._results.cov_params_default = covariance + shortfall
+        return results
 
-    def _optimum(self) -> np.ndarray:
-        """Solved on the normal equations, which leaves statsmodels' costly iterations only the polish."""
+    def _evaluate(self, point: np.ndarray) -> Evaluation:
         design, outcome, family = self.exog, self.endog, self.family
+        mean = family.fitted(design @ point)
+        weights = family.weights(mean)
+        gradient = design.T @ (weights * family.link.deriv(mean) * (outcome - mean))
+        return -family.deviance(outcome, mean) / 2, gradient, (design.T * weights) @ design
 
-        def evaluate(point: np.ndarray) -> Evaluation:
-            mean = family.fitted(design @ point)
-            weights = family.weights(mean)
-            gradient = design.T @ (weights * family.link.deriv(mean) * (outcome - mean))
-            return -family.deviance(outcome, mean) / 2, gradient, (design.T * weights) @ design
-
-        start = solve(design.T @ design, design.sum(axis=0) * family.link(outcome.mean()))
-        optimum = maximize(evaluate, start)
+    def _optimum(self) -> Optimum:
+        """Solved on the normal equations, which leaves statsmodels' costly iterations only the polish."""
+        design = self.exog
+        start = solve(design.T @ design, design.sum(axis=0) * self.family.link(self.endog.mean()))
+        optimum = maximize(self._evaluate, start)
         if has_fixed_scale(self):
             require_finite(optimum, design, self.exog_names)
-        return optimum.point
+        return optimum

@@ -19,8 +19,8 @@ FEWEST_FOR_INTERVAL = 5
 FEW_PATIENTS = 10
 # From this many patients or events on, a robust error holds as it is.
 ENOUGH = 20
-# Cochran's rule: with a smaller expected count, a squared difference is far from chi-squared.
-LEAST_EXPECTED = 5
+# From this many expected events on, the usual tests keep close to their 5% level.
+LEAST_EXPECTED = 2
 
 
 def pulls_of(design: np.ndarray) -> np.ndarray:

@@ -146,4 +146,6 @@ def _curve(counts: pd.DataFrame, alpha: float) -> pd.DataFrame:
     table = risk_table(counts)
     copies = copies_per_patient(table["at_risk"].iloc[0], counts["patients"].iloc[0])
     variance = np.maximum(counts["log_variance"].to_numpy(), copies * greenwood_variance(table))
-    return survival_from_counts(counts, alpha=alpha, log_variance=variance)
+    return survival_from_counts(
+        counts, alpha=alpha, log_variance=variance, copies=counts["copies"].to_numpy()
+    )

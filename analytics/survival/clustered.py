@@ -53,6 +53,26 @@ def _jackknife_variance(lives: Lifetimes, table: pd.DataFrame, jump: np.ndarray)
     return np.maximum(total(0, 0) - 2 * drift * total(0, 1) + drift**2 * total(1, 1), 0)
 
 
+def copies_at_risk(lives: Lifetimes) -> np.ndarray | float:
+    """At each time of a curve without events, how many of those at risk count as one patient (Kish).
+
+    With no event, nothing shows how alike a patient's rows are, so they are taken to be copies.
+    """
+    if lives.event.any() or not lives.needs_robust_errors:
+        return 1
+    times = np.unique(lives.time if lives.entry is None else [lives.time, lives.entry])
+    entry = np.full(len(lives.time), -np.inf) if lives.entry is None else lives.entry
+    at = np.searchsorted(times, np.concatenate([entry, lives.time]), side="right")
+    order = np.argsort(at, kind="stable")
+    changes = np.concatenate([lives.weight, -lives.weight])[order]
+    patients = np.tile(patient_codes(lives.patients, len(lives.time)), 2)[order]
+    after = pd.Series(changes).groupby(patients).cumsum().to_numpy()
+    squares, at_risk = (
+        np.bincount(at[order], each).cumsum()[:-1] for each in (after**2 - (after - changes) ** 2, changes)
+    )
+    return np.where(at_risk > 1e-9, ratio(squares, at_risk), 1)
+
+
 def robust_logrank(groups: Mapping[Any, Lifetimes], weightings: str | None, until: float) -> ChiSquare:
     """The log-rank test with the variance of patients' shares in it. A patient may be in several groups.
 

@@ -77,12 +77,17 @@ def ratio(numerator: Any, denominator: Any) -> np.ndarray:
 
 
 def survival_from_counts(
-    counts: pd.DataFrame, *, alpha: float = 0.05, log_variance: np.ndarray | None = None
+    counts: pd.DataFrame,
+    *,
+    alpha: float = 0.05,
+    log_variance: np.ndarray | None = None,
+    copies: np.ndarray | float = 1,
 ) -> pd.DataFrame:
     """The Kaplan-Meier curve: `risk_table` with `survival`, `ci_lower` and `ci_upper`.
 
     The interval is on the log-log scale. It rests on Greenwood's variance of log survival, which takes rows
-    to be independent, unless another `log_variance` is given for each time. With no event at all it is exact.
+    to be independent, unless another `log_variance` is given for each time. With no event at all it is exact,
+    and so many `copies` of those at risk count as one.
     """
     table = risk_table(counts)
     events, at_risk = table["events"].to_numpy(), table["at_risk"].to_numpy()
@@ -91,7 +96,7 @@ def survival_from_counts(
         log_variance = greenwood_variance(table)
     hazard = -np.log(np.where(survival > 0, survival, 1))
     spread = _log_spread(hazard, log_variance, alpha)
-    lower = survival**spread if events.any() else np.exp(-_unseen_hazard(at_risk, alpha))
+    lower = survival**spread if events.any() else np.exp(-_unseen_hazard(at_risk / copies, alpha))
     return table.assign(survival=survival, ci_lower=lower, ci_upper=survival ** (1 / spread))
 
 
@@ -107,7 +112,11 @@ def _unseen_hazard(at_risk: np.ndarray, alpha: float) -> np.ndarray:
 
 
 def hazard_from_counts(
-    counts: pd.DataFrame, *, alpha: float = 0.05, variance: np.ndarray | None = None
+    counts: pd.DataFrame,
+    *,
+    alpha: float = 0.05,
+    variance: np.ndarray | None = None,
+    copies: np.ndarray | float = 1,
 ) -> pd.DataFrame:
     """The Nelson-Aalen curve: `risk_table` with `cumulative_hazard`, `ci_lower` and `ci_upper`.
 
@@ -123,7 +132,7 @@ def hazard_from_counts(
         variances[tied] = special.polygamma(1, after) - special.polygamma(1, before)
     hazard = steps.cumsum()
     spread = _log_spread(hazard, variances.cumsum() if variance is None else variance, alpha)
-    upper = hazard * spread if events.any() else _unseen_hazard(at_risk, alpha)
+    upper = hazard * spread if events.any() else _unseen_hazard(at_risk / copies, alpha)
     return table.assign(cumulative_hazard=hazard, ci_lower=hazard / spread, ci_upper=upper)
 
 

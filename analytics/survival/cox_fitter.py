@@ -16,6 +16,7 @@ from lifelines.fitters import coxph_fitter
 
 from analytics.modelling.checks import require_independent
 from analytics.modelling.newton import maximize, require_finite
+from analytics.modelling.rare_terms import wald_shortfall
 from analytics.modelling.resampling import sandwich
 from analytics.modelling.thin_evidence import covariance_shortfall, pulls_of
 from analytics.survival.lifetimes import Lifetimes
@@ -55,7 +56,7 @@ class SemiParametricPHFitter(coxph_fitter.SemiParametricPHFitter):
                 X, T, E, weights, entries, **options
             )
         else:
-            optimum = maximize(self.likelihood.evaluate, np.zeros(X.shape[1]))
+            self._optimum = optimum = maximize(self.likelihood.evaluate, np.zeros(X.shape[1]))
             require_finite(optimum, self.likelihood.design, X.columns)
             point, value, hessian = optimum.point, optimum.log_likelihood, -optimum.information
         self.standard_coefficients, self.information = point, -hessian
@@ -91,13 +92,17 @@ class SemiParametricPHFitter(coxph_fitter.SemiParametricPHFitter):
             robust, plain, pulls, lives.patients, is_penalised=bool(np.any(self.penalizer))
         )
 
-    def _compute_sandwich_estimator(self, *_: Any) -> np.ndarray:
+    def _compute_standard_errors(self, *_: Any) -> pd.Series:
         """Also replaces `variance_matrix_`, so that contrasts agree with the standard errors."""
-        covariance = sandwich(self.influence(), self.likelihood.lives.patients)
-        covariance += self.shortfall(covariance)
+        likelihood, covariance = self.likelihood, np.linalg.inv(self.information)
+        if self.robust or self.cluster_col:
+            covariance = sandwich(self.influence(), likelihood.lives.patients)
+            covariance += self.shortfall(covariance)
+        if not np.any(self.penalizer):
+            covariance += wald_shortfall(likelihood.evaluate, self._optimum, likelihood.design, covariance)
         covariance /= np.outer(self._norm_std, self._norm_std)
         self.variance_matrix_ = pd.DataFrame(covariance, self.params_.index, self.params_.index)
-        return covariance
+        return pd.Series(np.sqrt(covariance.diagonal()), self.params_.index, name="se")
 
     @cached_property
     def _ll_null_(self) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from lifelines.utils import CensoringType
 
-from analytics.survival.clustered import curve_variance
+from analytics.survival.clustered import copies_at_risk, curve_variance
 from analytics.survival.counts import (
     hazard_from_counts,
     is_whole,
@@ -27,7 +27,7 @@ def fit_kaplan_meier(lives: Lifetimes, label: str, alpha: float, timeline: Any, 
     if lives.needs_robust_errors:
         risk = risk_table(counts)
         variance = curve_variance(lives, risk, ratio(1, (risk["at_risk"] - risk["events"]).to_numpy()))
-    table = survival_from_counts(counts, alpha=alpha, log_variance=variance)
+    table = survival_from_counts(counts, alpha=alpha, log_variance=variance, copies=copies_at_risk(lives))
     fitter = lifelines.KaplanMeierFitter(alpha=alpha, label=label)
     _fill(fitter, "survival_function_", lives, table, timeline, ci_labels)
     fitter.cumulative_density_ = 1 - fitter.survival_function_
@@ -53,7 +53,7 @@ def fit_nelson_aalen(lives: Lifetimes, label: str, alpha: float, timeline: Any, 
         risk = risk_table(counts)
         gone_before = (risk["events"] - 1).clip(lower=0) * is_whole(risk)
         variance = curve_variance(lives, risk, ratio(1, (risk["at_risk"] - gone_before).to_numpy()))
-    table = hazard_from_counts(counts, alpha=alpha, variance=variance)
+    table = hazard_from_counts(counts, alpha=alpha, variance=variance, copies=copies_at_risk(lives))
     fitter = lifelines.NelsonAalenFitter(alpha=alpha, label=label)
     _fill(fitter, "cumulative_hazard_", lives, table, timeline, ci_labels)
     return fitter

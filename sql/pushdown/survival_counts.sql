@@ -2,6 +2,7 @@
 -- The variance is the sum of squares of the patients' influences, which is Greenwood's if each has one row.
 -- A patient's influence is settled - remaining * drift: what their ended rows came to, less the drift so far
 -- of each row still at risk. Its square is tracked through the changes at the times when rows end.
+-- copies is how many of the rows at risk are one patient's, on average over those rows.
 WITH exits AS (
     SELECT group_id, person_id, duration, sum(event) AS events, CAST(count(*) AS DOUBLE) AS n
     FROM work.timed_row
@@ -47,6 +48,7 @@ change AS (
 )
 SELECT
     group_id, duration AS "time", events, n - events AS censored, patients,
+    sum(remaining_squared) OVER (PARTITION BY group_id ORDER BY duration DESC) / at_risk AS copies,
     sum(settled_squared) OVER (PARTITION BY group_id ORDER BY duration)
     - 2 * drift * sum(product) OVER (PARTITION BY group_id ORDER BY duration)
     + drift * drift * (sum(remaining_squared) OVER (PARTITION BY group_id ORDER BY duration DESC) - remaining_squared)

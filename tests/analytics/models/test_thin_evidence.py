@@ -59,7 +59,9 @@ def test_a_drug_that_one_patient_took_is_no_surer_for_being_repeated(cohort, as_
         expected = smf.poisson(f"days ~ {terms}", once).fit(disp=False).bse
     elif model == "cox":
         found = tl.cox_ph(adata, "time", "died", formula=terms).standard_errors_
-        expected = CoxPHFitter().fit(once, "time", "died", formula=terms).standard_errors_
+        # With one event, the error is the one that gives the likelihood ratio's p.
+        full, null = (CoxPHFitter().fit(once, "time", "died", formula=each) for each in (terms, "age"))
+        expected = full.params_.abs() / np.sqrt(2 * (full.log_likelihood_ - null.log_likelihood_))
     else:
         fitter = tl.weibull_aft(adata, "time", "died", formula=terms, model_ancillary=False)
         found = fitter.standard_errors_["lambda_"]
