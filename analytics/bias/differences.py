@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from scipy.sparse import vstack
+from scipy.special import stdtr
 
 from analytics.bias.sensitive import Sensitive
-from analytics.data import CATEGORICAL, NUMERIC, column, dense, feature_types
+from analytics.data import CATEGORICAL, NUMERIC, column, dense, feature_types, patient_groups
 from analytics.data.columns import obs_key
 from analytics.data.columnwise import read_columns, row_blocks
 from analytics.data.features import MODE_KEY, origins
@@ -19,6 +20,7 @@ from analytics.data.groups import group_name, indicator
 
 # A share that rests on fewer rows, seen and expected, is mostly chance.
 _LEAST_ROWS = 10
+_FALSE_DISCOVERIES = 0.05
 
 
 def _memberships(variables: Sequence[Sensitive]) -> Any:
@@ -36,11 +38,11 @@ def _by_variable(variables: Sequence[Sensitive], sums: np.ndarray) -> Iterator[t
 
 def mean_differences(
     adata: AnnData, values: Any, variables: Sequence[Sensitive], layer: str | None
-) -> dict[str, pd.DataFrame]:
-    """For each variable, the standardised mean differences of numeric features (rows) by group."""
+) -> tuple[dict[str, pd.DataFrame], dict[str, np.ndarray]]:
+    """By variable: standardised differences of numeric features (rows) by group, and which exceed chance."""
     positions = np.flatnonzero(feature_types(adata, layer) == NUMERIC)
     if not variables:
-        return {}
+        return {}, {}
     members = _memberships(variables)
     # Squares of centred values keep their digits.
     centres = np.array([np.fmin.reduce(cells) for cells in read_columns(values, positions)])
@@ -50,14 +52,40 @@ def mean_differences(
         is_known = np.isfinite(block)
         block[~is_known] = 0
         sums += np.array([members[:, rows] @ each for each in (is_known.astype(float), block, block**2)])
-    tables = {}
+    tables, is_sure, patients = {}, {}, patient_groups(adata)
     for variable, inside, outside in _by_variable(variables, sums):
         with np.errstate(divide="ignore", invalid="ignore"):
             (mean, variance), (other_mean, other_variance) = _moments(*inside), _moments(*outside)
             differences = (mean - other_mean) / np.sqrt((variance + other_variance) / 2)
+            # A tiny group cannot show its own spread, so the larger of the two holds for both.
+            gaps = np.abs(mean - other_mean) / np.sqrt(np.maximum(variance, other_variance))
+            heads, other_heads = _patient_counts(variable, patients)
+            is_sure[variable.name] = _beyond_chance(
+                gaps, np.minimum(inside[0], heads), np.minimum(outside[0], other_heads)
+            ).T
         groups = list(map(group_name, variable.values.cat.categories))
         tables[variable.name] = pd.DataFrame(differences.T, adata.var_names[positions], groups)
-    return tables
+    return tables, is_sure
+
+
+def _patient_counts(variable: Sensitive, patients: np.ndarray | None) -> tuple[Any, Any]:
+    """How many patients have a row in each group, and how many have one in another."""
+    if patients is None:
+        return np.inf, np.inf
+    has_rows = _memberships([variable]) @ indicator(patients, patients.max() + 1).T > 0
+    groups_of_patient = np.asarray(has_rows.sum(axis=0)).ravel()
+    only_inside = has_rows @ (groups_of_patient == 1).astype(float)
+    return np.asarray(has_rows.sum(axis=1)), np.count_nonzero(groups_of_patient) - only_inside[:, None]
+
+
+def _beyond_chance(gaps: np.ndarray, count: np.ndarray, other_count: np.ndarray) -> np.ndarray:
+    """Student's test of gaps in standard deviations, with Benjamini and Hochberg's allowance for many."""
+    from scipy.stats import false_discovery_control
+
+    p = 2 * stdtr(count + other_count - 2, -gaps / np.sqrt(1 / count + 1 / other_count))
+    is_tested = ~np.isnan(p)
+    p[is_tested] = false_discovery_control(p[is_tested])
+    return p < _FALSE_DISCOVERIES
 
 
 def _moments(count: np.ndarray, total: np.ndarray, squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

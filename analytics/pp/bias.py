@@ -45,7 +45,8 @@ def detect_bias(
     `sensitive_features` names features, encoded features or columns of `obs`, or is "all" for every feature.
 
     - `feature_correlations`: between a sensitive variable and a feature; past ten million cells, in a sample.
-    - `standardized_mean_differences`: of a numeric feature, between a group and all other rows.
+    - `standardized_mean_differences`: of a numeric feature, between a group and all other rows. One that
+      chance explains, given the number of patients, is left out.
     - `categorical_value_counts`: the percentage with a category, in a group and in all other rows.
     - `feature_importances`: the variable's share in a forest that predicts a feature, with that forest's R²
       on other patients. Unless asked for, it is left out for "all".
@@ -62,14 +63,15 @@ def detect_bias(
         run_feature_importances = not (isinstance(sensitive_features, str) and sensitive_features == "all")
 
     correlations, origin, sensitive = _correlations(adata, values, variables, corr_method, random_state)
-    differences = mean_differences(adata, values, grouping, layer)
+    differences, is_sure = mean_differences(adata, values, grouping, layer)
     results = {
         "feature_correlations": _ranked(
             _strong_pairs(correlations, origin, sensitive, corr_threshold),
             ["Feature 1", "Feature 2", f"{corr_method.capitalize()} CC"],
         ),
         "standardized_mean_differences": _ranked(
-            _large_differences(differences, smd_threshold), [*_GROUP_COLUMNS, "Standardized Mean Difference"]
+            _large_differences(differences, is_sure, smd_threshold),
+            [*_GROUP_COLUMNS, "Standardized Mean Difference"],
         ),
         "categorical_value_counts": _ranked(
             share_differences(adata, values, grouping, layer, categorical_factor_threshold),
@@ -141,10 +143,12 @@ def _strong_pairs(
         is_done[at] = True
 
 
-def _large_differences(differences: dict[str, pd.DataFrame], threshold: float) -> Iterator[tuple[Any, ...]]:
+def _large_differences(
+    differences: dict[str, pd.DataFrame], is_sure: dict[str, np.ndarray], threshold: float
+) -> Iterator[tuple[Any, ...]]:
     for name, table in differences.items():
         values = table.to_numpy()
-        features, groups = np.nonzero(np.abs(values) > threshold)
+        features, groups = np.nonzero((np.abs(values) > threshold) & is_sure[name])
         yield from zip(repeat(name), table.columns[groups], table.index[features], values[features, groups])
 
 

@@ -235,3 +235,16 @@ def test_the_diabetes_example_agrees_with_the_paper(shared_data, tmp_path):
     assert before["false_negative_rate"].idxmax() == before["selection_rate"].idxmin() == "Unknown"
     assert np.ptp(after["false_negative_rate"]) < np.ptp(before["false_negative_rate"])
     assert {path.name for path in tmp_path.iterdir()} == {"differences.png", "rates.png"}
+
+
+@pytest.mark.parametrize("visits", [1, 20])
+def test_tiny_groups_are_flagged_only_beyond_chance(visits):
+    values = np.random.default_rng(0).normal(size=(600, 30))
+    group = np.r_[np.arange(40) // 4, np.full(560, 10)]
+    values[group == 0, 0] += 4
+    obs = pd.DataFrame({"ward": np.array(list("abcdefghijk"))[group], "person_id": np.arange(600)})
+    obs = pd.concat([obs] * visits, ignore_index=True).rename(index=str)
+    adata = anndata.AnnData(np.tile(values, (visits, 1)), obs)
+    found = sq.pp.detect_bias(adata, "ward", run_feature_importances=False)["standardized_mean_differences"]
+    assert (adata.uns["smd"]["ward"].abs() > 0.5).to_numpy().sum() > 50
+    assert found[["Sensitive Group", "Compared Feature"]].to_numpy().tolist() == [["a", "0"]]
