@@ -12,7 +12,7 @@ from scipy.sparse import csr_matrix
 from analytics.data import dense, numeric_matrix, record_step, require_among, require_between, working_copy
 from analytics.data.checks import listed
 from analytics.data.groups import group_codes, indicator, row_groups
-from analytics.data.results import neighbor_graph, representation, representation_name
+from analytics.data.results import graph_points, neighbor_graph, representation, representation_name
 from analytics.geometry.graphs import seeded_igraph
 from omop_adapter.errors import InputError
 
@@ -24,6 +24,7 @@ def leiden(
     adata: AnnData,
     resolution: float = 1,
     *,
+    max_clusters: int | None = None,
     restrict_to: tuple[str, Sequence[str]] | None = None,
     key_added: str = "leiden",
     adjacency: Any = None,
@@ -36,46 +37,65 @@ def leiden(
 ) -> AnnData | None:
     """Cluster the neighbour graph by modularity (Traag et al. 2019). More `resolution`, more clusters.
 
+    More rows give more clusters too. Past `max_clusters`, those with like means are merged, by k-means.
     `n_iterations=-1` goes on until nothing changes. `restrict_to=("leiden", ["0"])` divides only those
     groups, into "0,0", "0,1" and so on, and writes to "leiden_R" unless `key_added` is another name.
 
     Writes `obs[key_added]`, with "0" the largest cluster, and the modularity in `uns[key_added]`.
     """
     require_between("resolution", resolution, 0)
+    if max_clusters is not None:
+        require_between("max_clusters", max_clusters, 1)
     if n_iterations != -1:
         require_between("n_iterations", n_iterations, 1)
     adata = working_copy(adata, copy)
     graph = neighbor_graph(adata, neighbors_key, obsp) if adjacency is None else csr_matrix(adjacency)
     if graph.shape != (adata.n_obs, adata.n_obs):
         raise InputError(f"adjacency must have a row and a column for each of the {adata.n_obs:,} rows.")
+    is_inside = np.ones(adata.n_obs, bool)
     if restrict_to is not None:
         parents = row_groups(adata, restrict_to[0])
         chosen = group_codes(parents, restrict_to[1])
         is_inside = np.isin(parents.codes, chosen)
         graph = graph[is_inside][:, is_inside]
 
-    with seeded_igraph(graph, random_state) as (network, weights):
+    with seeded_igraph(graph, random_state) as (network, strengths):
+        weights = strengths if use_weights else None
         found = network.community_leiden(
-            "modularity", weights if use_weights else None, resolution=resolution, n_iterations=n_iterations
+            "modularity", weights, resolution=resolution, n_iterations=n_iterations
         )
-    by_size = np.argsort(-np.bincount(found.membership), kind="stable")
-    labels = pd.Categorical.from_codes(
-        by_size.argsort()[found.membership], list(map(str, range(len(by_size))))
-    )
+        codes, modularity = np.array(found.membership), found.modularity
+        if max_clusters is not None and len(found) > max_clusters:
+            points = representation(adata, *graph_points(adata, neighbors_key))[is_inside]
+            codes = _merged(codes, points, max_clusters, random_state)
+            modularity = network.modularity(codes.tolist(), weights, resolution)
+    by_size = np.argsort(-np.bincount(codes), kind="stable")
+    labels = pd.Categorical.from_codes(by_size.argsort()[codes], list(map(str, range(len(by_size)))))
     if restrict_to is not None:
         stem = "-".join(parents.categories[chosen])
         labels = _subdivided(parents, is_inside, labels.rename_categories(lambda name: f"{stem},{name}"))
         key_added = "leiden_R" if key_added == "leiden" else key_added
 
     params = {"resolution": resolution, "n_iterations": n_iterations, "random_state": random_state}
+    params |= {} if max_clusters is None else {"max_clusters": max_clusters}
     adata.obs[key_added] = labels
-    adata.uns[key_added] = {"params": params, "modularity": found.modularity}
+    adata.uns[key_added] = {"params": params, "modularity": modularity}
     for stale in (f"{key_added}_colors", f"dendrogram_{key_added}"):
         adata.uns.pop(stale, None)
     record_step(
         adata, "leiden", **params, restrict_to=restrict_to, use_weights=use_weights, key_added=key_added
     )
     return adata if copy else None
+
+
+def _merged(codes: np.ndarray, points: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """By distance and not by the graph, in which many equal rows are an island with no edge to merge on."""
+    from sklearn.cluster import KMeans
+
+    sizes = np.bincount(codes)
+    means = indicator(codes, len(sizes)) @ points / sizes[:, None]
+    merged = KMeans(count, n_init=10, random_state=seed).fit_predict(means, sample_weight=sizes)
+    return np.unique(merged, return_inverse=True)[1][codes]
 
 
 def _subdivided(parents: pd.Categorical, is_inside: np.ndarray, parts: pd.Categorical) -> pd.Categorical:

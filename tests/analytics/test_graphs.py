@@ -224,3 +224,14 @@ def test_ingest_places_and_labels_new_rows(features):
     np.testing.assert_array_equal(reference.obsm["X_umap"], before)
     with pytest.raises(InputError, match="The reference has '0'"):
         tl.ingest(new[:, :-1].copy(), reference)
+
+
+def test_leiden_merges_islands_of_one_kind_down_to_max_clusters():
+    random, island = np.random.default_rng(0), np.arange(360) // 30
+    centres = 100 * np.eye(3)[np.arange(12) % 3] + 5 * random.normal(size=(12, 3))
+    adata = AnnData(centres[island] + 0.01 * random.normal(size=(360, 3)))
+    pp.neighbors(adata)
+    tl.leiden(adata, 0.01, key_added="islands")
+    tl.leiden(adata, 0.01, max_clusters=3)
+    assert adata.obs["islands"].nunique() == 12
+    assert adata.obs["leiden"].factorize()[0].tolist() == (island % 3).tolist()
