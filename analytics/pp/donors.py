@@ -105,9 +105,8 @@ def _nearest(points: np.ndarray, queries: np.ndarray, count: int) -> np.ndarray:
         from analytics.geometry.search import nearest_neighbors
 
         return nearest_neighbors(points, count, queries, recall=_RECALL)[0]
-    # Near ties go to the earlier point, so the order must follow from the points and not from the rows.
-    order = np.argsort(squares := np.square(points).sum(axis=1), kind="stable")
-    right = np.vstack([-2 * points.T, squares, np.ones_like(squares)]).take(order, axis=1)
+    squares = np.square(points).sum(axis=1)
+    right = np.vstack([-2 * points.T, squares, np.ones_like(squares)])
     left = np.column_stack([queries, np.ones_like(queries[:, 0]), np.square(queries).sum(axis=1)])
     found, places = np.empty((len(queries), count), np.int32), np.arange(len(points), dtype=np.int32)
     for top in range(0, len(queries), _QUERIES_AT_ONCE):
@@ -117,7 +116,7 @@ def _nearest(points: np.ndarray, queries: np.ndarray, count: int) -> np.ndarray:
         keys |= places
         keys.partition(count - 1)
         found[top : top + _QUERIES_AT_ONCE] = np.sort(keys[:, :count]) & (2**_PLACE_BITS - 1)
-    return order[found]
+    return found
 
 
 def average(votes: np.ndarray) -> np.ndarray:

@@ -19,6 +19,7 @@ from analytics.data.storing import storable
 from analytics.pp.donors import Donors, Space, average, most_frequent
 from analytics.pp.fitting import Transform, apply_changes
 from analytics.pp.missingness import keep_mask, missing_cells, missing_counts, warn_of_unfilled
+from analytics.pp.row_order import row_keys, row_order
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -48,12 +49,16 @@ class Variable:
 
 @storable
 class Reference:
-    """The table that lends its values."""
+    """The table that lends its values. It and the table to fill are both worked on in `row_order`."""
 
     def __init__(self, adata: AnnData, names: Names, layer: str | None, warning_threshold: float) -> None:
         self._layer, self._warning_threshold = layer, warning_threshold
-        self.values, labels = _loaded(adata, layer)
-        self.usable = np.setdiff1d(np.arange(adata.n_vars), list(labels))
+        values, labels = _loaded(adata, layer)
+        self._is_text = np.isin(np.arange(adata.n_vars), list(labels))
+        keys = row_keys(values, self._is_text)
+        order = row_order(keys, adata.obs_names)
+        self.values, self._keys = values[order], keys[order]
+        self.usable = np.flatnonzero(~self._is_text)
         self.is_empty = missing_counts(missing_cells(self.values), 0) == self.values.shape[0]
         self.positions = var_positions(adata, names)
         is_numeric = (feature_types(adata, layer) == NUMERIC).to_numpy()
@@ -72,9 +77,14 @@ class Reference:
     @storable
     def _impute(self, fill: Fill, table: AnnData) -> None:
         values = _loaded(table, self._layer)[0]
+        keys = row_keys(values, self._is_text)
+        order = row_order(keys, table.obs_names)
+        values = self.values if np.array_equal(keys[order], self._keys) else values[order]
         has_gaps = missing_counts(missing_cells(values), 0) > 0
         is_fillable = has_gaps & ~self.is_empty
         fills = fill(values, [each for each in self.variables if is_fillable[each.positions].any()])
+        for at, cells in zip(list(fills), read_columns(values, list(fills)), strict=True):
+            fills[at] = fills[at][np.argsort(order[np.isnan(cells)])]
         warn_of_unfilled(table.var_names[at] for at in self.positions if has_gaps[at] and at not in fills)
         keep_mask(table, self._layer, self.positions, self._warning_threshold)
         apply_changes(table, self._layer, {at: [_filling(each)] for at, each in fills.items()})
