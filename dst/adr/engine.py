@@ -13,6 +13,7 @@ from dst.adr.live.lookups import store_lookups
 from dst.adr.sampling import sample_cases
 from dst.adr.settings import AdrSettings
 from omop_adapter.database import Database
+from omop_adapter.database.memory import megabytes_for
 from omop_adapter.errors import TooLittleData
 from omop_adapter.progress import step
 from omop_adapter.terms.lookup import Reference
@@ -20,17 +21,13 @@ from omop_adapter.terms.lookup import Reference
 if TYPE_CHECKING:
     from dst.adr.paper import Ablation
 
-# What an embedded database may use for the joins here, before it spills to disk.
-EVENTS_PER_MEGABYTE, LEAST_MEGABYTES, MOST_MEGABYTES = 10_000, 2_000, 4_000
-
 
 def score_reactions(db: Database, run_id: int, settings: AdrSettings | None = None) -> dict[str, int]:
     """Fill the adr tables from the dated events, and return the counts of candidates.
 
     Raises `TooLittleData` if there is nothing to learn from.
     """
-    megabytes = min(max(db.count("work.event") // EVENTS_PER_MEGABYTE, LEAST_MEGABYTES), MOST_MEGABYTES)
-    with db.memory_limited(megabytes):
+    with db.memory_limited(megabytes_for(db.count("work.event"), read_often=True)):
         return _score(db, run_id, settings or AdrSettings())
 
 

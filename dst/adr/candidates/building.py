@@ -5,7 +5,7 @@ from __future__ import annotations
 from dst.adr.candidates.lab_thresholds import read_lab_thresholds
 from dst.adr.candidates.labs import choose_lab_rules, find_lab_onsets
 from dst.adr.candidates.procedures import build_procedures, classify_procedures
-from dst.adr.candidates.reactions import choose_reactions
+from dst.adr.candidates.reactions import choose_reactions, has_own_gaps
 from dst.adr.candidates.settings import CandidateSettings
 from dst.adr.candidates.treatments import build_treatments, classify_drugs
 from omop_adapter.database import Database, Name
@@ -16,6 +16,8 @@ from omop_adapter.terms.lexicon import Entry
 
 # Fewer repeats than this do not show that a condition is recoded by habit.
 _LEAST_REPEATS = 10
+# How a reaction that is coded again at follow-up visits is recognised. The query says what each means.
+_FOLLOW_UP = {"days": 30, "ratio": 3, "share": 0.05, "least_repeats": _LEAST_REPEATS}
 
 
 def build_candidates(db: Database, settings: CandidateSettings | None = None) -> dict[str, int]:
@@ -29,6 +31,8 @@ def build_candidates(db: Database, settings: CandidateSettings | None = None) ->
         db.materialize(
             "work.habitual_condition", "candidates/habitual_conditions", least_repeats=_LEAST_REPEATS
         )
+        if not has_own_gaps(settings):
+            db.upload("work.reaction_gap", db.fetch("candidates/follow_up_gaps", **_FOLLOW_UP))
         build_histories(db, settings)
     counts: dict[str, int] = {}
     for kind in ("episode", "lab", "treatment"):

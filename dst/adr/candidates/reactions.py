@@ -65,6 +65,12 @@ def choose_reactions(db: Database, settings: CandidateSettings) -> dict[Entry, i
     return {entry: chosen.get(entry) for entry in findings}
 
 
+def has_own_gaps(settings: CandidateSettings) -> bool:
+    """Whether the user's list of reactions says how long an episode lasts."""
+    listed = read_entries(settings.reactions, "Condition") if settings.reactions else []
+    return any(entry.gap_days is not None for entry in listed)
+
+
 def _extra_ids(db: Database, references: Collection[Reference], listed: set[int]) -> set[int]:
     """The ids given, and those that the names and codes mean, bar the reactions `listed` already."""
     given = {reference for reference in references if isinstance(reference, int)}

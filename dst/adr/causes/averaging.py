@@ -42,6 +42,9 @@ class Effects(NamedTuple):
     scaled: Floats
     adding_share: Floats
 
+    def times(self, factor: Floats) -> "Effects":
+        return self._replace(added=self.added * factor[:, None], scaled=self.scaled * factor[:, None])
+
 
 class Hypotheses:
     """Every form, shape and size of effect, on axes in that order."""

@@ -127,6 +127,20 @@ class Records:
             shares[drug.number] = company.share
         return shares
 
+    def indication_variance(self) -> Floats:
+        """By drug, what adjusting for its indications adds to a log ratio's variance, per 1 / expected.
+
+        It grows with the share of its starts that an indication explains, and the odds that this is treated.
+        """
+        variances = np.zeros(len(self.drug_ids))
+        for number, drug_id in enumerate(self.drug_ids.tolist()):
+            drug = Cause(Kind.DRUG, number)
+            for other, company in self.companions[drug].items():
+                if other.kind is Kind.DISEASE and self.key(other)[0] in self.indications[drug_id]:
+                    treated = min(self.companions[other][drug].share, INSEPARABLE_OVERLAP)
+                    variances[number] += company.share * treated / (1 - treated)
+        return variances
+
     def _first_days(self, reaction_id: int) -> tuple[Floats, Flags]:
         rows = self._around["reaction_concept_id"] == reaction_id
         rows[rows] = np.isin(self._around["drug_id"][rows], self.drug_ids)

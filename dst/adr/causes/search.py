@@ -20,6 +20,8 @@ TERM_COST = 4.5
 PROMISE = 2.5
 # Hospital time, surgery and lab tests are known to matter, and an unrecorded flare is likely to.
 SETTING_COST, UNRECORDED_COST = 0.5, 3.5
+# What a suspect drug is given for is adjusted for on slight evidence, or the drug would take its episodes.
+INDICATION_COST = 1.5
 USUAL_CANDIDATES = 50
 # A disease is there by the time it is diagnosed. So a passing effect that begins only later is less likely
 # its own, and one that never passes is more likely so, by these log odds.
@@ -53,6 +55,7 @@ class Search:
         self.costs[Kind.INTERACTION] += TERM_COST
         self.costs[Kind.UNRECORDED] = UNRECORDED_COST
         self._dismissed: set[Cause] = set()
+        self._indications: set[Cause] = set()
         self._setting: dict[Term, Size] = {}
         self._compound = False
 
@@ -60,7 +63,7 @@ class Search:
         """The best fit, grown from the hospital setting outwards; pairs of drugs come last."""
         setting = self._grow(Expectation(self.refit({})), (Kind.STAY, Kind.SURGERY, Kind.TEST))
         self._setting = dict.fromkeys(setting.fit.sizes, Size())
-        best = self._compounded(self._grow(setting, MAIN_KINDS))
+        best = self._with_indications(self._compounded(self._grow(setting, MAIN_KINDS)))
         joint = self._grow(best, [Kind.INTERACTION])
         return best if joint is best else self._grow(joint, MAIN_KINDS)
 
@@ -118,8 +121,30 @@ class Search:
             return best
         return self._grow(Expectation(self._pruned(product, self._cost)), MAIN_KINDS)
 
+    def _with_indications(self, best: Expectation) -> Expectation:
+        """Offer the fitted drugs' usual indications, each in the shape it would take without those drugs."""
+        records, drugs = self.records, set()
+        for drug in (cause for cause in best.fit.causes if cause.kind is Kind.DRUG):
+            usual = records.indications[records.key(drug)[0]]
+            for other in records.companions[drug].keys() - records.tied_to(drug) - set(best.fit.causes):
+                if other.kind is Kind.DISEASE and records.key(other)[0] in usual:
+                    self._indications.add(other)
+                    drugs.add(drug)
+        numbers = np.intersect1d([each.number for each in self._indications], self.candidates[Kind.DISEASE])
+        if not len(numbers):
+            return best
+        without = self.refit({term: size for term, size in best.fit.sizes.items() if term.cause not in drugs})
+        proposals = self.best_terms(
+            Kind.DISEASE, numbers, Expectation(without).tallies(Kind.DISEASE, numbers)
+        )
+        adjusted = self.extended(best.fit, proposals)
+        if self.score(adjusted) <= self.score(best.fit):
+            return best
+        return self._grow(Expectation(adjusted), [Kind.UNRECORDED])
+
     def _cost(self, term: Term) -> float:
-        return self.costs[term.cause.kind] - min(self.shape_log_odds(term), 0)
+        cost = INDICATION_COST if term.cause in self._indications else self.costs[term.cause.kind]
+        return cost - min(self.shape_log_odds(term), 0)
 
     def shape_log_odds(self, term: Term) -> float:
         if term.cause.kind is not Kind.DISEASE:

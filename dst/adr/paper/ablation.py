@@ -1,6 +1,7 @@
 """The paper's ablation: how well is an episode's reaction predicted, with and without the index?"""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -83,7 +84,8 @@ def run_ablation(
     trials = [_trial(fold, reactions.index) for fold in rotate(db, seed)]
     tasks = list(product(MODELS, trials))
     with step("Growing random forests", total=len(tasks)) as advance:
-        forecasts = pd.concat(map_on_cores(lambda task: _forecast(*task, drug_names, seed), tasks, advance))
+        forecast = partial(_forecast, drug_names, seed)
+        forecasts = pd.concat(map_on_cores(lambda task: forecast(*task), tasks, advance))
 
     picks = pd.concat(trial.episodes for trial in trials)
     for model, own in forecasts.groupby("model"):
@@ -107,7 +109,7 @@ def _trial(fold: Fold, reactions: pd.Index) -> Trial:
     return Trial(training[training["reaction_concept_id"].isin(reactions)], tested, counts)
 
 
-def _forecast(model: str, trial: Trial, drug_names: list[str], seed: int) -> pd.DataFrame:
+def _forecast(drug_names: list[str], seed: int, model: str, trial: Trial) -> pd.DataFrame:
     """The probability that one model gives to each tested episode and reaction."""
     training, tested, counts = trial
     forests = ReactionForests(training, drug_names, seed, MODELS[model])

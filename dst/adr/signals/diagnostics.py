@@ -54,9 +54,14 @@ def precedes(observed_before: Floats, expected_before: Floats, estimate: Estimat
 
 def _straddles_start(pairs: Pairs, window: Window) -> Flags:
     """A brief excess that is under way before the first dose is a symptom that is mostly coded late."""
+    return rises_before(pairs) & (window.first_day <= 1) & (window.last_day <= CODING_DELAY_DAYS)
+
+
+def rises_before(pairs: Pairs) -> Flags:
+    """Whether the reaction is steeply raised in the last days before the first dose."""
     shortest = np.full(len(pairs), len(BEFORE_EDGES) - 1)
     _, ratio = _excess_before(pairs.observed_before, pairs.expected_before, shortest)
-    return (ratio > STEEP_BEFORE_RATIO) & (window.first_day <= 1) & (window.last_day <= CODING_DELAY_DAYS)
+    return ratio > STEEP_BEFORE_RATIO
 
 
 def _excess_before(observed_before: Floats, expected_before: Floats, spans: Ints) -> tuple[Floats, Floats]:

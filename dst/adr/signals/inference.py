@@ -9,9 +9,10 @@ from dst.adr.arrays import Flags, Floats, Ints
 from dst.adr.causes.averaging import FINE_SIZES, Effects, Hypotheses
 from dst.adr.causes.refining import refine
 from dst.adr.causes.search import LEAST_EPISODES
+from dst.adr.causes.tallies import TINY
 from dst.adr.signals.bayes_factors import Weighing
 from dst.adr.signals.calibration import LEAST_CONTROLS, Null, learn_null
-from dst.adr.signals.diagnostics import reasons_to_withhold
+from dst.adr.signals.diagnostics import reasons_to_withhold, rises_before
 from dst.adr.signals.pairs import Estimate, Pairs, Window
 from dst.adr.signals.priors import Knowledge, Priors, apply_diagnostics, learn_priors
 
@@ -40,6 +41,8 @@ class Inference:
     withheld: np.ndarray
     window: Window
     estimate: Estimate
+    stopping_factor: Floats
+    """What corrects a rate ratio for courses that were stopped at an episode. `effects` have it already."""
     detailed: Ints
     effects: Effects
 
@@ -71,6 +74,8 @@ def infer(pairs: Pairs, knowledge: Knowledge) -> Inference:
         bounds[detailed] = learned_bounds
     adding = np.isin(np.arange(len(pairs)), detailed[effects.adding_share > 0.5])
     estimate = Estimate.within(pairs.tallies, window.cells(grid), weight, adding)
+    stopping_factor = _stopping_factor(pairs, window, knowledge.stopped)
+    effects = effects.times(stopping_factor[detailed])
 
     withheld = reasons_to_withhold(pairs, estimate, window, knowledge.unordered)
     priors, log_factor = apply_diagnostics(readings, withheld, knowledge, ceiling)
@@ -85,6 +90,7 @@ def infer(pairs: Pairs, knowledge: Knowledge) -> Inference:
         withheld,
         window,
         estimate,
+        stopping_factor,
         detailed,
         effects,
     )
@@ -98,8 +104,19 @@ def _weights(pairs: Pairs, hypotheses: Hypotheses) -> Floats:
     return weight
 
 
+def _stopping_factor(pairs: Pairs, window: Window, stopped: Floats) -> Floats:
+    """A course that is stopped at an episode loses half its days on average, and so seems twice as harmful.
+
+    That matters as far as the window ends with the course.
+    """
+    grid = pairs.shapes.grid
+    expected = pairs.tallies.expected * window.cells(grid)
+    while_taken = expected @ (grid.last_day_off == 0) / (expected.sum(axis=1) + TINY)
+    return 1 - stopped / 2 * while_taken * (window.days_after_stop < window.last_day)
+
+
 def _estimate_null(pairs: Pairs, weight: Floats, control: Flags) -> tuple[Null, int]:
-    """Every pair is measured in the same window, chosen beforehand."""
+    """Every pair is measured in the same window, chosen beforehand. Protopathic controls are left out."""
     grid = pairs.shapes.grid
     usual = Estimate.within(pairs.tallies, Window.usual(grid, len(pairs)).cells(grid), weight)
-    return learn_null(usual, ~pairs.is_remedy, control)
+    return learn_null(usual, ~pairs.is_remedy & ~rises_before(pairs), control)

@@ -27,6 +27,7 @@ class Pairs(DrugFindings):
     drug_id: Ints
     reaction_id: Ints
     share_of_stays: Floats
+    indication_variance: Floats
 
     @classmethod
     def gather(cls, records: Records, findings: list[Findings]) -> Self:
@@ -36,6 +37,7 @@ class Pairs(DrugFindings):
             shapes=records.windows[Kind.DRUG].shapes,
             drug_id=records.drug_ids[drugs],
             share_of_stays=records.share_of_stays()[drugs],
+            indication_variance=records.indication_variance()[drugs],
             reaction_id=np.concatenate([np.full(len(each.drugs), each.reaction_id) for each in findings]),
             tallies=Tallies.joined([each.tallies for each in findings]),
             **{name: np.concatenate([getattr(each, name) for each in findings]) for name in arrays},
@@ -64,6 +66,13 @@ class Pairs(DrugFindings):
         }
         keys = zip(*(table[name].to_pylist() for name in self.keys()), strict=True)
         return np.array([rows.get(key, -1) for key in keys], int)
+
+    def values_in(self, table: pa.Table, column: str) -> Floats:
+        """By pair, its value in a table of pairs, or 0."""
+        # The spare last place takes the rows that are no pair here.
+        values = np.zeros(len(self) + 1)
+        values[self.rows_of(table)] = table[column].to_numpy()
+        return values[:-1]
 
     def among(self, table: pa.Table) -> Flags:
         return np.isin(np.arange(len(self)), self.rows_of(table))

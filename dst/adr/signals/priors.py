@@ -26,6 +26,8 @@ class Knowledge(NamedTuple):
     control: Flags
     unordered: Floats
     """Episodes that are dated too loosely to say whether the drug came first."""
+    stopped: Floats
+    """The share of episodes in a course that led to its being stopped."""
 
 
 class Sources(NamedTuple):

@@ -16,6 +16,8 @@ OTHER_WINDOW_LEVELS = (0.5, 0.7)
 CLEAR_LOG_FACTOR = 3.0
 # Signals are held to a generous allowance for confounding. Intervals take this much of it.
 CONFOUNDING_SHARE = 0.5
+# The correction for stopped courses is rough, so an interval spans from none of it to this power of it.
+GREATEST_STOPPING_POWER = 1.5
 
 
 class RateRatios(NamedTuple):
@@ -37,6 +39,8 @@ def rate_ratios(pairs: Pairs, inference: Inference, contested: Flags) -> RateRat
         other = _interval(pairs, inference, rows, Window.around(grid, effect, seen, level).cells(grid))
         lower[rows] = np.minimum(lower[rows], other.rate_ratio_lower)
         upper[rows] = np.maximum(upper[rows], other.rate_ratio_upper)
+    ratio *= inference.stopping_factor
+    lower *= inference.stopping_factor**GREATEST_STOPPING_POWER
     unclear = contested.copy()
     unclear[rows] |= inference.excess_log_factor[rows] < CLEAR_LOG_FACTOR
     lower[unclear] = np.minimum(lower[unclear], 1)
@@ -49,4 +53,7 @@ def _interval(pairs: Pairs, inference: Inference, rows: Ints | slice, cells: Fla
     explained = np.where(adding, explained_share_by_day(tallies, cells), explained_share(tallies, cells))
     error = np.hypot(estimate.standard_error, CONFOUNDING_SHARE * confounding_sd(pairs)[rows] * explained)
     null = inference.null if inference.calibrated else Null(0.0, 0.0)
-    return RateRatios(*null.interval(estimate.log_ratio, error))
+    # An indication's own effect shows only where it goes untreated, and can only have raised the ratio.
+    with_indication = np.sqrt(error**2 + pairs.indication_variance[rows] / (estimate.expected + 0.5))
+    ratio, _, upper = null.interval(estimate.log_ratio, error)
+    return RateRatios(ratio, null.interval(estimate.log_ratio, with_indication)[1], upper)

@@ -5,39 +5,35 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dst import Mass
-from dst.adr.arrays import Flags
 from dst.adr.causes.findings import Findings
 from dst.adr.causes.records import Records
-from dst.adr.causes.same_day import TREATMENT
 from dst.adr.causes.timeline import Kind
 from dst.adr.causes.windows import NEVER
 from dst.adr.evidence import Opinions, Verdict, combine, mass_columns
 from dst.adr.live.revision import stage_basis
+from dst.adr.signals.cautions import reasons
 from dst.adr.signals.inference import Inference
 from dst.adr.signals.pairs import Pairs
 from dst.adr.signals.priors import Knowledge
-from dst.adr.signals.rate_ratios import rate_ratios
+from dst.adr.signals.rate_ratios import RateRatios, rate_ratios
 from dst.adr.signals.selection import choose_signals
 from omop_adapter.database import Database
 
 # The chance at which an effect is said to add, or to scale, and not to do both.
 CLEAR_FORM = 0.8
-COMMON_OUTCOME = 0.1
-
-WITHDRAWAL = "The excess comes after the drug is stopped."
-FIRST_DAY_SET_ASIDE = "Episodes on the first day are taken as the reason for the drug."
-COMMON = "Over a tenth of patients have this reaction, which biases the ratio if it cannot recur."
+# How many standard errors show that a drug is stopped for a reaction.
+STOPPING_Z = 3
 
 
 def read_knowledge(db: Database, pairs: Pairs) -> Knowledge:
-    leaflet, unordered = db.read("work.leaflet"), db.read("work.unordered_pair")
-    listed, counts = pairs.among(leaflet), np.zeros(len(pairs) + 1)
-    counts[pairs.rows_of(unordered)] = unordered["episodes"].to_numpy()
+    leaflet = db.read("work.leaflet")
+    listed = pairs.among(leaflet)
     return Knowledge(
         listed=listed,
         unlisted=~listed & np.isin(pairs.drug_id, leaflet["drug_concept_id"].to_numpy()),
         control=pairs.among(db.read("work.control")),
-        unordered=counts[:-1],
+        unordered=pairs.values_in(db.read("work.unordered_pair"), "episodes"),
+        stopped=pairs.values_in(db.fetch("adr/signals/stopped_at_episodes", z=STOPPING_Z), "share"),
     )
 
 
@@ -61,17 +57,16 @@ def stage_signals(
     stage_basis(db, pairs.keys(), from_records, from_leaflet, unaided, verdict)
 
     withheld = inference.withheld != ""
+    is_signal = choose_signals(verdict.probability, log_factor, ~withheld & ~contested, false_discovery_rate)
     rows = {
         **pairs.keys(),
         **verdict._asdict(),
-        **_estimate_columns(pairs, inference, withheld, contested),
+        **_estimate_columns(pairs, inference, rate_ratios(pairs, inference, contested)),
         "log_bayes_factor": log_factor,
         "listed": knowledge.listed,
-        "is_signal": choose_signals(
-            verdict.probability, log_factor, ~withheld & ~contested, false_discovery_rate
-        ),
+        "is_signal": is_signal,
         "status": np.where(withheld, "withheld", "calibrated" if inference.calibrated else "uncalibrated"),
-        "reason": _reasons(db, pairs, inference),
+        "reason": reasons(db, pairs, inference, is_signal & knowledge.control),
         "tied_disease_concept_id": _tied_diseases(pairs, rivals),
     }
     db.upload("work.pair", pa.table(rows))
@@ -91,37 +86,21 @@ def stage_signals(
     return verdict
 
 
-def _estimate_columns(
-    pairs: Pairs, inference: Inference, withheld: Flags, contested: Flags
-) -> dict[str, pa.Array]:
+def _estimate_columns(pairs: Pairs, inference: Inference, ratios: RateRatios) -> dict[str, pa.Array]:
     estimate, window = inference.estimate, inference.window
-    ratios = rate_ratios(pairs, inference, contested)._asdict()
-    adding = np.full(len(withheld), np.nan)
+    withheld = inference.withheld != ""
+    adding = np.full(len(pairs), np.nan)
     adding[inference.detailed] = inference.effects.adding_share
     form = np.select([adding >= CLEAR_FORM, adding <= 1 - CLEAR_FORM], ["adds", "scales"], "both")
     return {
         "observed": pa.array(estimate.observed.round().astype(int)),
         "expected": pa.array(estimate.expected),
-        **{name: pa.array(values, mask=withheld) for name, values in ratios.items()},
+        **{name: pa.array(values, mask=withheld) for name, values in ratios._asdict().items()},
         "onset_start_day": pa.array(window.first_day),
         "onset_end_day": pa.array(window.last_day, mask=window.last_day >= NEVER),
         "days_after_stop": pa.array(window.days_after_stop),
         "form": pa.array(form, pa.string(), mask=withheld | np.isnan(adding)),
     }
-
-
-def _reasons(db: Database, pairs: Pairs, inference: Inference) -> pa.Array:
-    common = db.fetch("adr/signals/common_reactions", share=COMMON_OUTCOME)["reaction_concept_id"].to_numpy()
-    warnings = {
-        WITHDRAWAL: inference.window.first_day_off > 0,
-        FIRST_DAY_SET_ASIDE: pairs.first_day_log_odds <= TREATMENT,
-        COMMON: np.isin(pairs.reaction_id, common),
-    }
-    reasons = [
-        withheld or " ".join(text for text, applies in zip(warnings, flags, strict=True) if applies) or None
-        for withheld, *flags in zip(inference.withheld.tolist(), *warnings.values(), strict=True)
-    ]
-    return pa.array(reasons, pa.string())
 
 
 def _rival_rows(records: Records, findings: list[Findings]) -> pa.Table:

@@ -74,7 +74,8 @@ class Network:
         listed, has_leaflet, control = (
             self.pairs[name].to_numpy() for name in ("listed", "has_leaflet", "control")
         )
-        return Knowledge(listed, has_leaflet & ~listed, control, np.zeros(len(listed)))
+        none = np.zeros(len(listed))
+        return Knowledge(listed, has_leaflet & ~listed, control, unordered=none, stopped=none)
 
 
 def _merged_judgements(rows: pd.DataFrame) -> pd.DataFrame:

@@ -10,6 +10,13 @@ NAUSEA, VOMITING, HEADACHE, RASH, GI_BLEED = 31967, 441408, 378253, 140214, 1926
 KIDNEY_INJURY, CREATININE, HYPERTENSION, ASTHMA = 197320, 3016723, 320128, 317009
 
 
+@pytest.fixture
+def own_gaps(tmp_path):
+    path = tmp_path / "reactions.csv"
+    path.write_text("name,gap_days\nHeadache,10\nNausea,10\n")
+    return path
+
+
 def test_codes_observations_and_mentions_share_the_sites_own_id(chart):
     chart.concepts("Condition", {5: "Nausea (finding)", 6: "Nausea and vomiting"})
     chart.concepts("Observation", {7: "Chief complaint", 8: "Family history", 9: "Absent"})
@@ -49,8 +56,7 @@ def test_codes_observations_and_mentions_share_the_sites_own_id(chart):
     assert (VOMITING, "Vomiting") in chart.read("concept", "concept_id name")
 
 
-def test_gaps_agree_with_a_plain_loop(chart):
-    """Headache has a gap of 10 days."""
+def test_gaps_agree_with_a_plain_loop(chart, own_gaps):
     rng = random.Random(1)
     expected = []
     for person in range(1, 21):
@@ -68,12 +74,12 @@ def test_gaps_agree_with_a_plain_loop(chart):
             else:
                 merged.append([person, start, end])
         expected += map(tuple, merged)
-    chart.build()
+    chart.build(reactions=own_gaps)
     assert chart.episodes("person_id event_date end_date") == expected
     assert len(set(chart.episodes("episode_id"))) == len(expected)
 
 
-def test_a_complaint_carried_from_visit_to_visit_is_one_episode(chart):
+def test_a_complaint_carried_from_visit_to_visit_is_one_episode(chart, own_gaps):
     """Visits are monthly. `x` marks those with the code, and `X` those where an episode should begin."""
     patterns = [
         "Xxxxxx......",
@@ -88,7 +94,7 @@ def test_a_complaint_carried_from_visit_to_visit_is_one_episode(chart):
         chart.conditions(
             NAUSEA, *(30 * at for at, mark in enumerate(pattern) if mark != "."), person_id=person
         )
-    chart.build()
+    chart.build(reactions=own_gaps)
     assert chart.episodes("person_id event_date") == [
         (person, 30 * at)
         for person, pattern in enumerate(patterns, 1)
@@ -226,3 +232,28 @@ def test_a_symptom_that_was_asked_about_and_not_affirmed_is_no_episode(chart):
         chart.add("observation", asked | {"value_as_concept_id": concept, "value_as_string": text})
     chart.build()
     assert chart.episodes() == [(NAUSEA, 500), (NAUSEA, 600)]
+
+
+def headaches_seen_again(chart, next_dose=False):
+    for person in range(1, 13):
+        chart.conditions(HEADACHE, 0, 21, 200, person_id=person)
+        chart.drugs(1125315, (19 if next_dose else 0, 20), person_id=person)
+
+
+def test_a_reaction_that_the_site_codes_again_at_follow_up_is_one_episode(chart):
+    headaches_seen_again(chart)
+    chart.conditions(NAUSEA, 0, 21)
+    chart.build()
+    assert set(chart.episodes()) == {(HEADACHE, 0), (HEADACHE, 200), (NAUSEA, 0), (NAUSEA, 21)}
+
+
+def test_a_repeat_after_the_next_cycle_is_no_follow_up(duck_chart):
+    headaches_seen_again(duck_chart, next_dose=True)
+    duck_chart.build()
+    assert (HEADACHE, 21) in duck_chart.episodes()
+
+
+def test_a_users_own_gap_is_never_widened(duck_chart, own_gaps):
+    headaches_seen_again(duck_chart)
+    duck_chart.build(reactions=own_gaps)
+    assert (HEADACHE, 21) in duck_chart.episodes()
