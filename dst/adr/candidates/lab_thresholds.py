@@ -7,7 +7,7 @@ from pathlib import Path
 
 from omop_adapter.errors import InputError
 from omop_adapter.files.sources import StrPath
-from omop_adapter.files.tabular import Column, Kind, read_table
+from omop_adapter.files.tabular import Column, Kind, read_rows
 from omop_adapter.terms.lab_kinds import LabKind
 
 RISE_TESTS = ("rises_by", "rises_times")
@@ -38,8 +38,8 @@ def read_lab_thresholds(path: StrPath | None, kinds: list[LabKind]) -> list[LabT
     labs = {kind.lab for kind in kinds}
     file = path or Path(__file__).with_name("lab_thresholds.csv")
     thresholds = []
-    for row in read_table(file, _THRESHOLD_COLUMNS, line_column="place").to_pylist():
-        rule = LabThreshold(**row | {"place": f"{file}, line {row['place']}"})
+    for place, row in read_rows(file, _THRESHOLD_COLUMNS):
+        rule = LabThreshold(**row, place=place)
         if rule.lab in labs:
             thresholds.append(_checked(rule))
         elif path:
