@@ -31,6 +31,8 @@ MAX_DAYS = 150 * 365
 _REAL_YEARS = range(1800, 3000)
 # Others write 2099 or 2100 for "no end". That is a real date only in data shifted to then, as MIMIC is.
 _LAST_UNSHIFTED_YEAR, _FIRST_YEAR_FOR_NO_END = 2050, 2099
+# SQL Server and Excel write an empty date as a day in 1900, or just before.
+_YEAR_FOR_UNKNOWN = 1900
 
 
 @lru_cache(maxsize=1 << 16)
@@ -76,7 +78,8 @@ def last_day_of(text: str | None, earliest: datetime | None) -> datetime | None:
 
 def earlier_of(date: str, other: str | None) -> str:
     """The other date if it is surely on an earlier day, else the first."""
-    is_earlier = start_of(other)[0] and not last_day_of(other, earliest=start_of(date)[0])
+    day = start_of(other)[0]
+    is_earlier = day and day.year > _YEAR_FOR_UNKNOWN and not last_day_of(other, earliest=start_of(date)[0])
     return other if other and is_earlier else date
 
 

@@ -41,7 +41,11 @@ from fhir_adapter.reading.resources import (
 _NOT_ORDERED = ("proposal", "option")
 _NOT_YET_COLLECTED = ("in-progress", "on-hold")
 _TAKEN_HOME = {"outpatient", "community", "discharge"}
-_NOT_GIVEN = re.compile(r"\b(not|hold|held|refused|missed|omitted)\b", re.IGNORECASE)
+# Not every such word denies the dose: "hand-held nebulizer", "swallow whole, do not crush".
+_NOT_GIVEN = re.compile(
+    r"^not\b|\b(not (given|administered|taken)|(?<!hand.)(hold|held)(?! breath)|refused|missed|omitted)\b",
+    re.IGNORECASE,
+)
 _MAX_REFILLS = 999
 _NO_PERIOD = Period()
 

@@ -11,7 +11,7 @@ from fhir_adapter.mapping.context import Context
 from fhir_adapter.mapping.references import piece_key
 from fhir_adapter.mapping.rows import EHR, LAB, Excluded, Row
 from fhir_adapter.reading.datatypes import CodeableConcept, Coding, Quantity, ReferenceRange
-from fhir_adapter.reading.decoding import MODIFIED
+from fhir_adapter.reading.decoding import MODIFIED, parse
 from fhir_adapter.reading.resources import Observation
 
 _OPERATORS = {"<": 4171756, "<=": 4171754, ">": 4172704, ">=": 4171755}
@@ -39,7 +39,7 @@ def map_observation(observation: Observation, key: int, context: Context) -> lis
             if observation.component or result.data_absent_reason:
                 continue
             # Without this, a finding whose only result is "negative" would read as present.
-            row.label = wording(result.interpretation[0]) if result.interpretation else None
+            row.label = _verdict(result)
         domain = "Measurement" if is_measured or row.amount is not None else "Observation"
         row.code_id = codes.required(result.code, domain)
         if rows:
@@ -97,6 +97,11 @@ def _fill_value(row: Row, result: Observation, codes: CodeBook) -> bool:
     if result.reference_range and row.amount is not None:
         _fill_range(row, result.reference_range, codes)
     return row.amount is not None or row.label is not None
+
+
+def _verdict(result: Observation) -> str | None:
+    verdicts = parse(result.interpretation or b"null", tuple[CodeableConcept, ...] | None)
+    return wording(verdicts[0]) if verdicts else None
 
 
 def _as_text(result: Observation) -> str | None:

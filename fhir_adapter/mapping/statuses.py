@@ -18,14 +18,18 @@ _EVENT = UNDER_WAY | frozenset(
     {"", "unknown", "active", "inactive", "on-hold", "stopped", "completed", "finished"}
     | {"partial", "preliminary", "final", "amended", "corrected", "appended", "current", "superseded"}
 )
+# R4 gives conditions and allergies no `status`, but converters copy their other two into one.
+_EVENT |= {"confirmed", "resolved", "remission", "recurrence", "relapse"}
 _NOT_ASSERTED = frozenset({"refuted", "entered-in-error", "differential", "known-absent", "ruled-out"})
 
 _SYNONYMS = {
     "entered-in-error": "error inerror nullified void voided deleted",
     "cancelled": "canceled revoked",
     "not-done": "notgiven refused",
-    "completed": "complete done",
-    "stopped": "discontinued aborted ended",
+    "completed": "complete done given administered performed dispensed",
+    "finished": "discharged",
+    "final": "resulted verified",
+    "stopped": "discontinued aborted ended expired",
     "on-hold": "held suspended",
     "ruled-out": "excluded",
     "differential": "ruleout",

@@ -135,7 +135,8 @@ class Observation(Event, frozen=True):
     value_date_time: str | None = None
     value_period: Period | None = None
     data_absent_reason: CodeableConcept | None = None
-    interpretation: tuple[CodeableConcept, ...] = ()
+    # Decoded only for a result that has no value, so that it costs the others no time.
+    interpretation: Raw = Raw()
     reference_range: tuple[ReferenceRange, ...] = ()
     # A component's elements are a subset of these.
     component: tuple[Observation, ...] = ()

@@ -67,6 +67,28 @@ def test_no_spelling_of_a_status_makes_an_event_of_what_did_not_happen(load_duck
     assert (reasons, load_duck.rows("drug_exposure", "drug_type_concept_id")) == ({}, [(32838,)])
 
 
+def test_what_plainly_happened_loads_in_a_vendors_words(load_duck):
+    def dose(dose_id, **elements):
+        return drug_use("MedicationAdministration", dose_id, effectiveDateTime="2020-01-02", **elements)
+
+    methods = ["Dose held", "Dose not given", "Hand-held nebulizer", "Swallow whole, do not crush"]
+    load_duck(
+        *(dose(str(n), dosage={"method": {"text": text}}) for n, text in enumerate(methods)),
+        dose("given", status="Administered"),
+        encounter(status="discharged"),
+        condition(status="resolved"),
+        observation(valueQuantity=quantity(5, "mg"), interpretation=coded("H")),
+        patient(),
+    )
+    assert sorted(load_duck.reasons()) == ["line 1", "line 2"]
+
+
+def test_an_empty_abatement_written_as_1900_does_not_date_a_condition(load_duck):
+    dates = {"onsetDateTime": None, "recordedDate": "2020-03-04", "abatementDateTime": "1900-01-01"}
+    load_duck(patient(), condition(**dates))
+    assert load_duck.rows("condition_occurrence", "condition_start_date") == [(date(2020, 3, 4),)]
+
+
 def test_a_class_of_the_vendors_own_is_read_by_its_words_or_counted(load_duck, caplog):
     discharged = {"hospitalization": {"dischargeDisposition": coded("home")}}
     cases = [
