@@ -82,8 +82,7 @@ class _Scopes:
         if "negated" in rule.sets:
             cues = cues[~self._tokens.among(",", cues.end)]
         if rule.touching:
-            size = self._tokens.bytes_between
-            cues = cues[(size(cues.end - 2, cues.end - 1) > 1) & (size(cues.end - 1, cues.end) == 1)]
+            cues = cues[self._tokens.is_prefix(cues.end - 1)]
         ends = next_at_or_after(self._sentences if rule.over_semicolons else self._clauses, cues.end)
         reach_from = cues.end
         if rule.over_lists:

@@ -77,6 +77,8 @@ class Layout:
     def _after_punctuation(self) -> Positions:
         tokens = self._tokens
         marks = np.flatnonzero(tokens.among(".;!?|"))
+        # "?pneumonia" opens a query.
+        marks = marks[~(tokens.among("?", marks) & tokens.is_prefix(marks))]
         before, after = (tokens.shape.take(marks + step, mode="clip") for step in (-1, 1))
         is_decimal = (
             (before == Shape.NUMBER) & (after == Shape.NUMBER) & (tokens.bytes_between(marks, marks + 1) == 1)

@@ -97,6 +97,11 @@ class Tokens:
         """The size of each run of tokens, with its blanks."""
         return self._offsets[ends] - self._offsets[starts]
 
+    def is_prefix(self, marks: Positions) -> Mask:
+        """Whether each mark follows a blank or "(" and touches the next token, as in "-fever"."""
+        opens = self._has_blank_after(marks - 1) | self.among("(", marks - 1)
+        return (opens | np.isin(marks, self.text_starts)) & ~self._has_blank_after(marks)
+
     def characters(self, starts: Positions, ends: Positions) -> tuple[Positions, Positions]:
         """Turn runs of tokens into character offsets within their texts."""
         origin = self._to_characters(self._text_offsets)[self.text_of(starts)]
@@ -116,6 +121,9 @@ class Tokens:
 
     def _byte_range(self, starts: Positions, ends: Positions) -> tuple[Positions, Positions]:
         return self._offsets[starts], self._offsets[ends - 1] + self._sizes[self._spelling[ends - 1]]
+
+    def _has_blank_after(self, positions: Positions) -> Mask:
+        return self._byte_range(positions, positions + 1)[1] < self._offsets[positions + 1]
 
     def _to_characters(self, byte_offsets: Positions) -> Positions:
         return byte_offsets - np.searchsorted(self._trailing_bytes, byte_offsets)
