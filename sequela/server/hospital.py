@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 from starlette.requests import HTTPConnection, Request
 
 from omop_adapter.database import Database
-from omop_adapter.errors import InputError, WriterBusy
-from omop_adapter.ids import stable_id
+from omop_adapter.errors import InputError
 from omop_adapter.installation import writing
 from omop_adapter.installation.indexes import create_indexes
 from omop_adapter.schema.results.server import AuditEntry
@@ -20,6 +19,7 @@ from sequela.server.access.tokens import Caller
 from sequela.server.settings import ServerSettings
 from sequela.server.storage.inbox import Inbox
 from sequela.server.storage.journal import Journal
+from sequela.server.storage.only_server import as_the_only_server
 from sequela.server.storage.pool import Pool
 
 if TYPE_CHECKING:
@@ -74,24 +74,10 @@ def open_hospital(db: Database, settings: ServerSettings, owner_token: str) -> I
         # After a crash, the dead server's lock may outlast it for a moment.
         with writing(db, create_cdm=True, exclusive=False):
             create_indexes(db)
-        with _as_the_only_server(db):
+        with as_the_only_server(db.twin()):
             hospital = Hospital(db, settings, owner_token)
             with hospital.running():
                 yield hospital
-
-
-@contextmanager
-def _as_the_only_server(db: Database) -> Iterator[None]:
-    """Two would number their messages and jobs alike."""
-    key = stable_id(f"server of {db.results_schema}")
-    with ExitStack() as turn:
-        try:
-            turn.enter_context(db.engine.turn_to_write(db.driver, key, is_command=False))
-        except WriterBusy:
-            raise InputError(
-                f"Another server is running on schema {db.results_schema}. Stop it first."
-            ) from None
-        yield
 
 
 def hospital_of(request: HTTPConnection) -> Hospital:

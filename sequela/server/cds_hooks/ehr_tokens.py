@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -16,6 +19,11 @@ from sequela.server.access.tokens import Caller
 from sequela.server.cds_hooks.protocol import PREFIX
 from sequela.server.cds_hooks.settings import CdsHooksSettings
 from sequela.server.hospital import Hospital
+
+if TYPE_CHECKING:
+    from jwt import PyJWK
+
+log = logging.getLogger("sequela.server")
 
 LEEWAY_SECONDS = 30
 LONGEST_LIFE_SECONDS = 3600
@@ -30,18 +38,10 @@ class EhrTokens:
     """Called on the event loop alone."""
 
     def __init__(self, settings: CdsHooksSettings) -> None:
-        import jwt
-
         assert settings.keys and settings.url
         self._issuer, self._url = settings.issuer, settings.url.rstrip("/")
-        try:
-            listed = jwt.PyJWKSet.from_json(settings.keys.read_text(encoding="utf-8")).keys
-        except (jwt.PyJWTError, ValueError, AttributeError):
-            raise InputError(f"{settings.keys} is not a JSON Web Key Set.") from None
-        for_signing = [key for key in listed if key.public_key_use in (None, "sig")]
-        self._keys = {key.key_id: key for key in for_signing if key.key_type in _ALGORITHMS}
-        if not self._keys or not all(hasattr(each.key, "verify") for each in self._keys.values()):
-            raise InputError(f"{settings.keys} must hold public RSA or elliptic-curve keys.")
+        self._key_file = settings.keys
+        self._keys = _keys_in(self._key_file.read_bytes(), self._key_file)
         # Each jti that was accepted, in that order, and when it may be forgotten.
         self._used: dict[str, float] = {}
 
@@ -53,6 +53,7 @@ class EhrTokens:
             header = jwt.get_unverified_header(bearer)
         except jwt.PyJWTError:
             return None
+        self._follow_key_file()
         if (key := self._keys.get(header.get("kid"))) is None:
             raise _refused("names no configured key")
         try:
@@ -70,6 +71,13 @@ class EhrTokens:
         self._use_once(claims)
         return Caller(f"EHR {self._issuer}", frozenset({"read"}))
 
+    def _follow_key_file(self) -> None:
+        """An EHR rotates its keys. While the file is being replaced, the last ones read still hold."""
+        try:
+            self._keys = _keys_in(self._key_file.read_bytes(), self._key_file)
+        except (OSError, InputError) as error:
+            log.warning("The EHR's earlier keys still hold. %s", error)
+
     def _use_once(self, claims: dict[str, Any]) -> None:
         now, expiry = time.time(), float(claims["exp"])
         if expiry > now + LONGEST_LIFE_SECONDS:
@@ -86,6 +94,21 @@ def accepting(hospital: Hospital) -> Iterator[None]:
     if hospital.settings.cds_hooks.keys:
         hospital.other_bearers[PREFIX] = EhrTokens(hospital.settings.cds_hooks)
     yield
+
+
+@lru_cache(maxsize=1)
+def _keys_in(content: bytes, file: Path) -> dict[str | None, PyJWK]:
+    import jwt
+
+    try:
+        listed = jwt.PyJWKSet.from_json(content.decode()).keys
+    except (jwt.PyJWTError, ValueError, AttributeError):
+        raise InputError(f"{file} is not a JSON Web Key Set.") from None
+    for_signing = [key for key in listed if key.public_key_use in (None, "sig")]
+    keys = {key.key_id: key for key in for_signing if key.key_type in _ALGORITHMS}
+    if not keys or not all(hasattr(each.key, "verify") for each in keys.values()):
+        raise InputError(f"{file} must hold public RSA or elliptic-curve keys.")
+    return keys
 
 
 def _refused(reason: str) -> HTTPException:

@@ -2,9 +2,11 @@
 
 import socket
 import ssl
+import time
 from pathlib import Path
 
 import httpx
+import psycopg
 import pytest
 from typer.testing import CliRunner
 
@@ -110,6 +112,21 @@ def test_on_postgres_tokens_change_beside_a_running_server(serving, postgres_ser
         sq.connect(target).revoke_token("Ward 3")
         client.hospital.keyring.refresh()
         assert client.get("/api/signals", headers=ward).status_code == 401
+        with pytest.raises(InputError, match="Another server"), serving(target, services=[]):
+            pass
+
+
+def test_a_second_server_is_refused_after_the_first_lost_its_connections(serving, postgres_server):
+    target = postgres_server.new_database()
+    here = "WHERE datname = current_database()"
+    locks = f"SELECT pid FROM pg_locks JOIN pg_stat_activity USING (pid) {here} AND locktype = 'advisory'"
+    with serving(target, services=[]), psycopg.connect(target, autocommit=True) as administrator:
+        assert administrator.execute(
+            f"SELECT pg_terminate_backend(pid, 5000) FROM ({locks}) AS held"
+        ).rowcount
+        deadline = time.monotonic() + 60
+        while not administrator.execute(locks).rowcount and time.monotonic() < deadline:
+            time.sleep(0.1)
         with pytest.raises(InputError, match="Another server"), serving(target, services=[]):
             pass
 

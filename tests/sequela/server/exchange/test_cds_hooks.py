@@ -291,3 +291,10 @@ def test_the_ehrs_signed_token_is_accepted_once_and_only_here(serving, new_file,
             *map(unsigned, ["[" * 5000, '{"kid": {}}', '{"kid": "k"}', '{"alg": {}, "kid": "k"}', "1"]),
         ):
             assert client.get("/cds-services", headers=wrong).status_code == 401
+
+        keys.write_text("{")
+        assert client.get("/cds-services", headers=token()).status_code == 200
+        rotated = jwt.get_algorithm_by_name("ES384").to_jwk(stranger.public_key(), as_dict=True)
+        keys.write_text(json.dumps({"keys": [rotated | {"kid": "new"}]}))
+        assert client.get("/cds-services", headers=token(stranger, kid="new")).status_code == 200
+        assert client.get("/cds-services", headers=token()).status_code == 401
