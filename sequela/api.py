@@ -27,7 +27,7 @@ from sequela.arguments import (
     recorded_cohort,
     store_settings,
 )
-from sequela.outputs import DEFAULT_OUT, MIN_CELL_COUNT, make_folder
+from sequela.outputs import DEFAULT_OUT, MIN_CELL_COUNT, folder_for, make_folder
 from sequela.pipeline import running
 from sequela.summary import Readiness, Summary
 
@@ -207,7 +207,7 @@ class Connection:
         name: str | None = None,
         **settings: Any,
     ) -> Summary:
-        """Score signals and cases, and write the probable reactions back.
+        """Score signals and cases, and write the highly probable reactions back.
 
         Settings include `leaflets`, `controls`, `method` and `seed`. A run under another `name`, as one on
         a `cohort` or with `method="paper"` is, stays beside the main one and writes nothing back.
@@ -222,11 +222,16 @@ class Connection:
         return pipeline.summary
 
     def report(self, out: StrPath = DEFAULT_OUT, *, name: str = MAIN, identifiers: bool = False) -> Path:
-        """Write `out`/report.html. It names no patient or date unless `identifiers` is set."""
+        """Write `out`/report.html. It names no patient or date unless `identifiers` is set.
+
+        In "sequela-out", results under another `name` get a folder of that name, beside the main report.
+        """
         from sequela.report.page import render_report
 
         with reading(self._db) as db:
             page = render_report(db, name, identifiers)
+        if name != MAIN and Path(out) == DEFAULT_OUT:
+            out = folder_for(name)
         path = make_folder(out) / "report.html"
         with whole_file(path) as draft:
             draft.write_text(page, encoding="utf-8")
@@ -243,7 +248,7 @@ class Connection:
         chosen = read_study(Path(study).expanduser())
         needs_no_cdm = chosen.is_from_file and not chosen.reactions
         with running(self._db, "analyze", chosen.name, {"seed": chosen.seed}, needs_no_cdm) as pipeline:
-            folder = make_folder(Path(DEFAULT_OUT, chosen.name) if out is None else out)
+            folder = make_folder(folder_for(chosen.name) if out is None else out)
             if any(output.observations for output in chosen.outputs):
                 self._check_write_schema()
             run_study(pipeline, chosen, folder, self._write_schema)
@@ -275,7 +280,7 @@ class Connection:
         return pull(self._db, url, **settings)
 
     def findings(self, out: StrPath) -> list[WrittenFindings]:
-        """Write the probable reactions as FHIR resources, in NDJSON files."""
+        """Write the highly probable reactions as FHIR resources, in NDJSON files."""
         from fhir_adapter.findings.files import write_findings
 
         with reading(self._db) as db:
@@ -283,7 +288,7 @@ class Connection:
             return write_findings(db, make_folder(out))
 
     def send_findings(self, url: str | None = None, **settings: Any) -> Counter[str]:
-        """Bring a FHIR server's copy of the probable reactions up to date."""
+        """Bring a FHIR server's copy of the highly probable reactions up to date."""
         from sequela.exchange import send_findings
 
         return send_findings(self._db, url, **settings)

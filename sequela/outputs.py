@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 
 from omop_adapter.errors import InputError
@@ -11,6 +12,11 @@ DEFAULT_OUT = Path("sequela-out")
 DEFAULT_NETWORK_OUT = DEFAULT_OUT / "network"
 # An export hides counts below this.
 MIN_CELL_COUNT = 5
+
+
+def folder_for(name: str) -> Path:
+    """The default folder of results that are kept beside the main ones."""
+    return DEFAULT_OUT / re.sub(r"[^\w-]", "_", name)
 
 
 def make_folder(out: str | os.PathLike[str]) -> Path:

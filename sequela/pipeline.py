@@ -180,7 +180,7 @@ class Pipeline:
     def fit_reactions(self, settings: AdrSettings) -> None:
         from dst.adr.cases.naranjo import assess_cases
         from dst.adr.engine import score_reactions
-        from sequela.report.queries import leading_pairs
+        from sequela.report.queries import knowledge, leading_pairs
 
         with self.log.step("reactions") as outcome:
             if not self.db.count("work.subject"):
@@ -192,6 +192,7 @@ class Pipeline:
             found = "{signals:,} signals among {pairs:,} pairs, from {episodes:,} episodes.".format(**totals)
             is_uncalibrated = totals["pairs"] and not totals["calibrated"] and settings.method == "default"
             outcome(found + (" Uncalibrated, for lack of enough --controls." if is_uncalibrated else ""))
+            self.summary.knowledge = knowledge(self.db, self.run_id)
             self.summary.signals = leading_pairs(self.db, self.run_id, signals=True, most=_SIGNALS_SHOWN)
             if not self.summary.signals:
                 self.summary.nearest = leading_pairs(self.db, self.run_id, signals=False, most=_SIGNALS_SHOWN)
@@ -206,7 +207,7 @@ class Pipeline:
 
         with self.log.step("write-back") as outcome, step("Writing back"):
             written, schema = write_back(self.db, self.run_id, schema)
-            outcome(f"{written:,} probable reactions written to schema {schema}.")
+            outcome(f"{written:,} highly probable reactions written to schema {schema}.")
 
     def retract(self) -> None:
         from omop_adapter.write_back import retract

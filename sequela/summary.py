@@ -13,7 +13,7 @@ from rich.console import Console, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from sequela.report.formats import Row, rate_ratio
+from sequela.report.formats import Row, coverage, rate_ratio
 
 if TYPE_CHECKING:
     from omop_adapter.readiness import Finding
@@ -45,6 +45,8 @@ class Summary(_Printable):
     """The leading signals."""
     nearest: list[Row] = field(default_factory=list)
     """If there is no signal, the pairs with the most support."""
+    knowledge: list[Row] = field(default_factory=list)
+    """Per `source` of leaflets, controls or opinions: `pairs_read`, `pairs_matched` and some `unmatched`."""
     report: Path | None = None
 
     def __rich_console__(self, *_: object) -> Iterator[RenderableType]:
@@ -69,6 +71,9 @@ class Summary(_Printable):
             columns = {"drug_name": heading, "reaction_name": "Reaction", "cases": "Cases"}
             shown = [pair | {"rate_ratio": rate_ratio(pair)} for pair in pairs]
             yield as_table(shown, **columns, rate_ratio="Rate ratio", probability="Probability")
+        for source in self.knowledge:
+            if source["pairs_matched"] < source["pairs_read"]:
+                yield Text(coverage(source))
         if self.report:
             yield Text(f"Report: {self.report}")
 

@@ -33,7 +33,7 @@ class ModelWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, ModelWarning, stacklevel=3)
+    warnings.warn(message, ModelWarning, stacklevel=4)
 
 
 @dataclass(frozen=True)

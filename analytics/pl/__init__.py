@@ -1,6 +1,6 @@
 """Plots, one for each result."""
 
-import lazy_loader
+from analytics.namespaces import attach
 
 # The names are listed in __init__.pyi, and each module is imported on first use.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__, __all__ = attach(__name__, __file__)

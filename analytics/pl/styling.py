@@ -60,7 +60,7 @@ def divide(keywords: Look, own: Collection[str]) -> tuple[dict[str, Any], dict[s
         elif name in _WITHOUT_EFFECT and value is not None and value is not False:
             ignored.append(given)
     if ignored:
-        warnings.warn(f"{listed(ignored)} has no effect on this plot.", stacklevel=3)
+        warnings.warn(f"{listed(ignored)} has no effect on this plot.", stacklevel=4)
     return passed, look
 
 

@@ -68,7 +68,7 @@ def keep_mask(
     mask = missing_cells(coded_matrix(adata, layer)[0]) if mask is None else mask
     percent = 100 * missing_counts(mask, 0)[positions] / max(np.prod(mask.shape) / adata.n_vars, 1)
     if len(thin := adata.var_names[positions[percent > warning_threshold]]):
-        warnings.warn(f"Over {warning_threshold}% of the values of {listed(thin)} are missing.", stacklevel=4)
+        warnings.warn(f"Over {warning_threshold}% of the values of {listed(thin)} are missing.", stacklevel=5)
     adata.layers[mask_key(layer)] = _joined(adata, mask_key(layer), mask)
 
 
@@ -85,5 +85,5 @@ def warn_of_unfilled(names: Iterable[str]) -> None:
         warnings.warn(
             f"{listed(names)} could not be filled, having no value to learn from. "
             "Drop such features with sq.pp.filter_features(adata, min_obs=1).",
-            stacklevel=4,
+            stacklevel=5,
         )

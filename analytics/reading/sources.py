@@ -56,6 +56,11 @@ def from_file(path: Path, sheet: str | int | None = None) -> RawTable:
 
 def from_text(source: Source, layout: Layout) -> RawTable:
     names = [name or f"column_{at}" for at, name in enumerate(layout.names, 1)]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(
+            f"{source.name}: has more than one column named {listed(repeated)}. If it has no header line, "
+            "add one, or give sq.read_table the frame from pd.read_csv(path, header=None, names=[...])."
+        )
     file = TableFile(source, layout=replace(layout, names=tuple(names)))
     table = tabular.read_table(file, names, line_column=_LINE_COLUMN)
     # A separator at the end of each line makes an empty column.

@@ -88,7 +88,7 @@ def fate_probabilities(
         warnings.warn(
             "Walks get stuck, so they also stop at any row that is later than all its neighbours. Those "
             f"outside the end states, in {strays or 'no group'}, form the fate {ELSEWHERE!r}.",
-            stacklevel=2,
+            stacklevel=3,
         )
         own = pd.Index(states).get_indexer(codes[peaks])
         ends[peaks], names = np.where(own < 0, len(names), own), names.append(pd.Index([ELSEWHERE]))

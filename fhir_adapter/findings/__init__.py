@@ -1,1 +1,1 @@
-"""Probable reactions as FHIR resources. `docs/reference/fhir-exchange.md` has the rules."""
+"""Highly probable reactions as FHIR resources. `docs/reference/fhir-exchange.md` has the rules."""

@@ -1,4 +1,4 @@
-"""The published probable reactions, each with the FHIR resources that it rests on."""
+"""The published highly probable reactions, each with the FHIR resources that it rests on."""
 
 from __future__ import annotations
 

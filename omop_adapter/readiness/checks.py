@@ -101,4 +101,4 @@ def _write_back(db: Database, schema: str) -> Finding:
         require_writable(db, schema)
     except SequelaError as error:
         return Finding("Write-back", Verdict.FAILS, str(error))
-    return Finding("Write-back", Verdict.OK, f"Probable reactions will go to schema {schema}.")
+    return Finding("Write-back", Verdict.OK, f"Highly probable reactions will go to schema {schema}.")

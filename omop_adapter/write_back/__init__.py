@@ -1,4 +1,4 @@
-"""Probable reactions and the results of studies as rows in CDM form, and their removal."""
+"""Highly probable reactions and the results of studies as rows in CDM form, and their removal."""
 
 from omop_adapter.write_back.findings import write_back
 from omop_adapter.write_back.orphans import retract_orphans

@@ -22,7 +22,7 @@ LEAST_PROBABILITY = 0.8
 
 
 def write_back(db: Database, run_id: int, schema: str | None = None) -> tuple[int, str]:
-    """Replace the probable reactions written before by this run's. Return their number and the schema.
+    """Replace the highly probable reactions written before by this run's. Return their number and the schema.
 
     By default they go into a CDM that Sequela created, and for a site's own CDM into the results schema.
     """
@@ -37,7 +37,7 @@ def write_back(db: Database, run_id: int, schema: str | None = None) -> tuple[in
 
 
 def write_patients(db: Database, extract: Database, run_id: int, schema: str | None) -> None:
-    """Add the probable reactions of the patients who were just scored in an extract."""
+    """Add the highly probable reactions of the patients who were just scored in an extract."""
     _choose_cases(extract, run_id)
     cases = extract.read("work.probable_case")
     if not len(cases):
@@ -49,7 +49,7 @@ def write_patients(db: Database, extract: Database, run_id: int, schema: str | N
 
 
 def retract_patients(db: Database, persons: Sequence[int], schemas: Iterable[str]) -> None:
-    """Remove the probable reactions that were written for some patients, in any of these schemas."""
+    """Remove the highly probable reactions that were written for some patients, in any of these schemas."""
     for schema in schemas:
         terms = {name: db.read_as_declared(schema, name) for name in WRITTEN_TABLES}
         whose = {"persons": persons, "marker": standard.WRITE_BACK_MARKER}

@@ -141,7 +141,7 @@ def retract(db: Database) -> Retraction:
 
 
 def retract_own(db: Database, study: str | None) -> Retraction:
-    """Remove the rows of one study or, for None, the probable reactions."""
+    """Remove the rows of one study or, for None, the highly probable reactions."""
     writers = db.fetch("write_back/writers").to_pylist()
     return _remove(db, [writer["run_id"] for writer in writers if writer["study"] == study])
 

@@ -79,7 +79,7 @@ def findings(
     withdraw: Annotated[bool, option(FLAG, "Withdraw all that were sent there.", "--withdraw")] = False,
     url: Annotated[str | None, _fhir("URL", "The FHIR server's base URL, unless --config has it.")] = None,
 ) -> None:
-    """Write or send the probable reactions as FHIR resources."""
+    """Write or send the highly probable reactions as FHIR resources."""
     if (send and withdraw) or not (out or send or withdraw):
         raise InputError("Give --out, or one of --send and --withdraw.")
     connection = database.connect()

@@ -1,5 +1,6 @@
 """`run`, its steps, and what feeds or undoes it."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -96,11 +97,13 @@ def store(
 def adr(
     database: WritingOptions, reactions: ReactionOptions, candidates: CandidateOptions, cohort: CohortOptions
 ) -> None:
-    """Score drug-reaction signals and cases, and write probable reactions back."""
+    """Score drug-reaction signals and cases, and write highly probable reactions back."""
     settings = reactions.given() | candidates.given() | cohort.given()
     with showing_progress():
         summary = database.connect().adr(**settings)
     console.print(summary)
+    naming = "" if summary.name == "main" else f" --name {shlex.quote(summary.name)}"
+    console.print(f"Kept under the name {summary.name}. For the report, run `sequela report{naming}`.")
 
 
 def report(

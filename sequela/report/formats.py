@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections import Counter
 from datetime import date
+from itertools import groupby
+from operator import itemgetter
 from string import ascii_lowercase
 from typing import Any
 
@@ -111,6 +113,21 @@ def likely_onset(pair: Row) -> str:
     return onset(pair) if pair["probability"] > LIKELY else ""
 
 
+def coverage(source: Row) -> str:
+    """How much of a source of leaflets, controls or opinions applied, and the first terms that did not."""
+    text = (
+        f"{source['role'].capitalize()}s from {source['source']}: {count(source['pairs_matched'])} of "
+        f"{count(source['pairs_read'])} pairs apply to these data."
+    )
+    for (reason, total), rows in groupby(source["unmatched"], itemgetter("reason", "terms")):
+        names = [f'"{row["term"]}"' for row in rows]
+        rest = f" and {count(total - len(names))} more in adr_unmatched_term" if total > len(names) else ""
+        text += f" {sentence_case(reason)}: {', '.join(names)}{rest}."
+    if source["pairs_matched"] < source["pairs_read"] and not source["unmatched"]:
+        text += " The table adr_unmatched_term lists what did not match."
+    return text
+
+
 def sentences(text: str | None) -> list[str]:
     return re.findall(r"\S.*?(?:\.(?= |$)|$)", text or "")
 
@@ -133,5 +150,5 @@ def remarks(pairs: list[Row]) -> tuple[list[str], list[Row]]:
 
 
 _FOR_VALUES = count, counted, number, times, percent, fine_percent, chance, day, feature_name, sentences
-_FOR_PAIRS = rate_ratio, interval, onset, likely_onset, remarks
+_FOR_PAIRS = rate_ratio, interval, onset, likely_onset, remarks, coverage
 FILTERS = {each.__name__: each for each in (*_FOR_VALUES, *_FOR_PAIRS)}

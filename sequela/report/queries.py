@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from operator import itemgetter
+
 from omop_adapter.database import Database, Name, subquery
 from omop_adapter.errors import InputError
 from omop_adapter.record_counts import commonest_reasons, record_totals
@@ -16,6 +18,7 @@ MOST_BARS = 15
 MOST_FINDINGS = 12
 MOST_ARCS = 20
 MOST_CONTROLS = 500
+MOST_UNMATCHED = 5
 CASES_PER_PAIR = 2
 # Only the paper's method has a forest to explain, and its run is kept under this name.
 PAPER = "paper"
@@ -94,11 +97,19 @@ def reactions(db: Database, run_id: int | None) -> Row:
     return {
         "totals": db.fetch("report/reaction_totals", run_id=run_id).to_pylist()[0],
         "fit": next(iter(_rows(db, "adr_fit", run_id)), None),
-        "knowledge": _rows(db, "adr_knowledge", run_id, "role", "source"),
+        "knowledge": knowledge(db, run_id),
         "other_pairs": leading_pairs(db, run_id, signals=False, most=MOST_OTHER_PAIRS),
         "interactions": db.fetch("report/interactions", run_id=run_id, most=MOST_SIGNALS).to_pylist(),
         "causes": episode_causes(db, run_id, Name("results.all_adr_episode")),
     }
+
+
+def knowledge(db: Database, run_id: int | None) -> list[Row]:
+    """Each source of leaflets, controls or opinions, with the first of its `unmatched` terms."""
+    sources = _rows(db, "adr_knowledge", run_id, "role", "source")
+    terms = db.fetch("report/unmatched_terms", run_id=run_id, most=MOST_UNMATCHED).to_pylist()
+    key = itemgetter("role", "source")
+    return [each | {"unmatched": [term for term in terms if key(term) == key(each)]} for each in sources]
 
 
 def episode_causes(db: Database, run_id: int | None, episodes: object) -> list[Row]:

@@ -53,7 +53,7 @@ class ServerSettings:
     tls_key: Path | None = None
     # Addresses or networks whose X-Forwarded-For and X-Forwarded-Proto are believed.
     trusted_proxies: tuple[Annotated[str, AfterValidator(_proxy_address)], ...] = ()
-    # Where probable reactions are written back; by default, where the batch job puts them.
+    # Where highly probable reactions are written back; by default, where the batch job puts them.
     write_schema: str | None = None
     limits: Limits = field(default_factory=Limits)
     live: LiveSettings = field(default_factory=LiveSettings)

@@ -1,4 +1,4 @@
--- The published cases that count as probable reactions, of some persons or of everyone.
+-- The published cases that count as highly probable reactions, of some persons or of everyone.
 SELECT scored.*
 FROM results.adr_case AS scored
 JOIN results.adr_signal AS pair

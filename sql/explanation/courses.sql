@@ -24,8 +24,8 @@ SELECT
     scored.drug_concept_id,
     recorded_stops.person_id IS NULL AS end_inferred,
     CASE
-        WHEN reacted.last_course > scored.event_date THEN TRUE
-        WHEN followed.last_course > scored.event_date THEN FALSE
+        WHEN reacted.last_course > greatest(scored.event_date, scored.exposure_start_date) THEN TRUE
+        WHEN followed.last_course > greatest(scored.event_date, scored.exposure_start_date) THEN FALSE
     END AS back_on_rechallenge,
     CASE
         WHEN reacted.first_course < scored.exposure_start_date THEN TRUE

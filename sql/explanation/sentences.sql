@@ -22,6 +22,10 @@ parts AS (
             WHEN episode.precision <> 'day' THEN
                 ' is dated only to its ' || episode.precision || ', so its timing against ' || scored.drug_name
                 || ' is uncertain'
+            WHEN scored.cycle_start_date IS NOT NULL THEN
+                ' began on day ' || CAST(days_between(scored.cycle_start_date, scored.event_date) AS TEXT)
+                || ' after the start of the latest cycle of ' || scored.drug_name || ', in a course begun '
+                || CAST(days_between(scored.exposure_start_date, scored.event_date) AS TEXT) || ' days before'
             WHEN scored.event_date = scored.exposure_start_date THEN
                 ' was recorded on the day that ' || scored.drug_name || ' was started'
             ELSE

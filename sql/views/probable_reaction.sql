@@ -2,9 +2,14 @@
 SELECT
     scored.run_id, scored.person_id, scored.episode_id, scored.event_date,
     scored.reaction_concept_id, scored.reaction_name, scored.drug_concept_id, scored.drug_name,
-    CAST(days_between(scored.exposure_start_date, scored.event_date) AS BIGINT) AS days_since_start,
+    CASE WHEN episode.precision = 'day' THEN
+        CAST(days_between(scored.exposure_start_date, scored.event_date) AS BIGINT)
+    END AS days_since_start,
     scored.probability, scored.belief, scored.plausibility, pair.listed,
-    episode.disease_name AS rival_disease_name
+    episode.disease_name AS rival_disease_name, scored.exposure_start_date,
+    CASE WHEN episode.precision = 'day' THEN
+        CAST(days_between(coalesce(scored.cycle_start_date, scored.exposure_start_date), scored.event_date) AS BIGINT)
+    END AS days_since_cycle_start
 FROM results.all_adr_case AS scored
 JOIN results.all_adr_signal AS pair
     ON pair.run_id = scored.run_id AND pair.drug_concept_id = scored.drug_concept_id

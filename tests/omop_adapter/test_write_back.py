@@ -157,3 +157,12 @@ def test_a_user_who_cannot_see_the_written_rows_does_not_lose_track_of_them(post
         retract(colleague)
     with writing(owner):
         assert retract(owner) == Retraction(removed=4, changed=0)
+
+
+def test_a_reaction_dated_only_to_a_stay_is_not_put_before_its_cause(db):
+    score(db, [CASE | {"precision": "stay", "event_date": day(-1)}])
+    write_back(db, RUN)
+    assert rows_of(db, "cdm.observation", "observation_date") == [(day(0),)]
+    assert rows_of(db, "cdm.note", "note_date") == [(day(0),)]
+    (shown,) = db.fetch("views/probable_reaction", run_id=RUN).to_pylist()
+    assert shown["days_since_start"] is shown["days_since_cycle_start"] is None

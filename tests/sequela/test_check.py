@@ -52,6 +52,31 @@ def test_flaws_in_the_contents_are_counted(target):
     )
 
 
+def test_ancestors_are_asked_for_only_if_there_are_none(target):
+    def remedy_after(statement):
+        with site._db.transaction():
+            site._db.driver.execute(statement)
+        return by_subject(site)["Vocabulary"].remedy
+
+    site = sq.connect(target)
+    named = f"{SITE} DELETE FROM cdm.drug_exposure WHERE drug_concept_id IN (0, 12)"
+    ancestors = "CREATE TABLE cdm.concept_ancestor AS SELECT 10 ancestor_concept_id, 10 descendant_concept_id"
+    assert remedy_after(named).startswith("Add CONCEPT_ANCESTOR")
+    assert "fuller vocabulary" in remedy_after(ancestors)
+
+
+def test_a_cohort_table_that_is_not_granted_names_the_grant(postgres_server):
+    owner = postgres_server.new_database()
+    fetch(
+        owner,
+        f"""{SITE} CREATE SCHEMA atlas; CREATE TABLE atlas.cohorts AS SELECT 1 AS subject_id;
+        CREATE ROLE analyst LOGIN; GRANT ALL ON SCHEMA cdm, results TO analyst;
+        GRANT SELECT ON ALL TABLES IN SCHEMA cdm TO analyst""",
+    )
+    with pytest.raises(sq.InputError, match=r"GRANT SELECT ON atlas\.cohorts"):
+        sq.connect(owner.replace("sequela@", "analyst@")).notes(cohort=1, cohort_table="atlas.cohorts")
+
+
 @pytest.mark.parametrize("name", ["absent.duckdb", "notes.txt"])
 def test_a_file_that_is_no_database(tmp_path, name):
     (tmp_path / "notes.txt").write_text("no database")

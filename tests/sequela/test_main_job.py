@@ -52,6 +52,7 @@ def test_every_case_explains_itself(published):
 def test_exactly_the_probable_cases_of_signals_are_written_back(published):
     signals = published["adr_signal"].query("is_signal")[["drug_concept_id", "reaction_concept_id"]]
     probable = published["adr_case"].merge(signals).query("probability >= 0.8")
+    probable["event_date"] = probable[["event_date", "exposure_start_date"]].max(axis=1)
     written = published["cdm.observation"].query("observation_concept_id == 441207")
     assert len(probable) > 0
     assert sorted(
@@ -123,3 +124,27 @@ def test_the_report_in_a_browser(demo, published):
 def test_the_report_names_patients_only_when_asked(demo, tmp_path):
     assert ", person " not in demo.summary.report.read_text()
     assert ", person " in demo.connection.report(tmp_path, identifiers=True).read_text()
+
+
+def test_cases_of_infusions_carry_their_latest_cycle(published):
+    cases = published["adr_case"].dropna(subset="cycle_start_date")
+    infused = cases.query("drug_name == 'Wendovaskev'")
+    assert len(infused) > 0
+    assert (cases["exposure_start_date"] < cases["cycle_start_date"]).all()
+    assert (cases["cycle_start_date"] <= cases["event_date"]).all()
+    # The simulator infuses every three weeks.
+    during = infused.query("event_date <= exposure_end_date")
+    assert (during["event_date"] - during["cycle_start_date"]).map(lambda gap: gap.days).median() < 21
+
+
+def test_the_papers_run_names_slips_and_has_a_report_of_its_own(demo_copy, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "ours.csv").write_text("drug,reaction\nElmebrex,Edema\nElmebrx,Edema\n")
+    summary = demo_copy.adr(method="paper", leaflets="ours.csv")
+    assert 'Not recognised: "Elmebrx"' in repr(summary)
+    report = demo_copy.report(name="paper")
+    assert report.parts == ("sequela-out", "paper", "report.html")
+    page = report.read_text()
+    assert "Elmebrx" in page
+    assert "its arc is in the Bayesian network" in page
+    assert "passed every check" not in page

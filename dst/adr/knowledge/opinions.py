@@ -12,8 +12,10 @@ import pyarrow as pa
 
 from dst.adr.knowledge.matching import Match, Tally, match_drugs, match_reactions
 from dst.adr.knowledge.pairs import Term, named, prefixed_code, typed_reference
+from dst.adr.knowledge.slips import warn_of_unknown_subjects
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError
+from omop_adapter.files import spellings
 from omop_adapter.files.sources import StrPath
 from omop_adapter.files.tabular import Column, Kind, read_rows
 from omop_adapter.schema.results.knowledge import ExpertOpinion
@@ -26,8 +28,8 @@ _COLUMNS = [
     Column("episode_id", Kind.INTEGER),
     Column("author", required=True),
     Column("date", Kind.DATE, aliases=("opinion_date",)),
-    Column("support", Kind.NUMBER, required=True),
-    Column("reliability", Kind.NUMBER),
+    Column("support", required=True),
+    Column("reliability"),
     Column("comment"),
 ]
 _SUBJECT = ("drug_concept_id", "reaction_concept_id", "episode_id")
@@ -70,15 +72,28 @@ def import_opinions(db: Database, path: StrPath) -> int:
         for row in db.read("results.expert_opinion").to_pylist()
         for dated in (True, False)
     }
-    fresh = []
+    opinions, fresh = {}, []
     for place, given in read_rows(path, _COLUMNS):
         try:
-            row = _opinion(**given)
+            given |= {name: _share(name, given[name]) for name in ("support", "reliability")}
+            row = opinions[place] = _opinion(**given)
         except ValueError as error:
             raise InputError(f"{place}: {error}") from None
         if _content(row, dated=given["date"] is not None) not in known:
             fresh.append(row)
+    warn_of_unknown_subjects(db, opinions)
     return len(_store(db, fresh))
+
+
+def _share(column: str, text: str | None) -> float | None:
+    """`0.9` or `90%`. Only the reliability may be left out."""
+    if text is None or (column == "reliability" and spellings.tidy(text) in spellings.MISSING):
+        return None
+    number, percent, rest = text.partition("%")
+    try:
+        return spellings.parse_number((number + rest).strip()) / (100 if percent else 1)
+    except ValueError as error:
+        raise ValueError(f"{column} {error}") from None
 
 
 def _opinion(

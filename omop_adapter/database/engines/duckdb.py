@@ -33,8 +33,9 @@ MEMORY_VARIABLE = "SEQUELA_DUCKDB_MB"
 _HEADER_BYTES = 3 * 4096
 _LOCK_REFUSED = "Could not set lock"
 _FILE_IN_USE = (
-    "another process{pid} has the file open. If that is `sequela serve`, use its dashboard or API, give "
-    "`sequela token` its address as --server, or stop it first. PostgreSQL lets several work at once."
+    "another process{pid} has the file open. If that is `sequela serve`, stop it first. While it runs, "
+    "its dashboard and API show the results, and `sequela token` takes its address as --server. "
+    "PostgreSQL lets several work at once."
 )
 _NOT_A_DATABASE = "it is a table, not a database. Give --db a name such as hospital.duckdb."
 _STORED_AT = "SELECT path FROM duckdb_databases() WHERE database_name = current_database()"

@@ -32,7 +32,9 @@ class AdrSignal(RunTable, table=True):
     is_signal: bool = Field(description="False discoveries held to the chosen rate, diagnostics passed.")
     status: str = Field(description="calibrated, uncalibrated or withheld.")
     reason: str | None = Field(description="Why the estimate is withheld, or what to beware of.")
-    onset_start_day: int | None = Field(description="First day of the onset window; 0 is the first dose.")
+    onset_start_day: int | None = Field(
+        description="First day of the onset window; 0 starts a course or cycle."
+    )
     onset_end_day: int | None = Field(description="Its last day; NULL if it lasts while the drug is taken.")
     days_after_stop: int | None = Field(description="How long the window may outlast the last dose.")
     form: str | None = Field(description="Whether the drug adds a hazard, scales the existing one, or both.")
@@ -89,6 +91,10 @@ class AdrCase(RunTable, table=True):
     temporal: float | None = Field(description="Its part for a lab trend that fits the reaction.")
     lab_concept_id: int | None = Field(description="The lab test with that trend.")
     lab_slope: float | None = Field(description="Its change per day.")
+    cycle_start_date: date | None = Field(
+        description="First day of the course's latest cycle by the episode, from which onset windows count. "
+        "NULL in the first cycle, and for the paper's method."
+    )
 
 
 class AdrEvidence(RunTable, table=True):
@@ -119,8 +125,13 @@ class AdrInteraction(RunTable, table=True):
     reaction_concept_id: int = Field(primary_key=True, description="The reaction.")
     reaction_name: str = Field(description="Its name.")
     cases: int = Field(description="Episodes in the window of joint use.")
-    expected: float = Field(description="Episodes that the other causes, each drug included, predict there.")
-    rate_ratio: float = Field(description="Rate in the window over that predicted rate.")
+    expected: float = Field(
+        description="How many of these patients' own episodes would fall there if the two did not interact."
+    )
+    rate_ratio: float = Field(
+        description="Odds of an episode inside against outside the window in the same patients, "
+        "over the odds without an interaction. It is not cases / expected."
+    )
     rate_ratio_lower: float = Field(description="Lower end of its 95% interval.")
     rate_ratio_upper: float = Field(description="Upper end of its 95% interval.")
     probability: float = Field(description="Probability that the two interact.")

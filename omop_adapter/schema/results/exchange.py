@@ -27,7 +27,7 @@ class FhirCursor(ResultTable, table=True):
 
 
 class SentFinding(ResultTable, table=True):
-    """A probable reaction that is, or may be, on a FHIR server. The row goes once it is withdrawn."""
+    """A highly probable reaction that is, or may be, on a FHIR server. The row goes once it is withdrawn."""
 
     indexes: ClassVar = [["person_id"]]
 

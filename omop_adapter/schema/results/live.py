@@ -35,7 +35,10 @@ class Job(ResultTable, table=True):
 
 
 class Alert(ResultTable, table=True):
-    """A signal whose evidence was once strong enough to hold however often the records are looked at."""
+    """A signal whose evidence was once strong enough to hold however often the records are looked at.
+
+    Only the server raises alerts, so this is empty until `sequela serve` has started.
+    """
 
     drug_concept_id: int = Field(primary_key=True, description="The ingredient.")
     drug_name: str = Field(description="Its name.")

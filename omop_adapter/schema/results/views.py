@@ -9,7 +9,7 @@ from omop_adapter.schema.base import ResultView
 
 
 class ProbableReaction(ResultView):
-    """Each episode whose likeliest cause is a drug, where that drug and reaction are a signal."""
+    """Each case of a signal whose probability is over 0.5. Only those of 0.8 or more are written back."""
 
     query: ClassVar[str] = "views/probable_reaction"
     step: ClassVar[str | None] = "adr"
@@ -22,12 +22,20 @@ class ProbableReaction(ResultView):
     reaction_name: str = Field(description="Its name.")
     drug_concept_id: int = Field(description="The ingredient.")
     drug_name: str = Field(description="Its name.")
-    days_since_start: int | None = Field(description="Days from the start of the course to the episode.")
+    days_since_start: int | None = Field(
+        description="Days from the start of the course to the episode; NULL if that is not dated to the day."
+    )
     probability: float = Field(description="Probability that the drug caused it; over a half.")
     belief: float = Field(description="Its lower bound.")
     plausibility: float = Field(description="Its upper bound.")
     listed: bool = Field(description="Whether a leaflet lists the pair.")
     rival_disease_name: str | None = Field(description="The disease that best explains it otherwise.")
+    exposure_start_date: date = Field(
+        description="First day of the course. It may follow an event_date that is not exact to the day."
+    )
+    days_since_cycle_start: int | None = Field(
+        description="As days_since_start, but from the latest cycle of a drug that is given in cycles."
+    )
 
 
 class VisitValue(ResultView):

@@ -126,7 +126,7 @@ def causes(reactions: Sequence[Row]) -> Markup:
 
 
 def onset(days: Sequence[Row], pair: Row) -> Markup:
-    """A pair's cases by the days since the course began. `days` is in order, and may end in a long tail."""
+    """A pair's cases by the days since the course or cycle began. `days` is in order, and may have a tail."""
     enough = _ONSET_COVERAGE * sum(row["cases"] for row in days)
     running = zip(days, accumulate(row["cases"] for row in days), strict=True)
     reach = next(row["day"] for row, so_far in running if so_far >= enough)
@@ -144,7 +144,7 @@ def onset(days: Sequence[Row], pair: Row) -> Markup:
         "Cases by day of onset",
         Scale(0, step * _ONSET_BARS),
         Scale(0, 1.1 * max(cases[bar] for bar in shown)),
-        ("Days since the course began" + (f" ({formats.count(later)} came later)" if later else ""), "Cases"),
+        ("Day of the course or cycle" + (f" ({formats.count(later)} came later)" if later else ""), "Cases"),
         (formats.count, formats.count),
         {"due to the drug": RED, "other causes": GREY} | ({"onset window": WINE} if has_window else {}),
         (NARROW, 260),

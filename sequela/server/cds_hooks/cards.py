@@ -56,7 +56,7 @@ class CardWriter:
     def unchecked(self, reactions: Sequence[Row]) -> Card:
         drugs = _listed(reactions, "drug_name")
         summary = _summary(
-            "An order's drug could not be read. Check it against the probable reaction to {}", drugs
+            "An order's drug could not be read. Check it against the highly probable reaction to {}", drugs
         )
         return self._about_reactions("unchecked", "info", summary, reactions)
 
@@ -71,7 +71,7 @@ class CardWriter:
         return card
 
     def earlier_reactions(self, reactions: Sequence[Row]) -> Card:
-        summary = _summary("Earlier probable reactions to {}", _listed(reactions, "drug_name"))
+        summary = _summary("Earlier highly probable reactions to {}", _listed(reactions, "drug_name"))
         return self._about_reactions("earlier-reactions", "info", summary, reactions)
 
     def not_on_leaflet(self, signals: Sequence[Row]) -> Card:
@@ -112,10 +112,10 @@ def inert(text: str) -> str:
 
 
 def _reaction_line(row: Row) -> str:
-    days = (row["event_date"] - row["exposure_start_date"]).days
-    timing = (
-        f"day {days} after the start of" if row["precision"] == "day" and days >= 0 else "during or after"
-    )
+    cycle = row.get("cycle_start_date")
+    days = (row["event_date"] - (cycle or row["exposure_start_date"])).days
+    start = "the start of the latest cycle of" if cycle else "the start of"
+    timing = f"day {days} after {start}" if row["precision"] == "day" and days >= 0 else "during or after"
     return (
         f"**{inert(row['reaction_name'])}** {_when(row)}, {timing} **{inert(row['drug_name'])}**. "
         f"Probability that the drug caused it: {_percent(row['probability'])} "

@@ -29,7 +29,7 @@ _SERVICES = [
     Service(
         id="patient-view",
         hook="patient-view",
-        title="Probable drug reactions",
+        title="Highly probable drug reactions",
         description="The reactions that this patient's drugs probably caused.",
     ),
     Service(

@@ -11,7 +11,7 @@ from omop_adapter.write_back.findings import LEAST_PROBABILITY
 from sequela.report.formats import Row
 
 MEASURES = {
-    "probable": "had a probable drug reaction",
+    "probable": "had a highly probable drug reaction",
     "reaction": "had any reaction recorded, whatever its cause",
     "labs": "have a lab result",
     "notes": "have a note",

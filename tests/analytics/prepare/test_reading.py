@@ -165,6 +165,7 @@ def test_columns_without_names_keep_their_values(tmp_path):
     [
         ("day,n\n01/02/2024,1\n03/04/2024,2\n", "line 2: day"),
         ("a,a\n1,2\n", "more than one column named"),
+        ("1.0,1.0\n2,3\n", "no header line"),
         ("", "empty"),
     ],
 )

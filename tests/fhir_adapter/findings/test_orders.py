@@ -24,7 +24,7 @@ def empty():
 
 @pytest.fixture(scope="module")
 def matcher():
-    return IngredientMatcher(INGREDIENTS)
+    return IngredientMatcher(INGREDIENTS, ["Quillamab"])
 
 
 def names_in(db, *entries):
@@ -43,13 +43,27 @@ def names_in(db, *entries):
     ],
 )
 def test_a_product_is_matched_by_name(empty, matcher, name, expected):
-    assert matcher.match(empty, [DrugCode("Text", name, name)]) == expected
+    assert matcher.match(empty, [DrugCode("Text", name, name)]) == (expected, True)
+
+
+@pytest.mark.parametrize(
+    ("vocabulary", "name", "expected"),
+    [
+        ("Text", "Zorbamicin 10 mg", (set(), False)),
+        ("Text", "10 mg tablet", (set(), False)),
+        ("Text", "lisinopril 10 mg / Zorbamicin 5 mg", ({1}, False)),
+        ("Text", "Quillamab 10 mg tablet", (set(), True)),
+        ("RxNorm", "Neverheardafil 10 MG Oral Tablet", (set(), True)),
+    ],
+)
+def test_a_name_is_read_only_if_all_of_it_is_known_or_it_is_coded(empty, matcher, vocabulary, name, expected):
+    assert matcher.match(empty, [DrugCode(vocabulary, "0", name)]) == expected
 
 
 def test_a_bare_code_is_matched_by_the_lexicon_or_the_vocabulary(db):
     matcher, ndc = IngredientMatcher(INGREDIENTS), DrugCode("NDC", "00000000001", None)
-    assert matcher.match(db, [DrugCode("RxNorm", "29046", None)]) == {1}
-    assert matcher.match(db, [ndc]) is None
+    assert matcher.match(db, [DrugCode("RxNorm", "29046", None)]) == ({1}, True)
+    assert matcher.match(db, [ndc]) == (set(), False)
     db.append(
         "cdm.concept", pa.table({"concept_id": [10], "vocabulary_id": ["NDC"], "concept_code": [ndc[1]]})
     )
@@ -58,7 +72,7 @@ def test_a_bare_code_is_matched_by_the_lexicon_or_the_vocabulary(db):
         pa.table({"concept_id_1": [10], "concept_id_2": [11], "relationship_id": ["Maps to"]}),
     )
     db.append("cdm.concept_ancestor", pa.table({"ancestor_concept_id": [4], "descendant_concept_id": [11]}))
-    assert matcher.match(db, [ndc]) == {4}
+    assert matcher.match(db, [ndc]) == ({4}, True)
 
 
 def test_a_medication_is_found_in_the_order_or_its_bundle(empty):

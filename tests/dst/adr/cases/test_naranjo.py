@@ -90,3 +90,18 @@ def test_the_explanation_gives_timing_rivals_and_sources(db):
         "with a rate ratio of 4.0 (95% interval 2.5 to 6.4, calibrated). "
         "A leaflet lists it. Naranjo score 3 (possible), with 6 of 10 questions unknown."
     )
+
+
+def test_a_course_begun_in_the_reactions_own_stay_is_no_rechallenge(db):
+    add_rows(db, "cdm.drug_exposure", EXPOSURE, (70, 1, DRUG, day(0), day(9), None))
+    score(db, [CASE | {"precision": "stay", "event_date": day(-1)}])
+    assert first_case(db)["back_on_rechallenge"] is None
+
+
+def test_timing_counts_from_the_latest_cycle(db):
+    score(db, [CASE | {"event_date": day(93), "exposure_end_date": day(105), "cycle_start_date": day(84)}])
+    assert first_case(db)["explanation"].startswith(
+        "Rash began on day 9 after the start of the latest cycle of Zorbinib, in a course begun 93 days"
+    )
+    (shown,) = db.fetch("views/probable_reaction", run_id=RUN).to_pylist()
+    assert (shown["days_since_cycle_start"], shown["days_since_start"]) == (9, 93)

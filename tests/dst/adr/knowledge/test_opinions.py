@@ -4,6 +4,7 @@ import pytest
 
 from dst.adr.knowledge import add_opinion, import_opinions, load_knowledge
 from omop_adapter.errors import InputError
+from tests.scored_cases import CASE, SIGNAL, add_results
 from tests.support import add_rows, rows_of
 
 CELECOXIB, DICLOFENAC, BLEED, NAUSEA = 1118084, 1124300, 192671, 31967
@@ -71,3 +72,19 @@ def test_a_faulty_opinion_stores_nothing(duck, saved, row, cause):
 def test_support_must_be_a_number_from_0_to_1(duck):
     with pytest.raises(InputError, match="between 0 and 1"):
         add_opinion(duck, drug="a", reaction="b", author="A", support=float("nan"))
+
+
+def test_a_file_may_give_percentages_and_its_slips_are_named_by_line(db, tmp_path, caplog):
+    add_results(db, "adr_signal", [SIGNAL])
+    add_results(db, "adr_episode", [CASE])
+    (path := tmp_path / "opinions.csv").write_text(
+        "drug;reaction;episode_id;author;support\n"
+        "Zorbinib 10 mg;Rash;;A;90%\nCelebrex;nausea;;A;0,5\nZorbinib;;1;A;1\n"
+        "Zorbnib;Rash;;A;0\nZorbinib;;987000;A;1\n"
+    )
+    assert import_opinions(db, path) == 5
+    assert rows_of(db, "results.expert_opinion", "opinion_id support")[:2] == [(1, 0.9), (2, 0.5)]
+    drug, episode = caplog.messages
+    assert 'line 5: the drug "Zorbnib"' in drug
+    assert "line 6: no episode" in episode
+    assert "987000" not in episode

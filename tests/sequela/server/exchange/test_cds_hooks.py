@@ -77,6 +77,13 @@ def test_a_drug_ordered_again_is_warned_of(ehr, harm):
     assert call(ehr, "ada", draft("Sterile water")) == warnings_in(call(ehr, "cy", draft(harm.drug))) == []
 
 
+def test_a_misspelt_drug_is_noted_as_unchecked(ehr, harm):
+    slip = draft(f"{harm.drug[:3]}q{harm.drug[3:]} 10 mg")
+    (card,) = call(ehr, "ada", slip)
+    assert "could not be read" in card["summary"]
+    assert call(ehr, "cy", slip) == []
+
+
 def test_an_order_that_is_signed_again_is_warned_of_but_not_offered_for_deletion(ehr, harm):
     (card,) = warnings_in(call(ehr, "ada", prescription("signed", "ada", harm.drug)))
     assert "suggestions" not in card
