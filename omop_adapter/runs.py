@@ -88,8 +88,16 @@ def require_published(db: Database, step: str, name: str) -> int:
     if run_id is None:
         command = "sequela run" if name == MAIN else f"sequela {step} --name {name}"
         command = "sequela evaluate" if step == "evaluation" else command
-        raise InputError(f"No {step} results are kept under the name {name}. Run `{command}` first.")
+        choice = choice_of_names(db, step)
+        advice = f"{choice} Or run `{command}` first." if choice else f"Run `{command}` first."
+        raise InputError(f"No {step} results are kept under the name {name}. {advice}")
     return run_id
+
+
+def choice_of_names(db: Database, *steps: str) -> str | None:
+    """A sentence that offers the names under which these steps have results, if there are any."""
+    names = {row["name"] for row in db.read("results.publication").to_pylist() if row["step"] in steps}
+    return f"Choose from {', '.join(sorted(names))}." if names else None
 
 
 def read_rows(db: Database, table: str, run_id: int | None) -> pa.Table:

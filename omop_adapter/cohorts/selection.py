@@ -70,9 +70,14 @@ def _read_table(db: Database, table: str, cohort_id: int) -> None:
     elif schema == "results" and name not in db.catalog(schema):
         schema = db.results_schema
     if name not in db.catalog(schema):
-        raise InputError(
-            f"There is no readable table {schema}.{name}. Name the cohorts' table with --cohort-table."
+        is_hidden = name in db.fetch("catalog/tables", schema=schema)["table_name"].to_pylist()
+        remedy = (
+            f"Ask for: GRANT USAGE ON SCHEMA {schema} TO <your role>; "
+            f"GRANT SELECT ON {schema}.{name} TO <your role>;"
+            if is_hidden
+            else "Name the cohorts' table with --cohort-table."
         )
+        raise InputError(f"There is no readable table {schema}.{name}. {remedy}")
     _, columns = db.catalog(schema)[name]
     if lacking := [column for column in _COLUMNS if column not in columns]:
         raise InputError(f"{schema}.{name} is not a COHORT table: it lacks {', '.join(lacking)}.")

@@ -68,7 +68,10 @@ def is_installed(db: Database) -> bool:
 def recognise(db: Database) -> int:
     """Check that the results schema is ours to read, learn whose CDM it describes, and return its format."""
     if not is_installed(db):
-        raise InputError(f"{db} has no results in schema {db.results_schema}. Run `sequela run` first.")
+        raise InputError(
+            f"{db} has no results in schema {db.results_schema}. Run `sequela run` first, or give "
+            "--results-schema if they are in another."
+        )
     (found,) = db.read("results.installation").to_pylist()
     if found["format_version"] > FORMAT_VERSION:
         raise InputError(

@@ -83,8 +83,7 @@ def open_reader(db: Database, terms: Iterable[StrPath | Entry], medcat: bool | S
 
 def update_mentions(db: Database, reader: Reader, persons: Persons = None) -> Update:
     """Read the new and changed notes of some persons or all, and forget those that have gone."""
-    notes = subquery("notes/readable", markers=OUR_MARKERS, results_schema=db.results_schema)
-    reading = {"notes": notes, "reader_id": reader.reader_id}
+    reading = {"notes": _readable(db), "reader_id": reader.reader_id}
     stage_persons(db, "work.asked_person", persons)
     db.materialize(
         "work.note_person", "notes/changed_persons", **reading, everyone=persons is None, row_bytes=ROW_BYTES
@@ -106,6 +105,15 @@ def update_mentions(db: Database, reader: Reader, persons: Persons = None) -> Up
             notes_read += newly_read
     db.execute("notes/keep_checksums")
     return Update(notes_read, has_changed=bool(pages["notes"]))
+
+
+def count_never_read(db: Database) -> int:
+    """How many notes of the persons in `work.subject` are still to be read for the first time."""
+    return db.scalar("notes/never_read", notes=_readable(db), max_characters=MAX_TEXT_CHARACTERS)
+
+
+def _readable(db: Database) -> object:
+    return subquery("notes/readable", markers=OUR_MARKERS, results_schema=db.results_schema)
 
 
 def _entries(terms: Iterable[StrPath | Entry]) -> list[Entry]:

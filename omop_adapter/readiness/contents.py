@@ -29,6 +29,11 @@ _FEW_PERSONS = 2_000
 _GOOD_SHARE = 0.9
 _CODED = {"drug_exposure": "drug", "condition_occurrence": "condition", "measurement": "measurement"}
 _LOAD_VOCABULARY = "Give --vocabulary-schema, or load an Athena download."
+_NO_ANCESTORS = "Add CONCEPT_ANCESTOR. Until then ingredients come from DRUG_ERA or names."
+_FEW_ANCESTORS = (
+    "CONCEPT_ANCESTOR gives the other drugs no ingredient, so theirs come from DRUG_ERA or names. "
+    "If they are not vaccines or supplies, load a fuller vocabulary."
+)
 
 
 def persons(db: Database) -> Finding:
@@ -97,9 +102,8 @@ def vocabulary(db: Database) -> Iterator[Finding]:
             "named": _LOAD_VOCABULARY,
         }
         if prefix == "drug":
-            wanted["with_ingredient"] = (
-                "Add CONCEPT_ANCESTOR. Until then ingredients come from DRUG_ERA or names."
-            )
+            has_ancestors = db.scalar("load/has_rows", target=Name("cdm.concept_ancestor"))
+            wanted["with_ingredient"] = _FEW_ANCESTORS if has_ancestors else _NO_ANCESTORS
         shares = {kind: counted[kind] / counted["records"] for kind in wanted}
         words = ", ".join(
             f"{int(100 * share)}% {kind.replace('_', ' an ')}" for kind, share in shares.items()

@@ -17,7 +17,7 @@ from dst.adr.synthesis.terms import DRUG, REACTION
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError
 from omop_adapter.files.sources import StrPath
-from omop_adapter.runs import MAIN, published_run, read_rows
+from omop_adapter.runs import MAIN, choice_of_names, published_run, read_rows
 from omop_adapter.scratch import whole_files
 from sequela.network import layout
 from sequela.network.sheets import write_sheet
@@ -57,7 +57,7 @@ def export(
     adr_run, study_run = (published_run(db, step, name) for step in ("adr", "analysis"))
     fit, study = _only_row(db, "network_protocol", adr_run), _only_row(db, "study_protocol", study_run)
     if not fit and not study:
-        raise InputError(_why_nothing(name, adr_run or study_run))
+        raise InputError(_why_nothing(db, name, adr_run or study_run))
 
     terms = _frame(db, "network_term", adr_run)
     pairs, tallies, left_out = disclosure.release_pairs(
@@ -117,12 +117,10 @@ def _check(site: str | None, min_cell_count: int) -> None:
         raise InputError(f"min_cell_count must be a whole number from 1 to {_CELL_COUNTS[-1]:,}.")
 
 
-def _why_nothing(name: str, run_id: int | None) -> str:
+def _why_nothing(db: Database, name: str, run_id: int | None) -> str:
     if run_id is None:
-        return (
-            f"No results are kept under the name {name}. Run `sequela run` or `sequela analyze` first, "
-            "and give a study's name as --name."
-        )
+        advice = choice_of_names(db, "adr", "analysis") or "Run `sequela run` or `sequela analyze` first."
+        return f"No results are kept under the name {name}. {advice}"
     return (
         f"The results under the name {name} hold nothing to share. They need the default method, data enough "
         "to score reactions, and a run by this version of Sequela."

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import pandas as pd
 from markupsafe import Markup
 
+from dst.adr.synthesis.fusion import INSEPARABLE
 from dst.adr.synthesis.sites import PAIR
 from sequela.report.figures.svg import BLUE, NARROW, QUIET, WINE, RowChart, Scale, ratio_scale, text_width
-from sequela.report.formats import Row, number, sentence_case
+from sequela.report.formats import Row, has_own_ratio, number, sentence_case
 from sequela.report.page import load_templates
 
 if TYPE_CHECKING:
@@ -39,11 +40,14 @@ def render_synthesis(result: Synthesis) -> str:
     is_signal = pairs["is_signal"].astype(bool)
     signals, others, disputed = _rows(pairs[is_signal][:MOST_ROWS]), [], []
     if len(pairs):
-        rest = pairs[~is_signal & pairs["rate_ratio"].notna()]
+        # The ratio of a confounded pair may be its rival's, so it is neither printed nor drawn.
+        is_confounded = pairs["reason"] == INSEPARABLE
+        rest = pairs.assign(inseparable_from=is_confounded)[~is_signal & pairs["rate_ratio"].notna()]
         others = _rows(rest[:MOST_OTHERS])
-        disputed = _rows(pairs[pairs["site_conflict"] >= DISAGREEMENT].nlargest(MOST_OTHERS, "site_conflict"))
+        in_conflict = pairs[~is_confounded & (pairs["site_conflict"] >= DISAGREEMENT)]
+        disputed = _rows(in_conflict.nlargest(MOST_OTHERS, "site_conflict"))
     # Those on no leaflet are the news, so they are drawn first.
-    drawn = sorted(signals, key=lambda row: row["listed"])[:MOST_PLOTS] or others
+    drawn = sorted(signals, key=lambda row: row["listed"])[:MOST_PLOTS] or list(filter(has_own_ratio, others))
     for row in (*drawn, *disputed):
         row["forest"] = _forest_of(row, result.site_ratios, PAIR, _RATIO, "rate ratio")
     effects = _rows(result.effects[:MOST_ROWS])

@@ -6,7 +6,6 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date, timedelta
-from functools import lru_cache
 from typing import Any
 
 from fhir_adapter.findings.identity import person_id_in
@@ -24,6 +23,7 @@ MOST_RECENT_CARDS = 2
 MOST_LEAFLET_CARDS = 2
 
 _is_person_id = re.compile(r"-?[0-9]{1,18}|1[0-9]{18}").fullmatch
+_latest_matcher: dict[object, IngredientMatcher] = {}
 
 
 class Adviser:
@@ -52,14 +52,14 @@ class Adviser:
         if not signals:
             return []
         names = frozenset((each["drug_concept_id"], each["drug_name"]) for each in signals)
-        matcher = _matcher(str(self._db), signals[0]["run_id"], names)
+        matcher = _matcher(self._db, signals[0]["run_id"], names)
         matches = [(order, matcher.match(self._db, order.codes)) for order in orders]
-        ordered = {drug for _, drugs in matches for drug in drugs or ()}
+        ordered = {drug for _, match in matches for drug in match.ingredients}
         reactions, cards = self._reactions(), []
         for drug, rows in _by_drug(reactions, ordered).items():
-            ids = [order.draft_id for order, drugs in matches if order.draft_id and drug in (drugs or ())]
+            ids = [order.draft_id for order, match in matches if order.draft_id and drug in match.ingredients]
             cards.append(self._cards.ordered_again(rows, ids))
-        if reactions and any(drugs is None for _, drugs in matches):
+        if reactions and not all(match.is_read for _, match in matches):
             cards.append(self._cards.unchecked(reactions))
         warned = {(each["drug_concept_id"], each["reaction_concept_id"]) for each in reactions}
         unlisted = [
@@ -99,10 +99,14 @@ class Adviser:
         return self._db.fetch("exchange/reactions", cases=cases, person=self.person_id).to_pylist()
 
 
-@lru_cache(maxsize=4)
-def _matcher(database: str, run_id: int, names: frozenset[tuple[int, str]]) -> IngredientMatcher:
+def _matcher(db: Database, run_id: int, names: frozenset[tuple[int, str]]) -> IngredientMatcher:
     """A new one for each run, as the vocabulary may have changed."""
-    return IngredientMatcher(dict(names))
+    key = str(db), run_id, names
+    if (matcher := _latest_matcher.get(key)) is None:
+        scored = db.fetch("exchange/scored_drugs")["drug_name"].to_pylist()
+        _latest_matcher.clear()
+        matcher = _latest_matcher[key] = IngredientMatcher(dict(names), scored)
+    return matcher
 
 
 def _by_drug(rows: Sequence[Row], drugs: set[int]) -> dict[int, list[Row]]:

@@ -2,13 +2,16 @@
 
 import re
 import shutil
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
 import sequela as sq
+from dst.adr.synthesis.fusion import INSEPARABLE
 from sequela.cli import app
+from sequela.network.page import render_synthesis
 from sequela.network.sheets import read_text, write_sheet
 from sequela.simulator.scoring import average_precision, mark_signals
 from sequela.simulator.truth import PAIR
@@ -39,6 +42,20 @@ def test_the_page_stands_alone_and_draws_each_signal(pooled):
     assert not re.search(r"<script|src=|https?://", page)
     assert page.count("<polygon") >= pooled.signals["is_signal"].sum()
     assert len(pd.read_csv(pooled.report.parent / "signals.csv")) == len(pooled.signals)
+
+
+def test_a_confounded_pair_shows_no_ratio(pooled):
+    pair = pooled.signals[:1].assign(is_signal=False, reason=INSEPARABLE, rate_ratio=8.28, site_conflict=0.9)
+    page = render_synthesis(replace(pooled, signals=pair))
+    assert "confounded" in page and "8.28" not in page
+
+
+def test_an_unknown_name_is_answered_with_the_known_ones(sites, tmp_path):
+    site = sites[0]
+    with pytest.raises(sq.InputError, match="Choose from network"):
+        site.export(tmp_path, name="mian")
+    with pytest.raises(sq.InputError, match="Choose from network"):
+        site.table("adr_signal", "mian")
 
 
 def test_an_export_given_again_counts_once(sites, exports, pooled, south, tmp_path):
