@@ -14,7 +14,7 @@ from omop_adapter.cohorts import Cohort
 from omop_adapter.database import Database
 from omop_adapter.errors import InputError, SequelaError, TooLittleData
 from omop_adapter.files.sources import StrPath
-from omop_adapter.installation import reading, writing
+from omop_adapter.installation import reading, recognise, writing
 from omop_adapter.runs import MAIN, require_published
 from omop_adapter.scratch import whole_file
 from sequela.arguments import (
@@ -322,6 +322,9 @@ class Connection:
 
     def retract(self) -> Summary:
         """Remove exactly the rows that Sequela wrote back."""
+        # Where there are no results, writing would install them.
+        with self._db.transaction(read_only=True):
+            recognise(self._db)
         with running(self._db, "retract", MAIN, {}) as pipeline:
             pipeline.retract()
         return pipeline.summary

@@ -19,6 +19,7 @@ from omop_adapter.installation import require_own_cdm, writing
 from omop_adapter.progress import step
 from omop_adapter.record_counts import LoadLedger, commonest_reasons
 from omop_adapter.runs import MAIN, RunLog
+from sequela.report.formats import counted
 from sequela.summary import Summary
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 _REASONS_SHOWN = 8
 _SIGNALS_SHOWN = 5
+_UNREAD_NOTES = "unread notes"
 
 
 @contextmanager
@@ -139,6 +141,18 @@ class Pipeline:
             outcome(
                 f"{self.db.count('work.event'):,} dated events of {self.db.count('work.subject'):,} persons."
             )
+        if not any(done["step"] in ("notes", _UNREAD_NOTES) for done in self.log.steps):
+            self._tell_of_unread_notes()
+
+    def _tell_of_unread_notes(self) -> None:
+        from omop_adapter.notes.reading import count_never_read
+
+        if unread := count_never_read(self.db):
+            with self.log.step(_UNREAD_NOTES):
+                raise TooLittleData(
+                    f"These results lack the symptoms in {counted(unread, 'note')} not read yet. "
+                    "Run `sequela notes`, then this command again."
+                )
 
     def build_store(self, settings: StoreSettings, name: str, analyses: bool, seed: int) -> None:
         from omop_adapter.events import store_coverage
@@ -213,6 +227,8 @@ class Pipeline:
         from omop_adapter.write_back import retract
 
         with self.log.step("retract") as outcome:
+            reactions = counted(self.db.scalar("write_back/count_reactions"), "highly probable reaction")
             result = retract(self.db)
             changed = f" {result.changed:,} had been edited or deleted by others, and were left as they are."
-            outcome(f"{result.removed:,} rows removed." + (changed if result.changed else ""))
+            removed = f"{reactions} had been written back. {result.removed:,} rows removed."
+            outcome(removed + (changed if result.changed else ""))

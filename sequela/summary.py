@@ -71,6 +71,9 @@ class Summary(_Printable):
             columns = {"drug_name": heading, "reaction_name": "Reaction", "cases": "Cases"}
             shown = [pair | {"rate_ratio": rate_ratio(pair)} for pair in pairs]
             yield as_table(shown, **columns, rate_ratio="Rate ratio", probability="Probability")
+            for pair in pairs:
+                if rivals := pair.get("inseparable_from"):
+                    yield Text(f"{pair['drug_name']} and {pair['reaction_name']}: confounded by {rivals}.")
         for source in self.knowledge:
             if source["pairs_matched"] < source["pairs_read"]:
                 yield Text(coverage(source))

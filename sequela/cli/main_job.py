@@ -44,6 +44,8 @@ def run(
     with showing_progress():
         summary = database.connect().run(inputs, out=out, identifiers=identifiers, **settings)
     console.print(summary)
+    if summary.name != "main":
+        console.print(f"Kept under the name {summary.name}. Give that as --name to `export` or `report`.")
 
 
 def load(

@@ -7,7 +7,7 @@ from operator import itemgetter
 from omop_adapter.database import Database, Name, subquery
 from omop_adapter.errors import InputError
 from omop_adapter.record_counts import commonest_reasons, record_totals
-from omop_adapter.runs import published_run, read_rows
+from omop_adapter.runs import choice_of_names, published_run, read_rows
 from sequela.report.figures.models import CREDIBILITY_BINS
 from sequela.report.formats import LIKELY, Row
 
@@ -28,9 +28,7 @@ def gather(db: Database, name: str) -> Row:
     """The results published under `name`; a step that has none there is taken from the main run."""
     own = {step: published_run(db, step, name) for step in ("store", "adr")}
     if not any(own.values()):
-        publications = db.read("results.publication").to_pylist()
-        names = sorted({row["name"] for row in publications if row["step"] in own})
-        advice = f"Choose from {', '.join(names)}." if names else "Run `sequela run` first."
+        advice = choice_of_names(db, *own) or "Run `sequela run` first."
         raise InputError(f"No results are kept under the name {name}. {advice}")
     store, adr = (own[step] or published_run(db, step) for step in own)
     shown = [run_id for run_id in (store, adr) if run_id]

@@ -77,7 +77,8 @@ def test_step_by_step_on_postgresql_gives_the_same_answer(postgres_server, hospi
 def test_retract_leaves_the_cdm_as_it_was_loaded(demo_copy, hospital, tmp_path):
     untouched = sq.connect(tmp_path / "loaded.duckdb")
     untouched.load(hospital.cdm)
-    demo_copy.retract()
+    reactions = len(demo_copy.table("probable_reaction").query("probability >= 0.8"))
+    assert demo_copy.retract().steps[0]["outcome"].startswith(f"{reactions:,} highly probable reactions")
     tables = [*WRITTEN_BACK, "cdm.note_nlp", "cdm.drug_era", "cdm.concept", "cdm.observation_period"]
     assert_same(snapshot(untouched, tables), snapshot(demo_copy, tables))
 

@@ -18,9 +18,15 @@ class AdrSignal(RunTable, table=True):
     reaction_concept_id: int = Field(primary_key=True, description="The reaction.")
     reaction_name: str = Field(description="Its name.")
     cases: int = Field(description="Episodes while the drug was taken or in its risk window.")
-    observed: int | None = Field(description="Episodes in the onset window.")
-    expected: float | None = Field(description="Episodes that the other causes predict in that window.")
-    rate_ratio: float | None = Field(description="Rate in the window over the rate without the drug.")
+    observed: int | None = Field(description="Episodes in the onset window, as counted; see rate_ratio.")
+    expected: float | None = Field(
+        description="Episodes that the other causes predict in that window, uncorrected; see rate_ratio."
+    )
+    rate_ratio: float | None = Field(
+        description="Rate in the window over the rate without the drug. It is not observed / expected, as it "
+        "also allows for the patients' own rates, the bias in negative controls and courses stopped at the "
+        "reaction. For a drug that adds a hazard, it is for days with no flare or hospital stay."
+    )
     rate_ratio_lower: float | None = Field(description="Lower end of its 95% interval.")
     rate_ratio_upper: float | None = Field(description="Upper end of its 95% interval.")
     log_bayes_factor: float | None = Field(description="Natural log of the records' support for a cause.")

@@ -61,6 +61,8 @@ def meter(share: float, colour: str = BLUE) -> Markup:
 def masses(sources: Sequence[Row]) -> Markup:
     """What each source commits for a cause and against it, and what it leaves open."""
     legend = {"for": RED, "left open": RULE, "against": BLUE}
+    # Each part's words, the least share with room for them, and their colour. A bare share reads as support.
+    captions = ("{}", 0.12, INK), ("{} left open", 0.4, INK), ("{} against", 0.35, "#fff")
     labels, title = [formats.source_name(row["source"]) for row in sources], "Share of the evidence (mass)"
     chart = RowChart(
         "Each source's mass", labels, Scale(0, 1), title, formats.percent, legend, NARROW, row_height=28
@@ -68,11 +70,10 @@ def masses(sources: Sequence[Row]) -> Markup:
     for y, row in zip(chart.rows, sources, strict=True):
         shares = row["m_causes"], row["m_unknown"], row["m_not"]
         chart.stack(y, shares, legend, formats.chance)
-        for share, end, colour in zip(shares, accumulate(shares), (INK, INK, "#fff"), strict=True):
-            if share > 0.12:
-                chart.text(
-                    chart.x(end - share / 2), y, formats.chance(share), "middle", colour, font_weight=600
-                )
+        for share, end, (words, least, colour) in zip(shares, accumulate(shares), captions, strict=True):
+            if share > least:
+                caption = words.format(formats.chance(share))
+                chart.text(chart.x(end - share / 2), y, caption, "middle", colour, font_weight=600)
     return chart.svg()
 
 
