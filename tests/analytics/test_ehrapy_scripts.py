@@ -25,12 +25,6 @@ def edata(shared_data):
     return edata
 
 
-@pytest.fixture(autouse=True)
-def closed_figures():
-    yield
-    pyplot.close("all")
-
-
 def test_styling_keywords_take_effect(edata):
     shades = ep.pl.Colormaps.grey_red.value
     figure = ep.pl.umap(

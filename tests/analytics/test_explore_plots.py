@@ -36,12 +36,6 @@ def explored():
     return adata
 
 
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    pyplot.close("all")
-
-
 def words(drawn):
     return " ".join(text.get_text() for text in drawn.figure.findobj(pyplot.Text))
 

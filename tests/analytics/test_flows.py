@@ -2,17 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from anndata import AnnData
-from matplotlib import pyplot
 
 from analytics import pl
 from analytics.reading import read_table
 from omop_adapter.errors import InputError
-
-
-@pytest.fixture(autouse=True)
-def closed_figures():
-    yield
-    pyplot.close("all")
 
 
 def nodes(axes):

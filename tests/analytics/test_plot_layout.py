@@ -8,12 +8,6 @@ from analytics.pl.bars import bar_panels
 from analytics.reading import read_table
 
 
-@pytest.fixture(autouse=True)
-def closed_figures():
-    yield
-    pyplot.close("all")
-
-
 @pytest.mark.parametrize(("largest", "is_shared"), [(2, True), (80, False)])
 def test_one_huge_effect_does_not_flatten_the_other_panels(largest, is_shared):
     figure = bar_panels({"a": pd.Series({"x": 1.0}), "b": pd.Series({"x": largest})}, "Effect")

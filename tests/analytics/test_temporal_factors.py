@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from anndata import AnnData
-from matplotlib import pyplot
 
 from analytics import pl, tl
 from omop_adapter.errors import InputError
@@ -31,7 +30,6 @@ def test_planted_components_are_recovered_and_drawn(adata):
     renal = pl.ncp_cluster_trajectories(adata, layer="days", cluster_key="kind").axes[0].lines[0]
     assert renal.get_label() == "Creatinine"
     np.testing.assert_allclose(renal.get_ydata(), adata.layers["days"][:30, 0].mean(axis=0))
-    pyplot.close("all")
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,9 @@
 import lifelines
 import numpy as np
 import pytest
-from matplotlib import pyplot
 
 from analytics import pl, tl
 from omop_adapter.errors import InputError
-
-
-@pytest.fixture(autouse=True)
-def closed_figures():
-    yield
-    pyplot.close("all")
 
 
 def texts(axes):

@@ -2,7 +2,6 @@ import anndata
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib import pyplot
 from numpy.testing import assert_allclose
 from scipy import stats
 from statsmodels.stats.oneway import anova_oneway
@@ -85,7 +84,6 @@ def test_a_cohort_may_branch():
     assert tracker.flow["excluded"].tolist() == [0, 3, 2, 1]
     axes = tracker.plot_flowchart()
     assert [text for text in texts(axes) if "excluded" in text] == ["1 excluded"]
-    pyplot.close("all")
 
 
 def texts(axes):
