@@ -53,6 +53,13 @@ def peer_python(name: str, *requirements: str, python: str = sys.executable) -> 
     return interpreter
 
 
+def ehrapy_python() -> Path:
+    """ehrapy needs Python 3.12 or later."""
+    requirements = "ehrapy==0.15.0", "ehrdata==0.4.*", "igraph", "miceforest", "lightgbm==4.6.0"
+    python = sys.executable if sys.version_info >= (3, 12) else "python3.12"
+    return peer_python("ehrapy", *requirements, python=python)
+
+
 def show(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     table = Table(*header, title=title, box=box.MARKDOWN)
     for row in rows:

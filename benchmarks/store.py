@@ -11,8 +11,6 @@ from __future__ import annotations
 
 import argparse
 import math
-import shutil
-import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -22,7 +20,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from analytics.reading.containers import read_anndata
-from benchmarks.harness import Cost, measure, peer_python, sequela, show
+from benchmarks.harness import Cost, ehrapy_python, measure, sequela, show
 from omop_adapter.database import Database
 from omop_adapter.files.sources import walk
 from omop_adapter.installation import install
@@ -57,11 +55,6 @@ store = ehrdata.io.read_h5ed(sys.argv[1])
 ehrapy.pp.qc_metrics(store)
 ehrdata.io.write_h5ed(store, sys.argv[2])
 """
-
-
-def ehrapy_python() -> Path:
-    interpreter = shutil.which("python3.12") or sys.executable
-    return peer_python("ehrapy", "ehrapy==0.15.*", "ehrdata==0.4.*", python=interpreter)
 
 
 def survives_ehrapy(folder: Path) -> bool:

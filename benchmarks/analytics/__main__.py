@@ -12,7 +12,7 @@ from typing import Any
 
 from benchmarks.analytics.cases import Case, all_cases
 from benchmarks.analytics.worker import scaled_rows
-from benchmarks.harness import measure, peer_python, show
+from benchmarks.harness import ehrapy_python, measure, show
 
 Figures = dict[str, Any]
 
@@ -84,9 +84,7 @@ def main() -> None:
     os.environ.setdefault("MPLBACKEND", "agg")
     ours, peer = run_cases(sys.executable, "sequela", cases, options.scale), {}
     if not options.no_peer:
-        requirements = "ehrapy==0.15.0", "igraph", "miceforest", "lightgbm==4.6.0"
-        python = peer_python("ehrapy", *requirements, python="python3.12")
-        peer = run_cases(python, "ehrapy", [case for case in cases if case.has_peer], options.scale)
+        peer = run_cases(ehrapy_python(), "ehrapy", [case for case in cases if case.has_peer], options.scale)
     for figures in (*ours.values(), *peer.values()):
         if options.cpu and "cpu_seconds" in figures:
             figures["seconds"] = figures["cpu_seconds"]
