@@ -94,7 +94,9 @@ class PairQuery(Paging):
 
 
 class SignalQuery(PairQuery):
-    order: Literal["probability", "cases", "rate_ratio"] = "probability"
+    order: Literal["probability", "cases", "rate_ratio"] = Field(
+        "probability", description="Signals first, then highest first. Confounded rate ratios come last."
+    )
 
 
 class CaseQuery(PairQuery):

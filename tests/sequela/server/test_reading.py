@@ -38,7 +38,11 @@ def test_pages_hold_every_pair_once_and_in_order(db, pairs, order):
     rows = [row for page in pages for row in page.rows]
     assert {page.total for page in pages} == {len(pairs)}
     assert keys(rows, PAIR) == keys(pairs, PAIR)
-    ranks = [(row["is_signal"], row[order] or 0) for row in rows]
+    # A confounded pair's ratio may be its rival's, so it earns no place.
+    unranked = [order == "rate_ratio" and row["inseparable_from"] for row in rows]
+    ranks = [
+        (row["is_signal"], 0 if last else row[order] or 0) for row, last in zip(rows, unranked, strict=True)
+    ]
     assert ranks == sorted(ranks, reverse=True)
 
 
