@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import wraps
 from typing import Any
 
 import lazy_loader
@@ -16,12 +17,13 @@ def attach(package: str, file: str) -> tuple[Callable[[str], Any], Callable[[], 
     """A package's `__getattr__`, `__dir__` and `__all__`, for the names that its __init__.pyi lists."""
     load, directory, names = lazy_loader.attach_stub(package, file)
 
-    @cache
     def checked(name: str) -> Any:
         found = load(name)
-        if not inspect.isfunction(found):
-            return found
-        return _needing_anndata(found, f"sq.{package.rpartition('.')[2]}.{name}")
+        if inspect.isfunction(found):
+            found = _needing_anndata(found, f"sq.{package.rpartition('.')[2]}.{name}")
+        # lazy_loader leaves the bare function on the package, where later lookups would find it.
+        setattr(sys.modules[package], name, found)
+        return found
 
     return checked, directory, names
 
