@@ -70,11 +70,11 @@ def test_a_cohort_table_that_is_not_granted_names_the_grant(postgres_server):
     fetch(
         owner,
         f"""{SITE} CREATE SCHEMA atlas; CREATE TABLE atlas.cohorts AS SELECT 1 AS subject_id;
-        CREATE ROLE analyst LOGIN; GRANT ALL ON SCHEMA cdm, results TO analyst;
-        GRANT SELECT ON ALL TABLES IN SCHEMA cdm TO analyst""",
+        CREATE ROLE researcher LOGIN; GRANT ALL ON SCHEMA cdm, results TO researcher;
+        GRANT SELECT ON ALL TABLES IN SCHEMA cdm TO researcher""",
     )
     with pytest.raises(sq.InputError, match=r"GRANT SELECT ON atlas\.cohorts"):
-        sq.connect(owner.replace("sequela@", "analyst@")).notes(cohort=1, cohort_table="atlas.cohorts")
+        sq.connect(owner.replace("sequela@", "researcher@")).notes(cohort=1, cohort_table="atlas.cohorts")
 
 
 @pytest.mark.parametrize("name", ["absent.duckdb", "notes.txt"])
