@@ -2,10 +2,12 @@
 WITH of_signals AS (
     SELECT scored.episode_id, sum(scored.probability) AS probability
     FROM results.all_adr_case AS scored
-    JOIN results.all_adr_signal AS pair
-        ON pair.run_id = scored.run_id AND pair.drug_concept_id = scored.drug_concept_id
-        AND pair.reaction_concept_id = scored.reaction_concept_id
-    WHERE scored.run_id = :run_id AND pair.is_signal
+    WHERE scored.run_id = :run_id AND EXISTS (
+        SELECT 1
+        FROM results.all_adr_signal AS pair
+        WHERE pair.run_id = :run_id AND pair.is_signal AND pair.drug_concept_id = scored.drug_concept_id
+            AND pair.reaction_concept_id = scored.reaction_concept_id
+    )
     GROUP BY scored.episode_id
 )
 SELECT
