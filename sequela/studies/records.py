@@ -21,9 +21,9 @@ class Records:
     def add(self, model: type[StudyTable], rows: pd.DataFrame) -> None:
         rows = rows.assign(run_id=self.run_id, study=self.study)
         schema = pa.schema(each for each in model.arrow_schema() if each.name in rows)
-        self.db.append(
-            f"results.{model.stored_name()}", pa.Table.from_pandas(rows, schema, preserve_index=False)
-        )
+        table = f"results.{model.stored_name()}"
+        self.db.append(table, pa.Table.from_pandas(rows, schema, preserve_index=False))
+        self.db.analyze(table)
 
     def add_row(self, model: type[StudyTable], **row: Any) -> None:
         self.add(model, pd.DataFrame([row]))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psycopg
 import pytest
 import statsmodels.formula.api as smf
 
@@ -136,6 +137,18 @@ def test_a_load_that_removes_a_person_takes_back_their_rows_alone(ward, target, 
     assert hospital.table("cdm.note")["person_id"].tolist() == [2]
     assert len(hospital.table("cdm.fact_relationship")) == 2
     assert len(hospital.table("written_row")) == 5
+
+
+@pytest.mark.parametrize("target", ["postgres"], indirect=True)
+def test_postgresql_is_told_of_a_studys_labels(ward, target, study, tmp_path):
+    """It plans for an empty table otherwise, and then takes minutes to place a large study's."""
+    ward.analyze(study(LABELS.format(name="trial")), out=tmp_path)
+    with psycopg.connect(target) as connection:
+        planned, stored = connection.execute(
+            """SELECT reltuples, (SELECT count(*) FROM results.all_study_label)
+            FROM pg_class WHERE relname = 'all_study_label'"""
+        ).fetchone()
+    assert planned == stored > 0
 
 
 def test_a_failed_rerun_leaves_the_last_results(ward, target, study, tmp_path):
