@@ -21,7 +21,7 @@ PARTS = {
     "dempster": ("--pairs 10000", ""),
     "network": ("--records 5000", ""),
     "analytics": ("", "--only pipeline*"),
-    "server": ("notifications latency --patients 2000", "notifications latency"),
+    "server": ("notifications latency --patients 2000", ""),
     "scale": ("--only paper --share 0.1", ""),
 }
 SIZES = ("small", "large")

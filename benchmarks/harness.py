@@ -26,7 +26,7 @@ class Cost:
 
 
 def measure(*command: str | Path) -> Cost:
-    """Run a command to its end. Memory is that of its largest process."""
+    """Run a command to its end. Memory is that of its largest process, and on Linux at least the caller's."""
     started = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         output = process.stdout.read()

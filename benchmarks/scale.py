@@ -134,8 +134,8 @@ def compare(title: str, tenth: Timed, whole: Timed) -> None:
         ]
 
     def total(run: Timed) -> dict[str, float]:
-        peaks = [run.whole.peak_megabytes, *(step["megabytes"] for step in run.steps.values())]
-        return {"seconds": run.whole.seconds, "megabytes": max(peaks)}
+        peak = max(step["megabytes"] for step in run.steps.values())
+        return {"seconds": run.whole.seconds, "megabytes": peak}
 
     rows = [row(name, tenth.steps[name], figures) for name, figures in whole.steps.items()]
     rows.append(row("whole command", total(tenth), total(whole)))
