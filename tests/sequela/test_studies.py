@@ -142,7 +142,7 @@ def test_a_load_that_removes_a_person_takes_back_their_rows_alone(ward, target, 
 @pytest.mark.parametrize("target", ["postgres"], indirect=True)
 def test_postgresql_is_told_of_a_studys_labels(ward, target, study, tmp_path):
     """It plans for an empty table otherwise, and then takes minutes to place a large study's."""
-    ward.analyze(study(LABELS.format(name="trial")), out=tmp_path)
+    sq.connect(target).analyze(study(LABELS.format(name="trial")), out=tmp_path)
     with psycopg.connect(target) as connection:
         planned, stored = connection.execute(
             """SELECT reltuples, (SELECT count(*) FROM results.all_study_label)
