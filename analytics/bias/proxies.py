@@ -10,8 +10,10 @@ import pandas as pd
 from anndata import AnnData
 
 from analytics.bias.sensitive import Sensitive
-from analytics.data import dense, patient_groups
+from analytics.data import dense
 from analytics.data.features import origins
+from analytics.data.patients import patient_numbers
+from analytics.data.row_order import canonical_order
 from analytics.pp.splitting import patient_folds
 
 _SAMPLE_ROWS = 3_000
@@ -26,8 +28,8 @@ def forest_importances(
     from sklearn.ensemble import ExtraTreesRegressor
     from sklearn.metrics import r2_score
 
-    rows = np.sort(np.random.default_rng(random_state).permutation(adata.n_obs)[:_SAMPLE_ROWS])
-    folds = patient_folds(patient_groups(adata), np.zeros(adata.n_obs), np.full(5, 0.2), random_state)
+    rows = canonical_order(adata).sample(_SAMPLE_ROWS, random_state)
+    folds = patient_folds(patient_numbers(adata), np.zeros(adata.n_obs), np.full(5, 0.2), random_state)
     is_held_out = folds[rows] == 0
     outside = {each.name: each.as_columns().to_numpy()[rows] for each in variables if not len(each.positions)}
     sample = np.hstack([dense(values[rows]), *outside.values()]).astype(np.float32)

@@ -93,9 +93,11 @@ def estimate(
     lower, upper = (None, None) if error is None else (value - reach * error, value + reach * error)
     for caution in cautions:
         warn(caution)
+    by_row = {name: each for name, each in effect.details.items() if np.shape(each) == (len(sample),)}
     params = {
         **effect.details,
-        "index": question.rows.table.index,
+        **{name: question.rows.order.restored(each) for name, each in by_row.items()},
+        "index": question.rows.names,
         "feature_names": question.feature_names,
         "excluded": question.excluded,
     }

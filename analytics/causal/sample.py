@@ -82,7 +82,10 @@ class Sample:
 
 @dataclass(frozen=True)
 class Question:
-    """A sample and where it came from. `excluded` names covariates of the treatment's own concept."""
+    """A sample and where it came from, both in canonical order.
+
+    `excluded` names covariates of the treatment's own concept.
+    """
 
     treatment: str
     outcome: str | None
@@ -121,7 +124,7 @@ def pose(
         missing=missing,
         patient_key=patient_key,
         outcomes=[treatment, outcome],
-    )
+    ).in_canonical_order(adata)
     table = rows.table
     require_covariates(table)
     given = (flags if is_binary else numbers)(table[treatment], "treatment").astype(float)

@@ -10,6 +10,7 @@ from scipy.sparse import issparse
 
 from analytics.data.columnwise import CACHED_CELLS, is_dense_file, long_form, row_blocks, tiles
 from analytics.data.matrices import dense
+from analytics.data.row_order import RowOrder
 
 
 def column_minima(values: Any) -> np.ndarray:
@@ -30,12 +31,15 @@ def _extremes(values: Any, choose: np.ufunc) -> np.ndarray:
     return found
 
 
-def column_moments(values: Any) -> np.ndarray:
-    """Each column's mean and standard deviation: NaN if it has no value, and infinite if one is."""
+def column_moments(values: Any, order: RowOrder | None = None) -> np.ndarray:
+    """Each column's mean and standard deviation: NaN if it has no value, and infinite if one is.
+
+    The rows are added up in `order`, which decides the last digit.
+    """
     # Measuring from a value of the column keeps the squares precise, and a constant column exactly zero.
     origin, sums = np.full(values.shape[1], np.nan), np.zeros((3, values.shape[1]))
     with np.errstate(all="ignore"):
-        for columns, block in _pieces(values):
+        for columns, block in _pieces(values, order):
             if np.isnan(origin[columns]).any():
                 least = np.fmin.reduce(block, initial=np.nan)
                 origin[columns] = np.where(np.isnan(origin[columns]), least, origin[columns])
@@ -49,13 +53,14 @@ def column_moments(values: Any) -> np.ndarray:
     return np.where(np.isfinite(sums[2]), moments, np.inf)
 
 
-def _pieces(values: Any) -> Iterator[tuple[slice, np.ndarray]]:
+def _pieces(values: Any, order: RowOrder | None = None) -> Iterator[tuple[slice, np.ndarray]]:
     """Small dense blocks of floats without a time axis, and the columns that each is of."""
     values = values.tocsr() if issparse(values) else values
     if is_dense_file(values):
         parts = ((columns, values[rows, columns]) for rows, columns in tiles(values))
     else:
-        parts = ((slice(None), dense(values[rows])) for rows in row_blocks(values))
+        blocks = (order.arranged(values, rows) if order else values[rows] for rows in row_blocks(values))
+        parts = ((slice(None), dense(block)) for block in blocks)
     for columns, part in parts:
         for rows in row_blocks(part, CACHED_CELLS):
             yield columns, long_form(part[rows]).astype(np.result_type(part, np.float32), copy=False)

@@ -50,8 +50,8 @@ def indicator(codes: np.ndarray, count: int) -> csr_matrix:
 
 
 def levels_of(cells: pd.Series) -> pd.Index:
-    """The different values of a column, as they first appear."""
-    return pd.Index(np.asarray(cells.dropna().unique()))
+    """The different values of a column, sorted."""
+    return pd.Index(pd.factorize(np.asarray(cells.dropna().unique()), sort=True)[1])
 
 
 def fitted_codes(adata: AnnData, name: str, levels: pd.Index, layer: str | None) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from analytics.data.columns import PATIENT_KEY, column
+from analytics.data.row_order import canonical_order, sorted_codes
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -31,14 +32,23 @@ def patient_ids(adata: AnnData, patient_key: PatientKey = None) -> pd.Series | N
 def patient_groups(adata: AnnData, patient_key: PatientKey = None) -> np.ndarray | None:
     """A code 0, 1, ... for each row's patient, or None if no patient is known to have two rows.
 
-    A row without an id stands alone.
+    Patients are numbered by sorted id. A row without an id stands alone, and comes after them.
     """
     if (ids := patient_ids(adata, patient_key)) is None:
         return None
-    codes, patients = pd.factorize(ids, sort=True)
-    is_unknown = codes < 0
-    codes[is_unknown] = len(patients) + np.arange(is_unknown.sum())
-    return codes if len(patients) + is_unknown.sum() < adata.n_obs else None
+    codes = sorted_codes(ids)
+    known, is_unknown = codes.max(initial=-1) + 1, codes < 0
+    if known + is_unknown.sum() == adata.n_obs:
+        return None
+    if is_unknown.any():
+        codes[is_unknown] = known + canonical_order(adata).among(is_unknown).ranks
+    return codes
+
+
+def patient_numbers(adata: AnnData, patient_key: PatientKey = None) -> np.ndarray:
+    """As `patient_groups`, with a number for each row where no patient repeats."""
+    groups = patient_groups(adata, patient_key)
+    return canonical_order(adata).ranks if groups is None else groups
 
 
 def time_keys(adata: AnnData, time_key: str | None) -> list[str]:

@@ -11,6 +11,7 @@ from scipy.sparse import csr_matrix
 from analytics.data.checks import require_between, require_complete, require_result, unknown_name
 from analytics.data.columns import column, numeric_matrix
 from analytics.data.matrices import dense
+from analytics.data.row_order import RowOrder, canonical_order
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -76,6 +77,17 @@ def neighbor_graph(
     if not graph.nnz:
         raise InputError("No row has a neighbour among these rows. Run sq.pp.neighbors on them again.")
     return graph
+
+
+def arranged_graph(
+    adata: AnnData, neighbors_key: str | None = None, obsp: str | None = None, adjacency: Any = None
+) -> tuple[csr_matrix, RowOrder]:
+    """The neighbour graph, or else `adjacency`, in canonical order; and that order."""
+    graph = neighbor_graph(adata, neighbors_key, obsp) if adjacency is None else csr_matrix(adjacency)
+    if graph.shape != (adata.n_obs, adata.n_obs):
+        raise InputError(f"adjacency must have a row and a column for each of the {adata.n_obs:,} rows.")
+    order = canonical_order(adata)
+    return order.arranged_graph(graph), order
 
 
 def named_column(adata: AnnData, name: str, layer: str | None = None) -> pd.Series:

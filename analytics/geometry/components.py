@@ -14,6 +14,7 @@ from scipy.sparse import issparse
 
 from analytics.data import require_complete
 from analytics.data.columnwise import CACHED_CELLS, row_blocks, tiles
+from analytics.data.row_order import RowOrder
 from omop_adapter.errors import InputError
 
 # Each call reads the matrix again, as blocks of float64 that the caller may change.
@@ -36,8 +37,11 @@ class Components:
     total_variance: float
 
 
-def blocks_of(values: Any, positions: np.ndarray | None = None) -> Blocks:
-    """The matrix, or the columns at `positions`, in blocks. Sparse blocks stay sparse."""
+def blocks_of(values: Any, positions: np.ndarray | None = None, order: RowOrder | None = None) -> Blocks:
+    """The matrix, or the columns at `positions`, in blocks. Sparse blocks stay sparse.
+
+    Only a matrix in memory can be read in another `order` than that in which it is stored.
+    """
     values = values.tocsr() if issparse(values) else values
     is_sparse = hasattr(values, "format")
     height = (
@@ -47,7 +51,8 @@ def blocks_of(values: Any, positions: np.ndarray | None = None) -> Blocks:
     def read() -> Iterator[Any]:
         for slab in _slabs(values):
             for top in range(0, slab.shape[0], height):
-                block = slab[top : min(top + height, slab.shape[0])]
+                rows = slice(top, min(top + height, slab.shape[0]))
+                block = order.arranged(slab, rows) if order else slab[rows]
                 block = block if positions is None else block[:, positions]
                 yield (
                     block.astype(float) if is_sparse else np.asarray(block).astype(float, copy=slab is values)

@@ -12,6 +12,7 @@ from analytics.data import dense, recorded_steps, var_positions
 from analytics.data.alterations import mask_key
 from analytics.data.checks import listed
 from analytics.data.columnwise import read_columns
+from analytics.data.row_order import RowOrder
 from analytics.distribution import mid_ranks
 from analytics.modelling.rows import warn
 from analytics.pp.fitting import MODEL_IMPUTERS
@@ -50,9 +51,11 @@ def refuse_imputed_from(adata: AnnData, outcome: str, features: Sequence[str], l
         )
 
 
-def with_plain_fills(adata: AnnData, values: Any, features: pd.Index, layer: str | None) -> Any:
-    """These features with the mean of their measured values in place of each imputed one."""
-    mask = adata.layers[mask_key(layer)][:, var_positions(adata, features)]
+def with_plain_fills(
+    adata: AnnData, values: Any, features: pd.Index, layer: str | None, order: RowOrder
+) -> Any:
+    """These features, which are in `order`, with the mean of their measured values for each imputed one."""
+    mask = order.arranged(adata.layers[mask_key(layer)][:, var_positions(adata, features)])
     if not mask.sum():
         return values
     measured = np.ma.masked_array(dense(values), dense(mask))

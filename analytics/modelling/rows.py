@@ -21,6 +21,7 @@ from analytics.data.checks import listed
 from analytics.data.columns import in_row_order
 from analytics.data.groups import group_name
 from analytics.data.patients import PatientKey
+from analytics.data.row_order import RowOrder, canonical_order
 from analytics.modelling.thin_evidence import ENOUGH
 from omop_adapter.errors import InputError
 
@@ -38,11 +39,26 @@ def warn(message: str) -> None:
 
 @dataclass(frozen=True)
 class Rows:
-    """Floats and categoricals with nothing missing. `patients` is codes from 0; None if none repeats."""
+    """Floats and categoricals with nothing missing. `patients` is codes from 0; None if none repeats.
+
+    `is_kept` is for the rows of the AnnData, and `order` is that in which the kept ones are here.
+    """
 
     table: pd.DataFrame
     patients: np.ndarray | None
     is_kept: np.ndarray
+    order: RowOrder
+
+    @property
+    def names(self) -> pd.Index:
+        """In the order of the AnnData."""
+        return self.order.restored(self.table.index)
+
+    def in_canonical_order(self, adata: AnnData) -> Rows:
+        """The rows as `model_rows` gave them, arranged for a model that draws random numbers."""
+        order = canonical_order(adata).among(self.is_kept)
+        patients = None if self.patients is None else order.arranged(self.patients)
+        return Rows(order.arranged(self.table), patients, self.is_kept, order)
 
     @property
     def dropped(self) -> int:
@@ -51,7 +67,7 @@ class Rows:
     def spread(self, values: np.ndarray) -> np.ndarray:
         """One value for each of these rows as a column of `obs`, with NaN for the rows dropped."""
         column = np.full(len(self.is_kept), np.nan)
-        column[self.is_kept] = values
+        column[self.is_kept] = self.order.restored(values)
         return column
 
 
@@ -95,7 +111,8 @@ def model_rows(
     features = [name for name in outcomes if name and name not in arrays and name not in adata.obs]
     _warn_if_altered(adata, features, layer, is_kept)
     codes = patient_groups(adata, patient_key)
-    return Rows(table, None if codes is None else _repeats(codes[is_kept]), is_kept)
+    patients = None if codes is None else _repeats(codes[is_kept])
+    return Rows(table, patients, is_kept, RowOrder.as_stored(len(table)))
 
 
 def _warn_if_altered(adata: AnnData, features: list[str], layer: str | None, is_kept: np.ndarray) -> None:

@@ -18,6 +18,7 @@ from analytics.data.checks import listed, refuse_infinite
 from analytics.data.columns import Names, as_floats, as_names, numeric_positions
 from analytics.data.columnwise import is_on_disk
 from analytics.data.groups import fitted_codes, levels_of
+from analytics.data.row_order import canonical_order
 from analytics.data.storing import storable
 from analytics.pp.fitting import Transform, fitted_step, writable_matrix
 from analytics.pp.scales import divisor
@@ -41,10 +42,11 @@ def regress_out(
     Changes the numeric features of `X` or `layer`.
     """
     covariates, names = _Design(adata, as_names(keys), layer), _features(adata, as_names(keys), layer)
-    design = np.column_stack([np.ones(adata.n_obs), covariates(adata)])
+    order = canonical_order(adata)
+    design = np.column_stack([np.ones(adata.n_obs), order.arranged(covariates(adata))])
     if design.shape[1] >= adata.n_obs:
         raise InputError(f"{listed(as_names(keys))} would explain every row. Use fewer levels or covariates.")
-    effects = _least_squares(design, _values(adata, names, layer))
+    effects = _least_squares(design, order.arranged(_values(adata, names, layer)))
     return partial(_remove_effects, covariates=covariates, effects=effects, names=names, layer=layer)
 
 
@@ -52,7 +54,7 @@ def regress_out(
 def _remove_effects(
     adata: AnnData, covariates: _Design, effects: np.ndarray, names: pd.Index, layer: str | None
 ) -> None:
-    expected = effects[0] + covariates(adata) @ effects[1:]
+    expected = covariates.predict(adata, effects)
     residuals = _values(adata, names, layer) - expected
     # Rounding error follows the covariates, and scaling it up would bring them back.
     residuals[np.abs(residuals) <= _ROUNDING * np.abs(expected).max(axis=0, initial=0)] = 0
@@ -77,7 +79,8 @@ def combat(
     kept_names = as_names(covariates)
     kept, names = _Design(adata, kept_names, layer), _features(adata, [key, *kept_names], layer)
     levels = levels_of(column(adata, key, layer))
-    batches, values = fitted_codes(adata, key, levels, layer), _values(adata, names, layer)
+    given = fitted_codes(adata, key, levels, layer), _values(adata, names, layer), kept(adata)
+    batches, values, others = map(canonical_order(adata).arranged, given)
     members = np.eye(len(levels))[batches]
     counts = members.T @ ~np.isnan(values)
     if (counts < 2).any():
@@ -85,7 +88,7 @@ def combat(
             f"A batch of {key!r} has fewer than two values of {listed(names[(counts < 2).any(axis=0)])}. "
             "Merge small batches, or leave those features out."
         )
-    design = np.column_stack([members, others := kept(adata)])
+    design = np.column_stack([members, others])
     if np.linalg.matrix_rank(design) < len(levels) + np.linalg.matrix_rank(others - others.mean(axis=0)):
         raise InputError(f"{listed(kept_names)} cannot be told apart from {key!r}. Leave out a covariate.")
     effects = _least_squares(design, values)
@@ -120,7 +123,7 @@ def _remove_batches(
     names: pd.Index,
     layer: str | None,
 ) -> None:
-    batches, expected = fitted_codes(adata, *batch, layer), effects[0] + kept(adata) @ effects[1:]
+    batches, expected = fitted_codes(adata, *batch, layer), kept.predict(adata, effects)
     residuals = _values(adata, names, layer) - expected - shifts[batches]
     _replace(adata, names, layer, expected + residuals / scales[batches])
 
@@ -168,7 +171,7 @@ class _Design:
 
     def __init__(self, adata: AnnData, names: list[str], layer: str | None) -> None:
         self._names, self._layer = names, layer
-        given = self._covariates(adata)
+        given = canonical_order(adata).arranged(self._covariates(adata))
         numbers = given.select_dtypes(["number", "bool"]).astype(float)
         # Least squares would lose a flag beside a column of far larger values.
         self._scales = {
@@ -184,6 +187,11 @@ class _Design:
             for name, each in self._levels.items()
         ]
         return np.column_stack([np.empty((adata.n_obs, 0)), *numbers, *indicators])
+
+    def predict(self, adata: AnnData, effects: np.ndarray) -> np.ndarray:
+        """The first of the `effects` is the intercept. A matrix product may round a row by its place."""
+        order = canonical_order(adata)
+        return order.restored(effects[0] + order.arranged(self(adata)) @ effects[1:])
 
     def _covariates(self, adata: AnnData) -> pd.DataFrame:
         """The columns, with dates and durations in seconds."""

@@ -17,6 +17,7 @@ from analytics.bias.proxies import forest_importances
 from analytics.bias.sensitive import Sensitive, find_sensitive
 from analytics.data import numeric_matrix, record_step, require_among, working_copy
 from analytics.data.features import origins
+from analytics.data.row_order import canonical_order
 from analytics.data.steps import storable_key
 from omop_adapter.errors import InputError
 
@@ -126,8 +127,11 @@ def _correlations(
         values = (
             hstack([values, *map(csr_matrix, blocks)], "csr") if is_sparse else np.hstack([values, *blocks])
         )
+    order = canonical_order(adata)
     if adata.n_obs > (most_rows := _MOST_CORRELATED_CELLS // len(names)):
-        values = values[np.sort(np.random.default_rng(random_state).permutation(adata.n_obs)[:most_rows])]
+        values = values[order.sample(most_rows, random_state)]
+    else:
+        values = order.arranged(values)
     correlations = pp.variable_correlations(AnnData(values), method=method)[0]
     sensitive = np.concatenate([*(each.positions for each in variables), np.arange(adata.n_vars, len(names))])
     return pd.DataFrame(correlations.to_numpy(), names, names), origin, np.unique(sensitive)

@@ -14,6 +14,7 @@ from analytics.data.checks import listed
 from analytics.data.columns import Names
 from analytics.data.features import one_hot_groups
 from analytics.data.patients import PatientKey
+from analytics.data.row_order import canonical_order
 from analytics.distribution import known_and_centred
 from omop_adapter.errors import InputError
 
@@ -51,7 +52,7 @@ def mcar_test(
     names = adata.var_names[var_positions(adata, var_names)]
     values = numeric_matrix(adata, names, layer)
     if (patients := patient_groups(adata, patient_key)) is not None:
-        shuffled = np.random.default_rng(random_state).permutation(adata.n_obs)
+        shuffled = np.random.default_rng(random_state).permutation(canonical_order(adata).positions)
         values = values[shuffled[np.unique(patients[shuffled], return_index=True)[1]]]
     values = dense(values).astype(float)
     values[np.isinf(values)] = np.nan

@@ -9,6 +9,7 @@ import numpy as np
 
 from analytics.data import record_step, require_among, require_between, working_copy
 from analytics.data.results import representation
+from analytics.data.row_order import canonical_order
 from analytics.geometry.graphs import as_sparse, fuzzy_union, gaussian_weights
 from analytics.geometry.search import DEFAULT_RECALL, nearest_neighbors
 from analytics.pp.reduction import choose_representation
@@ -50,8 +51,9 @@ def neighbors(
     adata = working_copy(adata, copy)
     name = choose_representation(adata, use_rep, n_pcs, random_state)
     n_neighbors, recall = min(n_neighbors, adata.n_obs), 1 if transformer == "sklearn" else recall
+    order = canonical_order(adata)
     found, distances = nearest_neighbors(
-        representation(adata, name, n_pcs),
+        order.arranged(representation(adata, name, n_pcs)),
         n_neighbors - 1,
         metric=metric,
         metric_kwds=metric_kwds,
@@ -60,9 +62,12 @@ def neighbors(
     )
 
     prefix = f"{key_added}_" if key_added else ""
-    adata.obsp[f"{prefix}connectivities"] = _KERNELS[method](found, distances)
+    adata.obsp[f"{prefix}connectivities"] = order.restored_graph(
+        _KERNELS[method](found, distances)
+    ).sorted_indices()
     # Sparse matrices drop zeros at the first chance, and equal rows would stop being neighbours.
-    adata.obsp[f"{prefix}distances"] = as_sparse(found, distances.clip(np.finfo(np.float32).tiny))
+    lengths = as_sparse(found, distances.clip(np.finfo(np.float32).tiny))
+    adata.obsp[f"{prefix}distances"] = order.restored_graph(lengths)
     params = {
         "n_neighbors": n_neighbors,
         "method": method,

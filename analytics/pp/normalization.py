@@ -48,7 +48,7 @@ def scale_norm(
         mean, deviation = moments
         return scales.rescaling(mean if with_mean else 0, scales.divisor(deviation, mean) if with_std else 1)
 
-    return fit_scales("scale", learn, adata, vars, group_key, layer, column_moments)
+    return fit_scales("scale", learn, adata, vars, group_key, layer, column_moments, adds_up=True)
 
 
 @fitted_step
@@ -177,7 +177,7 @@ def power_norm(
         fitted = change(values)
         return partial(change, centre=fitted.mean(), spread=fitted.std() or 1) if standardize else change
 
-    return fit_scales("power", learn, adata, vars, group_key, layer)
+    return fit_scales("power", learn, adata, vars, group_key, layer, adds_up=True)
 
 
 @fitted_step

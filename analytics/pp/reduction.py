@@ -11,6 +11,7 @@ from analytics.data.checks import refuse_text
 from analytics.data.columns import coded_matrix, require_flat
 from analytics.data.columnwise import is_dense_file
 from analytics.data.results import representation_name
+from analytics.data.row_order import reading_order
 from analytics.geometry.components import blocks_of, fit_components, project, project_file
 from omop_adapter.errors import InputError
 
@@ -54,7 +55,8 @@ def pca(
     n_comps = min(_DEFAULT_COMPONENTS, max(most - 1, 1)) if n_comps is None else n_comps
     require_between("n_comps", n_comps, 1, most)
 
-    blocks = blocks_of(values, None if used.all() else np.flatnonzero(used))
+    order = reading_order(adata, values)
+    blocks = blocks_of(values, None if used.all() else np.flatnonzero(used), order)
     centre = zero_center is not False
     found = fit_components(blocks, adata.var_names[used], n_comps, centre, random_state)
     loadings, mean = np.zeros((adata.n_vars, n_comps)), np.zeros(adata.n_vars)
@@ -62,7 +64,7 @@ def pca(
     if is_dense_file(values):
         adata.obsm["X_pca"] = project_file(values, used, mean, loadings, dtype)
     else:
-        adata.obsm["X_pca"] = project(blocks, adata.n_obs, found.mean, found.axes, dtype)
+        adata.obsm["X_pca"] = order.restored(project(blocks, adata.n_obs, found.mean, found.axes, dtype))
     adata.varm["PCs"] = loadings
     adata.uns["pca"] = {
         "params": {"zero_center": centre, "use_highly_variable": False} | ({"layer": layer} if layer else {}),

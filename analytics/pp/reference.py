@@ -15,11 +15,12 @@ from analytics.data.checks import refuse_infinite
 from analytics.data.columns import Names, coded_matrix
 from analytics.data.columnwise import Change, is_on_disk, long_form, read_columns
 from analytics.data.features import one_hot_groups
+from analytics.data.fingerprints import number_hashes
+from analytics.data.row_order import canonical_order, has_only_positions
 from analytics.data.storing import storable
 from analytics.pp.donors import Donors, Space, average, most_frequent
 from analytics.pp.fitting import Transform, apply_changes
 from analytics.pp.missingness import keep_mask, missing_cells, missing_counts, warn_of_unfilled
-from analytics.pp.row_order import row_keys, row_order
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -49,14 +50,14 @@ class Variable:
 
 @storable
 class Reference:
-    """The table that lends its values. It and the table to fill are both worked on in `row_order`."""
+    """The table that lends its values. It and the table to fill are both worked on in canonical order."""
 
     def __init__(self, adata: AnnData, names: Names, layer: str | None, warning_threshold: float) -> None:
         self._layer, self._warning_threshold = layer, warning_threshold
         values, labels = _loaded(adata, layer)
         self._is_text = np.isin(np.arange(adata.n_vars), list(labels))
-        keys = row_keys(values, self._is_text)
-        order = row_order(keys, adata.obs_names)
+        keys = number_hashes(values, self._is_text)
+        order = _working_order(adata, keys)
         self.values, self._keys = values[order], keys[order]
         self.usable = np.flatnonzero(~self._is_text)
         self.is_empty = missing_counts(missing_cells(self.values), 0) == self.values.shape[0]
@@ -77,8 +78,8 @@ class Reference:
     @storable
     def _impute(self, fill: Fill, table: AnnData) -> None:
         values = _loaded(table, self._layer)[0]
-        keys = row_keys(values, self._is_text)
-        order = row_order(keys, table.obs_names)
+        keys = number_hashes(values, self._is_text)
+        order = _working_order(table, keys)
         values = self.values if np.array_equal(keys[order], self._keys) else values[order]
         has_gaps = missing_counts(missing_cells(values), 0) > 0
         is_fillable = has_gaps & ~self.is_empty
@@ -177,6 +178,14 @@ def _loaded(adata: AnnData, layer: str | None) -> tuple[Any, dict[int, list[str]
     if np.isinf(values.data if issparse(values) else values).any():
         refuse_infinite(adata.var_names[np.isinf(dense(values)).any(axis=0)])
     return values, labels
+
+
+def _working_order(adata: AnnData, keys: np.ndarray) -> np.ndarray:
+    """Of the rows with these hashes, of which a table over time has several to each of its own."""
+    times = len(keys) // max(adata.n_obs, 1)
+    order = (canonical_order(adata).positions[:, None] * times + np.arange(times)).ravel()
+    # The hashes are at hand, so even a bare array need not go by position.
+    return order[np.argsort(keys[order], kind="stable")] if has_only_positions(adata) else order
 
 
 def _filling(fills: np.ndarray) -> Change:

@@ -15,6 +15,7 @@ from analytics.data.checks import refuse_infinite
 from analytics.data.columns import Names, coded_matrix, numeric_positions
 from analytics.data.columnwise import Change, observed, read_columns
 from analytics.data.groups import fitted_codes, levels_of
+from analytics.data.row_order import RowOrder, reading_order
 from analytics.data.steps import storable_key
 from analytics.data.storing import storable
 from analytics.pp.fitting import Transform, apply_changes
@@ -34,21 +35,29 @@ def fit_scales(
     names: Names,
     group_key: str | None,
     layer: str | None,
-    summarise: Callable[[Any], np.ndarray] | None = None,
+    summarise: Callable[..., np.ndarray] | None = None,
+    *,
+    adds_up: bool = False,
 ) -> Transform:
-    """`summarise` reduces a matrix to the few rows that `learn` needs, which spares reading each column."""
+    """`summarise` reduces a matrix to the few rows that `learn` needs, which spares reading each column.
+
+    If either `adds_up` values, it gets them in canonical order: `summarise` as its second argument.
+    """
     positions, values = numeric_positions(adata, names, layer), coded_matrix(adata, layer)[0]
+    order = reading_order(adata, values) if adds_up else RowOrder.as_stored(adata.n_obs)
     grouping, members = None, list[Any]([slice(None)])
     if group_key is not None:
         positions = positions[adata.var_names[positions] != group_key]
         grouping = group_key, levels_of(column(adata, group_key, layer))
-        groups = fitted_codes(adata, *grouping, layer)
+        groups = order.arranged(fitted_codes(adata, *grouping, layer))
         members = [np.flatnonzero(groups == at) for at in range(len(grouping[1]))]
     samples: Iterable[list[np.ndarray]]
     if summarise and grouping is None and 2 * len(positions) > adata.n_vars:
-        samples = ([each] for each in summarise(values).T[positions])
+        summary = summarise(values, order) if adds_up else summarise(values)
+        samples = ([each] for each in summary.T[positions])
     else:
-        samples = ([cells[rows] for rows in members] for cells in read_columns(values, positions))
+        columns = map(order.arranged, read_columns(values, positions))
+        samples = ([cells[rows] for rows in members] for cells in columns)
         if summarise:
             samples = ([summarise(cells.reshape(-1, 1))[:, 0] for cells in parts] for parts in samples)
     changes = {

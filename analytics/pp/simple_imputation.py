@@ -14,6 +14,7 @@ from analytics.data.columns import PATIENT_KEY, Names, coded_matrix
 from analytics.data.columnwise import Change, Formula, is_on_disk, read_columns
 from analytics.data.features import one_hot_groups, store_labels
 from analytics.data.patients import time_order
+from analytics.data.row_order import canonical_order
 from analytics.data.storing import storable
 from analytics.pp.fitting import Transform, apply_changes, fitted_step, writable_matrix
 from analytics.pp.missingness import keep_mask, missing_cells, missing_counts, warn_of_unfilled
@@ -210,8 +211,8 @@ def _typical_values(adata: AnnData, names: Names, strategy: Any, layer: str | No
     if names is not None and strategy != "most_frequent":
         refuse_text([adata.var_names[at] for at in positions if at in labels])
     is_numeric = (feature_types(adata, layer) == NUMERIC).to_numpy() | (names is not None)
-    fills, means = {}, {}
-    for at, cells in zip(positions, read_columns(values, positions), strict=True):
+    fills, means, order = {}, {}, canonical_order(adata)
+    for at, cells in zip(positions, map(order.arranged, read_columns(values, positions)), strict=True):
         if not len(observed := cells.compress(np.isfinite(cells).ravel())):
             continue
         # Measured from one of its values, a constant feature's mean is that value exactly.

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from analytics.data import column, patient_groups, record_step, require_result, working_copy
-from analytics.data.patients import PatientKey
+from analytics.data import column, record_step, require_result, working_copy
+from analytics.data.patients import PatientKey, patient_numbers
 from omop_adapter.errors import InputError
 
 TRAIN, TEST = "train", "test"
@@ -32,7 +32,7 @@ def split_by_patient(
         raise InputError(f"test_size is a share between 0 and 1, not {test_size!r}.")
     classes = np.zeros(adata.n_obs) if stratify is None else column(adata, stratify).to_numpy()
     shares = np.array([1 - test_size, test_size])
-    folds = patient_folds(patient_groups(adata, patient_key), classes, shares, random_state)
+    folds = patient_folds(patient_numbers(adata, patient_key), classes, shares, random_state)
     if len(np.unique(folds)) < 2:
         raise InputError(f"There are too few patients to keep {test_size:g} of the rows for testing.")
     adata = working_copy(adata, copy)
@@ -42,11 +42,8 @@ def split_by_patient(
     return adata if copy else None
 
 
-def patient_folds(
-    patients: np.ndarray | None, classes: np.ndarray, shares: np.ndarray, seed: int
-) -> np.ndarray:
+def patient_folds(patients: np.ndarray, classes: np.ndarray, shares: np.ndarray, seed: int) -> np.ndarray:
     """Each row's fold. Folds get these shares of the rows, among the patients of each class."""
-    patients = np.arange(len(classes)) if patients is None else patients
     codes = pd.factorize(classes, sort=True, use_na_sentinel=False)[0]
     # A patient with several classes goes by the rarest, which is the hardest to share out.
     rarity = np.argsort(np.argsort(-np.bincount(codes), kind="stable"))[codes]

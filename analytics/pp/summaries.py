@@ -15,6 +15,7 @@ from analytics.data.columns import Names, as_names, dense_numbers
 from analytics.data.columnwise import long_form
 from analytics.data.features import TYPE_KEY
 from analytics.data.patients import time_keys, time_order
+from analytics.data.row_order import RowOrder, canonical_order
 from omop_adapter.errors import InputError
 
 STATISTICS = ("min", "max", "mean", "median", "std", "var", "sum", "count", "first", "last")
@@ -43,9 +44,13 @@ def summarize_measurements(
     if keys.hasnans:
         raise InputError(f"Some rows have no {groupby!r}. Give them one, or drop them.")
     codes, groups = pd.factorize(keys)
-    is_timed = {"first", "last"} & set(statistics) and time_keys(adata, time_key)
-    order = time_order(adata, time_key) if is_timed else slice(None)
-    parts = summarised(values[order], codes[order], statistics)
+    if {"first", "last"}.isdisjoint(statistics):
+        order = canonical_order(adata)
+    elif time_keys(adata, time_key):
+        order = RowOrder(time_order(adata, time_key))
+    else:
+        order = RowOrder.as_stored(adata.n_obs)
+    parts = summarised(order.arranged(values), order.arranged(codes), statistics)
 
     first = np.unique(codes, return_index=True)[1]
     steady = [

@@ -11,6 +11,7 @@ from analytics.data import numeric_matrix, record_step, working_copy
 from analytics.data.checks import listed
 from analytics.data.columnwise import read_columns
 from analytics.data.matrices import keep_only
+from analytics.data.row_order import canonical_order
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -37,8 +38,8 @@ def highly_variable_features(
     if not 0 < top_features_percentage <= 1:
         raise InputError(f"top_features_percentage is a share, like 0.2, not {top_features_percentage}.")
     values, positions = numeric_matrix(adata, None, layer), np.arange(adata.n_vars)
-    moments = np.zeros((5, adata.n_vars))
-    for at, cells in enumerate(read_columns(values, positions)):
+    moments, order = np.zeros((5, adata.n_vars)), canonical_order(adata)
+    for at, cells in enumerate(map(order.arranged, read_columns(values, positions))):
         if len(known := cells.compress(np.isfinite(cells))) > 1:
             moments[:, at] = len(known), known.mean(), known.var(ddof=1), known.min(), known.max()
     counts, means, variances, least, most = moments
@@ -54,7 +55,7 @@ def highly_variable_features(
     # A value counts as at most sqrt(n) deviations high, so that one outlier does not make a feature variable.
     caps = np.sqrt(expected * np.maximum(counts, 1))
     spiked = np.flatnonzero(most - means > caps)
-    for position, cells in zip(spiked, read_columns(values, spiked), strict=True):
+    for position, cells in zip(spiked, map(order.arranged, read_columns(values, spiked)), strict=True):
         capped = np.minimum(cells[np.isfinite(cells)] - means[position], caps[position])
         normalised[position] = capped @ capped / (len(capped) - 1) / expected[position]
 

@@ -14,7 +14,8 @@ from anndata import AnnData
 
 from analytics.data import CATEGORICAL, DATE, NUMERIC, frame, record_step, require_among, unknown_name
 from analytics.data.columns import PATIENT_KEY, Names, as_floats, as_names
-from analytics.data.features import TYPE_KEY, inferred_type, store_labels
+from analytics.data.features import TYPE_KEY, inferred_type, store_labels, text_labels
+from analytics.data.fingerprints import FINGERPRINT_KEY, frame_hashes, matrix_hashes
 from analytics.data.steps import storable_key
 from analytics.reading.containers import read_anndata
 from analytics.reading.inference import typed_columns
@@ -42,6 +43,9 @@ def read_table(
     Columns become features, with their types in `var["feature_type"]`; `feature_types` overrides these by
     name. Text is held as codes, with its labels in `var["categories"]`. `obs` gets `columns_obs_only`, dates
     (as ISO text), whole numbers too large for a float, and `person_id`, which may be `patient_column`.
+
+    Rows with no name or patient of their own get `obsm["row_fingerprint"]`, which puts them in one order
+    however the source was sorted.
 
     Empty cells and `missing_values` are NaN. In a column of text, `None` is a category like any other.
     `backed` leaves the X of an h5ad or zarr file on disk: "r" to read it, "r+" to let steps change it.
@@ -108,8 +112,20 @@ def assemble(
     )
     values, var = _features(columns, types, raw.row_count)
     adata = AnnData(values, obs=pd.DataFrame(obs, names), var=var)
+    if not _has_row_ids(adata, index):
+        # Taken now, so that no later change to the values moves a row in the canonical order.
+        hashes = pd.util.hash_array(frame_hashes(adata.obs)) + matrix_hashes(values, text_labels(adata))
+        adata.obsm[FINGERPRINT_KEY] = hashes.view(np.int64)[:, None]
     record_step(adata, "read_table", feature_types=types, missing_values=markers)
     return adata
+
+
+def _has_row_ids(adata: AnnData, index: pd.Index) -> bool:
+    """Whether each row has a patient or a name of its own. Unnamed whole numbers are only positions."""
+    ids = adata.obs.get(PATIENT_KEY)
+    if ids is not None and not ids.hasnans and ids.is_unique:
+        return True
+    return (index.name is not None or not pd.api.types.is_integer_dtype(index)) and index.is_unique
 
 
 def _fits_in_matrix(values: pd.Series) -> bool:

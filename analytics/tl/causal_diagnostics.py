@@ -54,7 +54,7 @@ def covariate_balance(
 
 def _aligned(adata: AnnData, question: Question, weights: Any) -> np.ndarray:
     if isinstance(weights, CausalEstimate):
-        if "weights" not in weights.params or not weights.params["index"].equals(question.rows.table.index):
+        if "weights" not in weights.params or not weights.params["index"].equals(question.rows.names):
             raise InputError("The estimate must come from weighting or matching on these same rows.")
         weights = weights.params["weights"]
     values = np.asarray(
@@ -63,6 +63,7 @@ def _aligned(adata: AnnData, question: Question, weights: Any) -> np.ndarray:
     values = values[question.rows.is_kept] if values.shape == (adata.n_obs,) else values
     if values.shape != (len(question.sample),) or not (np.isfinite(values) & (values >= 0)).all():
         raise InputError(f"weights must be {len(question.sample):,} numbers, none missing or negative.")
+    values = question.rows.order.arranged(values)
     if not all(values[question.sample.treatment == arm].any() for arm in (0, 1)):
         raise InputError("One arm has no weight at all, so there is nothing to compare.")
     return values
@@ -101,9 +102,9 @@ def positivity_check(
         adata, "positivity_check", treatment=treatment, seed=random_state, dropped=question.rows.dropped
     )
     return {
-        "propensity_scores": scores,
-        "treatment": sample.treatment,
-        "index": question.rows.table.index,
+        "propensity_scores": question.rows.order.restored(scores),
+        "treatment": question.rows.order.restored(sample.treatment),
+        "index": question.rows.names,
         "eps": eps,
         "support_fraction": float(is_supported.mean()),
         "n_outside_support": int((~is_supported).sum()),

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_matrix
 
 from analytics.data import dense, numeric_matrix, record_step, require_among, require_between, working_copy
 from analytics.data.checks import listed
 from analytics.data.groups import group_codes, indicator, row_groups
-from analytics.data.results import graph_points, neighbor_graph, representation, representation_name
+from analytics.data.results import arranged_graph, graph_points, representation, representation_name
 from analytics.geometry.graphs import seeded_igraph
 from omop_adapter.errors import InputError
 
@@ -49,12 +48,10 @@ def leiden(
     if n_iterations != -1:
         require_between("n_iterations", n_iterations, 1)
     adata = working_copy(adata, copy)
-    graph = neighbor_graph(adata, neighbors_key, obsp) if adjacency is None else csr_matrix(adjacency)
-    if graph.shape != (adata.n_obs, adata.n_obs):
-        raise InputError(f"adjacency must have a row and a column for each of the {adata.n_obs:,} rows.")
+    graph, order = arranged_graph(adata, neighbors_key, obsp, adjacency)
     is_inside = np.ones(adata.n_obs, bool)
     if restrict_to is not None:
-        parents = row_groups(adata, restrict_to[0])
+        parents = order.arranged(row_groups(adata, restrict_to[0]))
         chosen = group_codes(parents, restrict_to[1])
         is_inside = np.isin(parents.codes, chosen)
         graph = graph[is_inside][:, is_inside]
@@ -66,7 +63,7 @@ def leiden(
         )
         codes, modularity = np.array(found.membership), found.modularity
         if max_clusters is not None and len(found) > max_clusters:
-            points = representation(adata, *graph_points(adata, neighbors_key))[is_inside]
+            points = order.arranged(representation(adata, *graph_points(adata, neighbors_key)))[is_inside]
             codes = _merged(codes, points, max_clusters, random_state)
             modularity = network.modularity(codes.tolist(), weights, resolution)
     by_size = np.argsort(-np.bincount(codes), kind="stable")
@@ -78,7 +75,7 @@ def leiden(
 
     params = {"resolution": resolution, "n_iterations": n_iterations, "random_state": random_state}
     params |= {} if max_clusters is None else {"max_clusters": max_clusters}
-    adata.obs[key_added] = labels
+    adata.obs[key_added] = order.restored(labels)
     adata.uns[key_added] = {"params": params, "modularity": modularity}
     for stale in (f"{key_added}_colors", f"dendrogram_{key_added}"):
         adata.uns.pop(stale, None)

@@ -51,10 +51,12 @@ def concordance_index(
     """
     options: dict[str, Any] = {"layer": layer, "missing": missing, "patient_key": patient_key}
     if hasattr(risk, "rows"):
-        rows = model_rows(adata, explanatory_columns(risk), **options)
+        rows = model_rows(adata, explanatory_columns(risk), **options).in_canonical_order(adata)
         risk = rows.spread(_predicted_risk(risk, rows.table))
     name, arrays = (risk, {}) if isinstance(risk, str) else ("risk", {"risk": risk})
-    rows = model_rows(adata, [duration_col, event_col, name], arrays=arrays, **options)
+    rows = model_rows(adata, [duration_col, event_col, name], arrays=arrays, **options).in_canonical_order(
+        adata
+    )
     lives = Lifetimes.of(rows, duration_col, event_col)
     result = _c_index(
         Concordance(lives, numbers(rows.table[name], "risk")), lives, n_bootstrap, alpha, random_state
@@ -97,6 +99,7 @@ def cox_ph_cross_validate(
     formula = other_features(adata, [*roles, *strata, patient_key or None]) if formula is None else formula
     names = [*roles, *strata, *as_formula(adata, formula).covariates]
     rows = model_rows(adata, names, layer=layer, missing=missing, patient_key=patient_key)
+    rows = rows.in_canonical_order(adata)
     lives, table = Lifetimes.of(rows, *roles), rows.table.set_axis(np.arange(len(rows.table)).astype(str))
     fold = folds(lives.patients, len(table), n_folds, np.random.default_rng(random_state))
     risk = np.empty(len(table))

@@ -13,6 +13,7 @@ from analytics.data import record_step, require_among
 from analytics.data.checks import require_alpha
 from analytics.data.columns import Names, as_names
 from analytics.data.patients import PatientKey
+from analytics.data.row_order import canonical_order
 from analytics.modelling.checks import evaluating_formula
 from analytics.modelling.design import Covariates
 from analytics.modelling.resampling import sandwich
@@ -79,6 +80,9 @@ def cox_ph(
                 "Only the breslow baseline can cluster by patient. Use it, or patient_key=False."
             )
         table[_CLUSTER] = patients
+    if baseline_estimation_method == "breslow":
+        # lifelines sorts the rows by time. This settles its ties, on which the draws of adjusted curves rest.
+        table = canonical_order(adata).among(data.rows.is_kept).arranged(table)
     fitter = CoxPHFitter(
         baseline_estimation_method,
         penalizer,

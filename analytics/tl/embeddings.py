@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.sparse import csr_matrix
 
 from analytics.data import (
     record_step,
@@ -17,11 +16,12 @@ from analytics.data import (
 )
 from analytics.data.groups import row_groups
 from analytics.data.results import (
+    arranged_graph,
     coordinates,
     graph_points,
-    neighbor_graph,
     representation,
 )
+from analytics.data.row_order import RowOrder, canonical_order
 from analytics.geometry.components import blocks_of, fit_components, project
 from analytics.geometry.graphs import diffusion_components, seeded_igraph
 from analytics.geometry.layout import lay_out, spread_out, spring_forces, umap_forces, usual_epochs
@@ -36,6 +36,7 @@ _KNOWN_CURVES = {(1.0, 0.5): (0.58303, 1.334167)}
 # How coarsely far points are pooled. scikit-learn finds that 0.2 to 0.8 changes little but the time.
 _TSNE_ANGLE = 0.8
 _IGRAPH_LAYOUTS = ("fr", "drl", "kk", "lgl", "rt", "rt_circular")
+_OPTIONS_BY_ROW = ("seed", "minx", "maxx", "miny", "maxy", "minz", "maxz")
 
 
 def umap(
@@ -69,13 +70,13 @@ def umap(
     require_between("spread", spread, 0.01)
     require_between("min_dist", min_dist, 0, spread)
     adata = working_copy(adata, copy)
-    graph = neighbor_graph(adata, neighbors_key)
+    graph, order = arranged_graph(adata, neighbors_key)
     if a is None or b is None:
         a, b = _KNOWN_CURVES.get((spread, min_dist)) or _fit_curve(spread, min_dist)
     params = {"a": float(a), "b": float(b), "repulsion": float(gamma * negative_sample_rate)}
-    start = _start(adata, graph, init_pos, n_components, neighbors_key, random_state)
+    start = _start(adata, graph, order, init_pos, n_components, neighbors_key, random_state)
     positions = lay_out(graph, start, umap_forces(**params), epochs, alpha, random_state)
-    adata.obsm[key_added or "X_umap"] = positions
+    adata.obsm[key_added or "X_umap"] = order.restored(positions)
     adata.uns[key_added or "umap"] = {"params": {**params, "random_state": random_state}}
     record_step(
         adata,
@@ -102,16 +103,24 @@ def _fit_curve(spread: float, min_dist: float) -> tuple[float, float]:
 
 
 def _start(
-    adata: AnnData, graph: Any, init_pos: Any, dimensions: int, neighbors_key: str | None, seed: int
+    adata: AnnData,
+    graph: Any,
+    order: RowOrder,
+    init_pos: Any,
+    dimensions: int,
+    neighbors_key: str | None,
+    seed: int,
 ) -> np.ndarray:
+    """In the `order` that the graph is in."""
     rng = np.random.default_rng(seed)
     if not isinstance(init_pos, str):
         start = np.asarray(init_pos, float)
         if start.shape != (adata.n_obs, dimensions):
             raise InputError(f"init_pos must have the shape {(adata.n_obs, dimensions)}, not {start.shape}.")
+        start = order.arranged(start)
     elif init_pos == "pca":
         points = representation(adata, *graph_points(adata, neighbors_key))
-        blocks, width = blocks_of(points), points.shape[1]
+        blocks, width = blocks_of(points, order=order), points.shape[1]
         found = fit_components(blocks, range(width), min(dimensions, width), seed=seed)
         start = project(blocks, adata.n_obs, found.mean, found.axes)
     elif init_pos == "spectral":
@@ -121,10 +130,10 @@ def _start(
     elif init_pos == "paga":
         abstract = require_result(adata.uns, "paga", "sq.tl.paga")
         centres = require_result(abstract, "pos", "sq.tl.paga")
-        start = centres[row_groups(adata, abstract["groups"]).codes]
+        start = centres[order.arranged(row_groups(adata, abstract["groups"]).codes)]
         start = start + rng.normal(0, 0.1 * centres.std(), start.shape)
     else:
-        start = coordinates(adata, init_pos)[:, :dimensions]
+        start = order.arranged(coordinates(adata, init_pos)[:, :dimensions])
     require_complete(start, ["init_pos"] * start.shape[1])
     return spread_out(np.pad(start, ((0, 0), (0, dimensions - start.shape[1]))), seed)
 
@@ -152,10 +161,12 @@ def draw_graph(
     """
     require_among("layout", layout, ("fa", *_IGRAPH_LAYOUTS))
     adata = working_copy(adata, copy)
-    graph = neighbor_graph(adata, neighbors_key, obsp) if adjacency is None else csr_matrix(adjacency)
+    graph, order = arranged_graph(adata, neighbors_key, obsp, adjacency)
+    if root is not None:
+        require_between("root", root, 0, adata.n_obs - 1)
     if init_pos is None:
         init_pos = "pca" if adjacency is None and obsp is None else "random"
-    start = _start(adata, graph, init_pos, 2, neighbors_key, random_state)
+    start = _start(adata, graph, order, init_pos, 2, neighbors_key, random_state)
     if layout == "fa":
         positions = lay_out(
             graph,
@@ -165,14 +176,18 @@ def draw_graph(
             seed=random_state,
         )
     else:
+        for name in _OPTIONS_BY_ROW:
+            if np.shape(options.get(name, ()))[:1] == (adata.n_obs,):
+                options[name] = order.arranged(np.asarray(options[name])).tolist()
         with seeded_igraph(graph, random_state) as (network, weights):
             if layout in ("fr", "drl"):
                 options = {"seed": start.tolist(), "weights": weights.tolist(), **options}
             elif root is not None and layout != "kk":
-                options["root"] = root if layout == "lgl" else [root]
+                vertex = int(order.ranks[root])
+                options["root"] = vertex if layout == "lgl" else [vertex]
             positions = np.array(network.layout(layout, **options).coords)
     params = {"layout": layout, "random_state": random_state}
-    adata.obsm[f"X_draw_graph_{key_added_ext or layout}"] = positions
+    adata.obsm[f"X_draw_graph_{key_added_ext or layout}"] = order.restored(positions)
     adata.uns["draw_graph"] = {"params": params}
     record_step(adata, "draw_graph", **params, root=root)
     return adata if copy else None
@@ -202,7 +217,8 @@ def tsne(
     require_between("max_iter", max_iter, 300)
     adata = working_copy(adata, copy)
     name = choose_representation(adata, use_rep, n_pcs, random_state)
-    points = representation(adata, name, n_pcs)
+    order = canonical_order(adata)
+    points = order.arranged(representation(adata, name, n_pcs))
     params = {
         "perplexity": perplexity,
         "early_exaggeration": early_exaggeration,
@@ -212,7 +228,8 @@ def tsne(
         "random_state": random_state,
     }
     start = "pca" if points.shape[1] > 1 else "random"
-    adata.obsm["X_tsne"] = TSNE(init=start, angle=_TSNE_ANGLE, n_jobs=n_jobs, **params).fit_transform(points)
+    positions = TSNE(init=start, angle=_TSNE_ANGLE, n_jobs=n_jobs, **params).fit_transform(points)
+    adata.obsm["X_tsne"] = order.restored(positions)
     adata.uns["tsne"] = {"params": {**params, "use_rep": name}}
     record_step(adata, "tsne", **params, use_rep=name, n_pcs=n_pcs)
     return adata if copy else None
@@ -232,7 +249,8 @@ def diffmap(
     """
     require_between("n_comps", n_comps, 3)
     adata = working_copy(adata, copy)
-    values, vectors = diffusion_components(neighbor_graph(adata, neighbors_key), n_comps, random_state)
-    adata.obsm["X_diffmap"], adata.uns["diffmap_evals"] = vectors.astype(np.float32), values
+    graph, order = arranged_graph(adata, neighbors_key)
+    values, vectors = diffusion_components(graph, n_comps, random_state)
+    adata.obsm["X_diffmap"], adata.uns["diffmap_evals"] = order.restored(vectors.astype(np.float32)), values
     record_step(adata, "diffmap", n_comps=n_comps, neighbors_key=neighbors_key, random_state=random_state)
     return adata if copy else None

@@ -15,6 +15,7 @@ from analytics.data import column, patient_groups, record_step, require_among, r
 from analytics.data.checks import listed
 from analytics.data.groups import group_name
 from analytics.data.patients import PatientKey
+from analytics.data.row_order import canonical_order
 from analytics.modelling.thin_evidence import FEW_PATIENTS
 from analytics.pp.splitting import TEST, TRAIN, rows_in
 from analytics.tl.risk import binary_column
@@ -148,7 +149,8 @@ def mitigate_thresholds(
     require_among("constraints", constraints, CONSTRAINTS)
     require_among("objective", objective, ("balanced_accuracy_score", "accuracy_score"))
     rows = _rows(adata, outcome, score, groupby).astype({"group": str})
-    train, scored = rows[rows_in(adata, split_key, TRAIN)].dropna(), rows.dropna(subset="score")
+    rows, is_training = map(canonical_order(adata).arranged, (rows, rows_in(adata, split_key, TRAIN)))
+    train, scored = rows[is_training].dropna(), rows.dropna(subset="score")
     outcomes = train.groupby("group")["truth"].nunique().reindex(scored["group"].unique(), fill_value=0)
     if len(thin := outcomes.index[outcomes < 2]):
         raise InputError(

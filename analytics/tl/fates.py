@@ -25,7 +25,7 @@ from analytics.data.checks import listed
 from analytics.data.columns import Names, as_floats, feature_columns
 from analytics.data.features import text_labels
 from analytics.data.groups import group_codes, indicator, row_groups
-from analytics.data.results import named_column, neighbor_graph
+from analytics.data.results import arranged_graph, named_column
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -61,12 +61,10 @@ def fate_probabilities(
     require_between("n_ends", 1 if n_ends is None else n_ends, 1)
     adata = working_copy(adata, copy)
     groups, times = row_groups(adata, groupby), _scaled_times(adata, time_key)
-    timed = np.flatnonzero(np.isfinite(times))
-    graph, codes, times = (
-        neighbor_graph(adata, neighbors_key)[timed][:, timed],
-        groups.codes[timed],
-        times[timed],
-    )
+    graph, order = arranged_graph(adata, neighbors_key)
+    is_timed = order.arranged(np.isfinite(times))
+    timed = order.positions[is_timed]
+    graph, codes, times = graph[is_timed][:, is_timed], groups.codes[timed], times[timed]
     states = _latest_groups(graph, codes, times) if end_states is None else group_codes(groups, end_states)
     names = groups.categories[states]
     if len(states) < 2:

@@ -16,7 +16,6 @@ from analytics.data import (
     dense,
     feature_types,
     numeric_matrix,
-    patient_groups,
     record_step,
     require_among,
     require_between,
@@ -28,7 +27,8 @@ from analytics.data import (
 from analytics.data.alterations import was_missing
 from analytics.data.columns import PATIENT_KEY, Names, as_floats
 from analytics.data.features import inferred_type, origins
-from analytics.data.patients import PatientKey
+from analytics.data.patients import PatientKey, patient_numbers
+from analytics.data.row_order import canonical_order
 from analytics.modelling.leaks import imputer_that_saw, with_plain_fills
 from analytics.pp.splitting import patient_folds
 from omop_adapter.errors import InputError
@@ -75,12 +75,14 @@ def rank_features_supervised(
     names = _inputs(adata, input_features, [predicted_feature, patient_key or PATIENT_KEY])
     values = numeric_matrix(adata, names, layer, complete=True)
 
+    order = canonical_order(adata)
+    values, outcome, patients = map(order.arranged, (values, outcome, patient_numbers(adata, patient_key)))
     if imputer_that_saw(adata, predicted_feature, layer):
-        values = with_plain_fills(adata, values, names, layer)
+        values = with_plain_fills(adata, values, names, layer, order)
     shares = np.array([1 - test_split_size, test_split_size])
     classes = outcome if is_category else np.zeros(adata.n_obs, int)
-    is_test = patient_folds(patient_groups(adata, patient_key), classes, shares, random_state) == 1
-    if not (is_known := ~was_missing(adata, predicted_feature, layer)).all():
+    is_test = patient_folds(patients, classes, shares, random_state) == 1
+    if not (is_known := ~order.arranged(was_missing(adata, predicted_feature, layer))).all():
         values, outcome, is_test = values[is_known], outcome[is_known], is_test[is_known]
     if is_test.sum() < 2 or len(np.unique(outcome[~is_test])) < 2:
         raise InputError(f"There are too few patients to both learn {predicted_feature!r} and test it.")

@@ -13,6 +13,7 @@ from analytics.data.checks import listed
 from analytics.data.columns import Names, as_names
 from analytics.data.groups import indicator, row_groups
 from analytics.data.results import coordinates, graph_points, graph_settings, named_column, representation
+from analytics.data.row_order import RowOrder, canonical_order
 from analytics.geometry.components import blocks_of, project
 from analytics.geometry.graphs import as_sparse, membership
 from analytics.geometry.layout import lay_out, umap_forces
@@ -52,9 +53,10 @@ def ingest(
         graph_settings(reference, neighbors_key)["params"],
         graph_points(reference, neighbors_key),
     )
+    order, known_order = canonical_order(adata), canonical_order(reference)
     embeddings, columns = {}, {}
     if name == "X_pca" or ("pca" in methods and ("X_pca" in reference.obsm or len(methods) == 1)):
-        embeddings["X_pca"] = _on_components(adata, reference)
+        embeddings["X_pca"] = _on_components(adata, reference, order)
     if name == "X":
         points = dense(_shared_features(adata, reference.var_names, None))
     else:
@@ -65,19 +67,19 @@ def ingest(
     if points.shape[1] != known.shape[1]:
         raise InputError(f"{name} has {points.shape[1]} columns here and {known.shape[1]} in the reference.")
     found, distances = nearest_neighbors(
-        known,
+        known_order.arranged(known),
         min(params["n_neighbors"], len(known)),
-        points,
+        order.arranged(points),
         metric=params.get("metric", "euclidean"),
         metric_kwds=params.get("metric_kwds"),
         seed=random_state,
     )
 
-    columns["reference_distance"] = distances.mean(axis=1)
+    columns["reference_distance"] = order.restored(distances.mean(axis=1))
     for label in as_names(obs):
-        columns |= _transferred(reference, label, found)
+        columns |= _transferred(reference, label, order.restored(known_order.positions[found]))
     if "umap" in methods:
-        embeddings["X_umap"] = _on_map(reference, found, distances, random_state)
+        embeddings["X_umap"] = order.restored(_on_map(reference, known_order, found, distances, random_state))
     adata = working_copy(adata, not inplace)
     adata.obsm.update(embeddings)
     adata.obs = adata.obs.assign(**columns)
@@ -100,14 +102,14 @@ def _shared_features(adata: AnnData, names: pd.Index, layer: str | None) -> np.n
     return numeric_matrix(adata, None if names.equals(adata.var_names) else names, layer, complete=True)
 
 
-def _on_components(adata: AnnData, reference: AnnData) -> np.ndarray:
+def _on_components(adata: AnnData, reference: AnnData, order: RowOrder) -> np.ndarray:
     axes = require_result(reference.varm, "PCs", "sq.pp.pca on the reference")
     mean = require_result(reference.uns.get("pca", {}), "mean", "sq.pp.pca on the reference")
     if len(mean) != len(axes):
         raise InputError("The reference has lost features since its PCA. Run sq.pp.pca on it again.")
     used = axes.any(axis=1)
     values = _shared_features(adata, reference.var_names[used], reference.uns["pca"]["params"].get("layer"))
-    return project(blocks_of(values), adata.n_obs, mean[used], axes[used])
+    return order.restored(project(blocks_of(values, order=order), adata.n_obs, mean[used], axes[used]))
 
 
 def _transferred(reference: AnnData, name: str, found: np.ndarray) -> dict[str, np.ndarray]:
@@ -124,8 +126,10 @@ def _transferred(reference: AnnData, name: str, found: np.ndarray) -> dict[str, 
     return {name: pd.Categorical.from_codes(winners, levels), f"{name}_agreement": agreement}
 
 
-def _on_map(reference: AnnData, found: np.ndarray, distances: np.ndarray, seed: int) -> np.ndarray:
-    places = coordinates(reference, "X_umap")
+def _on_map(
+    reference: AnnData, order: RowOrder, found: np.ndarray, distances: np.ndarray, seed: int
+) -> np.ndarray:
+    places = order.arranged(coordinates(reference, "X_umap"))
     params = require_result(reference.uns, "umap", "sq.tl.umap on the reference")["params"]
     forces = umap_forces(float(params["a"]), float(params["b"]), float(params.get("repulsion", 5)))
     graph = as_sparse(found, membership(distances), len(places))

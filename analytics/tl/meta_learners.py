@@ -81,5 +81,5 @@ def _with_effects_written(
     adata: AnnData, question: Question, result: CausalEstimate, key: str | None
 ) -> CausalEstimate:
     if key:
-        adata.obs[key] = question.rows.spread(result.params["cate"])
+        adata.obs[key] = question.rows.spread(question.rows.order.arranged(result.params["cate"]))
     return result

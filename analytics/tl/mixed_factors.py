@@ -21,6 +21,7 @@ from analytics.data import (
 from analytics.data.columns import Names, as_floats, feature_columns
 from analytics.data.features import one_hot_groups
 from analytics.data.groups import group_name, indicator
+from analytics.data.row_order import RowOrder, canonical_order
 from analytics.geometry.components import blocks_of, fit_components, project
 
 if TYPE_CHECKING:
@@ -47,7 +48,8 @@ def famd(
     positions = var_positions(adata, var_names)
     require_between("n_components", n_components, 1, adata.n_obs - 1)
     require_between("The number of features", len(positions), 1)
-    parts, labels = zip(*_weighted_columns(adata, positions, layer), strict=True)
+    order = canonical_order(adata)
+    parts, labels = zip(*_weighted_columns(adata, positions, layer, order), strict=True)
     names, widths = np.concatenate(labels), np.array([len(each) for each in labels])
     require_between("n_components", n_components, 1, len(names))
     table = hstack(parts, format="csr")
@@ -57,7 +59,7 @@ def famd(
     firsts, loadings = np.cumsum(widths) - widths, np.zeros((adata.n_vars, n_components))
     overall = np.sqrt(np.add.reduceat(found.axes**2, firsts))
     loadings[positions] = np.where(widths[:, None] == 1, found.axes[firsts], overall)
-    adata.obsm[f"X_{key}"] = project(blocks, adata.n_obs, found.mean, found.axes)
+    adata.obsm[f"X_{key}"] = order.restored(project(blocks, adata.n_obs, found.mean, found.axes))
     adata.varm[f"{key}_loadings"] = loadings
     adata.uns[key] = {
         "params": {"n_components": n_components},
@@ -70,12 +72,13 @@ def famd(
 
 
 def _weighted_columns(
-    adata: AnnData, positions: np.ndarray, layer: str | None
+    adata: AnnData, positions: np.ndarray, layer: str | None, order: RowOrder
 ) -> Iterator[tuple[Any, list[str]]]:
     """Each feature's columns and names: a number over its SD, and a level over the root of its share."""
     types = feature_types(adata, layer).to_numpy()
     encoded = {at for members in one_hot_groups(adata).values() for at in members}
-    for at, cells in zip(positions, feature_columns(adata, positions, layer), strict=True):
+    columns = map(order.arranged, feature_columns(adata, positions, layer))
+    for at, cells in zip(positions, columns, strict=True):
         numbers = as_floats(cells)[:, None]
         require_complete(numbers, [str(cells.name)])
         if at in encoded:

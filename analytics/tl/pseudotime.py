@@ -11,7 +11,8 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from analytics.data import record_step, require_among, require_between, working_copy
 from analytics.data.groups import group_codes, indicator, row_groups
-from analytics.data.results import neighbor_graph
+from analytics.data.results import arranged_graph, graph_settings, neighbor_graph
+from analytics.data.row_order import RowOrder
 from analytics.geometry.graphs import diffusion_components, seeded_igraph
 from analytics.tl.embeddings import diffmap
 from omop_adapter.errors import InputError
@@ -41,8 +42,9 @@ def dpt(
     """
     require_between("n_dcs", n_dcs, 2)
     adata = working_copy(adata, copy)
-    graph, candidates = neighbor_graph(adata, neighbors_key), _root_candidates(adata, root)
-    is_mapped = _has_diffusion_map(adata, graph, n_dcs)
+    graph, order = arranged_graph(adata, neighbors_key)
+    candidates = np.sort(order.ranks[_root_candidates(adata, root)])
+    is_mapped = _has_diffusion_map(adata, graph, order, n_dcs)
     # Each further piece of a graph adds an eigenvalue of 1.
     is_whole = is_mapped and adata.uns["diffmap_evals"][1] < 1 - 1e-5
     pieces = np.zeros(adata.n_obs, int) if is_whole else connected_components(graph, connection="strong")[1]
@@ -54,7 +56,10 @@ def dpt(
     if is_joined.all():
         if not is_mapped:
             diffmap(adata, max(n_dcs, 3), neighbors_key=neighbors_key)
-        values, vectors = adata.uns["diffmap_evals"][:n_dcs], adata.obsm["X_diffmap"][:, :n_dcs]
+        values, vectors = (
+            adata.uns["diffmap_evals"][:n_dcs],
+            order.arranged(adata.obsm["X_diffmap"][:, :n_dcs]),
+        )
     else:
         values, vectors = diffusion_components(graph[is_joined][:, is_joined], n_dcs)
     # Only the steady state is left unweighted. On a long course, the next eigenvalues are also nearly 1.
@@ -63,15 +68,17 @@ def dpt(
     among = places[np.searchsorted(rows, candidates)]
     start = int(candidates[np.linalg.norm(among - np.median(among, axis=0), axis=1).argmin()])
 
-    adata.uns["iroot"] = start
+    adata.uns["iroot"] = iroot = int(order.positions[start])
     if n_branchings:
-        _find_branches(adata, n_dcs, n_branchings, min_group_size, allow_kendall_tau_shift, neighbors_key)
+        _find_branches(
+            adata, order, n_dcs, n_branchings, min_group_size, allow_kendall_tau_shift, neighbors_key
+        )
     places -= places[np.searchsorted(rows, start)].copy()
     distances = np.full(adata.n_obs, np.nan)
     distances[rows] = np.sqrt(np.einsum("ij,ij->i", places, places))
-    adata.obs["dpt_pseudotime"] = distances / np.nanmax(distances)
+    adata.obs["dpt_pseudotime"] = order.restored(distances / np.nanmax(distances))
     record_step(
-        adata, "dpt", n_dcs=n_dcs, iroot=start, n_branchings=n_branchings, rows_not_joined=(~is_joined).sum()
+        adata, "dpt", n_dcs=n_dcs, iroot=iroot, n_branchings=n_branchings, rows_not_joined=(~is_joined).sum()
     )
     return adata if copy else None
 
@@ -92,28 +99,48 @@ def _root_candidates(adata: AnnData, root: Any) -> np.ndarray:
     return np.flatnonzero(np.isin(groups.codes, group_codes(groups, value)))
 
 
-def _has_diffusion_map(adata: AnnData, graph: Any, count: int) -> bool:
+def _has_diffusion_map(adata: AnnData, graph: Any, order: RowOrder, count: int) -> bool:
     """Whether there is a map with enough components that belongs to this graph, and not to an earlier one."""
     if "X_diffmap" not in adata.obsm or len(adata.uns.get("diffmap_evals", ())) < count:
         return False
     density = graph @ np.ones(adata.n_obs, graph.dtype)
     steady = np.sqrt(graph @ (1 / density) / density)
-    return np.allclose(np.abs(adata.obsm["X_diffmap"][:, 0]), steady / np.linalg.norm(steady), 1e-2, 0)
+    stored = order.arranged(adata.obsm["X_diffmap"][:, 0])
+    return np.allclose(np.abs(stored), steady / np.linalg.norm(steady), 1e-2, 0)
 
 
 def _find_branches(
-    adata: AnnData, n_dcs: int, count: int, least: float, shift: bool, key: str | None
+    adata: AnnData, order: RowOrder, n_dcs: int, count: int, least: float, shift: bool, key: str | None
 ) -> None:
     import scanpy
 
+    settings = graph_settings(adata, key)
+    graphs = (settings.get(f"{kind}_key", kind) for kind in ("connectivities", "distances"))
+    arranged = scanpy.AnnData(
+        shape=(adata.n_obs, 0),
+        obsp={
+            name: order.arranged_graph(csr_matrix(adata.obsp[name])) for name in graphs if name in adata.obsp
+        },
+        uns={key or "neighbors": settings, "iroot": int(order.ranks[adata.uns["iroot"]])},
+    )
+    if "X_diffmap" in adata.obsm:
+        arranged.obsm["X_diffmap"] = order.arranged(adata.obsm["X_diffmap"])
+        arranged.uns["diffmap_evals"] = adata.uns["diffmap_evals"]
     scanpy.tl.dpt(
-        adata,
+        arranged,
         n_dcs,
         n_branchings=count,
         min_group_size=least,
         allow_kendall_tau_shift=shift,
         neighbors_key=key,
     )
+    adata.obs["dpt_groups"] = order.restored(arranged.obs["dpt_groups"].array)
+    adata.obs["dpt_order"] = order.restored(arranged.obs["dpt_order"].to_numpy())
+    # These two hold positions of rows.
+    adata.obs["dpt_order_indices"] = order.positions[arranged.obs["dpt_order_indices"]]
+    tips = np.asarray(arranged.uns["dpt_grouptips"])
+    adata.uns["dpt_grouptips"] = np.where(tips < 0, tips, order.positions[tips])
+    adata.uns["dpt_changepoints"] = arranged.uns["dpt_changepoints"]
 
 
 def paga(

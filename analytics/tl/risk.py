@@ -11,7 +11,6 @@ from analytics.data import (
     column,
     dense,
     numeric_matrix,
-    patient_groups,
     record_step,
     require_among,
     require_between,
@@ -20,10 +19,10 @@ from analytics.data import (
 from analytics.data.alterations import was_missing
 from analytics.data.columns import Names, as_names
 from analytics.data.features import origins
-from analytics.data.patients import PatientKey
+from analytics.data.patients import PatientKey, patient_numbers
+from analytics.data.row_order import canonical_order
 from analytics.modelling.classifiers import fit_boosting, fit_logistic
 from analytics.modelling.leaks import refuse_imputed_from, refuse_shared_patients, refuse_stand_ins
-from analytics.modelling.resampling import patient_codes
 from analytics.pp.splitting import TRAIN, patient_folds, rows_in
 from omop_adapter.errors import InputError
 
@@ -61,12 +60,13 @@ def predict_risk(
     require_among("model", model, _MODELS)
     require_between("folds", folds, 2, 100)
     truth, names = binary_column(adata, outcome, layer), _predictors(adata, outcome, features)
-    values = numeric_matrix(adata, names, layer)
+    order = canonical_order(adata)
+    truth, values = order.arranged(truth), order.arranged(numeric_matrix(adata, names, layer))
     values = dense(values) if model == "boosting" else values.tocsr() if issparse(values) else values
     refuse_imputed_from(adata, outcome, names, layer)
     refuse_stand_ins(values, names, truth, outcome, only_warn=features is not None)
-    patients = patient_codes(patient_groups(adata, patient_key), adata.n_obs)
-    is_training = rows_in(adata, split_key, TRAIN)
+    patients = order.arranged(patient_numbers(adata, patient_key))
+    is_training = order.arranged(rows_in(adata, split_key, TRAIN))
     refuse_shared_patients(patients, is_training, split_key)
 
     def divided(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -84,7 +84,7 @@ def predict_risk(
         predict = _MODELS[model](values[learnt], truth[learnt], is_aside, balanced, random_state)
         scores[scored] = predict(values[scored])
     adata = working_copy(adata, copy)
-    adata.obs[key_added] = scores
+    adata.obs[key_added] = order.restored(scores)
     settings = {"outcome": outcome, "features": names, "model": model, "balanced": balanced, "layer": layer}
     splitting = {"split_key": split_key, "folds": folds, "patient_key": patient_key}
     record_step(

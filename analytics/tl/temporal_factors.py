@@ -11,6 +11,7 @@ from analytics.data import dense, matrix, record_step, require_between, require_
 from analytics.data.checks import listed
 from analytics.data.column_statistics import column_minima
 from analytics.data.columnwise import long_form
+from analytics.data.row_order import canonical_order
 from omop_adapter.errors import InputError
 
 if TYPE_CHECKING:
@@ -51,10 +52,13 @@ def ncp(
         )
     if not values.any():
         raise InputError(f"The layer {layer!r} holds only zeros, so it has no components.")
-    (weights, loadings, courses), error = _factors(values, rank, n_iter_max, random_state)
+    rows = canonical_order(adata)
+    (weights, loadings, courses), error = _factors(rows.arranged(values), rank, n_iter_max, random_state)
     order = np.argsort(-np.prod([np.linalg.norm(each, axis=0) for each in (weights, loadings, courses)], 0))
     params = {"layer": layer, "rank": rank, "n_iter_max": n_iter_max, "sigmoid_transform": sigmoid_transform}
-    adata.obsm[f"X_{key_added}"] = (weights * loadings.max(axis=0) * courses.max(axis=0))[:, order]
+    adata.obsm[f"X_{key_added}"] = rows.restored(weights * loadings.max(axis=0) * courses.max(axis=0))[
+        :, order
+    ]
     adata.varm[f"{key_added}_loadings"] = (loadings / loadings.max(axis=0))[:, order]
     adata.uns[key_added] = {
         "params": params,
