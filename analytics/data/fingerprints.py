@@ -23,8 +23,8 @@ def matrix_hashes(values: Any, labels: Mapping[int, Sequence[str]]) -> np.ndarra
         of_label = np.append(pd.util.hash_array(np.array(labels[at], object)), np.uint64(0))
         # A layer may hold other numbers than codes in the place of a text feature.
         is_code = (codes >= 0) & (codes < len(labels[at]))
-        by_time = of_label[np.where(is_code, codes, -1).astype(int)].reshape(len(hashes), -1)
-        hashes += by_time.sum(axis=1) * factors[at]
+        cells = of_label[np.where(is_code, codes, -1).astype(int)]
+        hashes += (cells.sum(axis=1) if cells.ndim == 2 else cells) * factors[at]
     return hashes
 
 

@@ -10,6 +10,7 @@ from scipy.sparse import csr_matrix
 
 from analytics.data.checks import require_between, require_complete, require_result, unknown_name
 from analytics.data.columns import column, numeric_matrix
+from analytics.data.fingerprints import FINGERPRINT_KEY
 from analytics.data.matrices import dense
 from analytics.data.row_order import RowOrder, canonical_order
 from omop_adapter.errors import InputError
@@ -35,7 +36,7 @@ def coordinates(adata: AnnData, basis: str) -> np.ndarray:
     """An embedding in `obsm`, named with or without its "X_"."""
     key = basis if basis in adata.obsm or basis.startswith("X_") else f"X_{basis}"
     if key not in adata.obsm and key not in _MADE_BY:
-        raise unknown_name("embedding", basis, adata.obsm)
+        raise unknown_name("embedding", basis, [name for name in adata.obsm if name != FINGERPRINT_KEY])
     return dense(require_result(adata.obsm, key, _MADE_BY.get(key, "")))
 
 
