@@ -48,7 +48,6 @@ def _fit_records(db: Database, run_id: int, settings: AdrSettings, records: Reco
 
     terms = model_rows(records, findings, pairs, inference, verdict, interactions)
     db.append("results.all_adr_model", terms.append_column("run_id", pa.repeat(run_id, len(terms))))
-    db.analyze("results.all_adr_model")
     db.insert("results.all_adr_indication", "adr/causes/indication_rows", run_id=run_id)
     db.insert("results.all_adr_recoded_disease", "adr/causes/recoded_disease_rows", run_id=run_id)
     _store_summary(db, run_id, settings, records, inference)

@@ -120,12 +120,17 @@ class Database(Session):
         self.analyze(table)
 
     def append(self, table: str, rows: pa.Table | pa.RecordBatch) -> None:
-        """Add Arrow rows to a table in bulk, matching columns by name. After many, call `analyze`."""
+        """Add Arrow rows to a table in bulk, matching columns by name.
+
+        A run's results are analyzed at once. Other tables are filled in many batches: then call `analyze`.
+        """
         if not rows.num_rows:
             return
         columns = ", ".join(self.engine.render(exp.to_identifier(name)) for name in rows.schema.names)
         with self._explained(f"add rows to {table}"):
             self.engine.append(self.driver, self.physical_name(table), columns, pa.table(rows))
+        if table.startswith("results.all_"):
+            self.analyze(table)
 
     def add_rows(self, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
         """Add a few rows. Unlike making Arrow of them, this does not import pandas."""

@@ -140,4 +140,3 @@ def _write_features(db: Database, run_id: int, keys: Collection[FeatureKey]) -> 
     concepts = {row["concept_id"]: row for row in db.read("work.concept").to_pylist()}
     rows = [row | {"run_id": run_id} for row in describe(keys, concepts)]
     db.append("results.all_feature", pa.Table.from_pylist(rows, Feature.arrow_schema()))
-    db.analyze("results.all_feature")

@@ -15,6 +15,9 @@ Row = dict[str, Any]
 
 PAGE_ROWS = 50
 
+SignalOrder = Literal["probability", "cases", "rate_ratio"]
+CaseOrder = Literal["probability", "newest", "doubt"]
+
 
 @dataclass(frozen=True)
 class Page:
@@ -38,7 +41,7 @@ class SignalFilter:
     # Pairs that are not signals too.
     every_pair: bool = False
     unreviewed: bool = False
-    order: Literal["probability", "cases", "rate_ratio"] = "probability"
+    order: SignalOrder = "probability"
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ class CaseFilter:
     every_pair: bool = False
     unreviewed: bool = False
     # `doubt` puts first the cases whose probability is nearest one half.
-    order: Literal["probability", "newest", "doubt"] = "probability"
+    order: CaseOrder = "probability"
 
 
 def signals(

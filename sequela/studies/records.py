@@ -21,9 +21,8 @@ class Records:
     def add(self, model: type[StudyTable], rows: pd.DataFrame) -> None:
         rows = rows.assign(run_id=self.run_id, study=self.study)
         schema = pa.schema(each for each in model.arrow_schema() if each.name in rows)
-        table = f"results.{model.stored_name()}"
-        self.db.append(table, pa.Table.from_pandas(rows, schema, preserve_index=False))
-        self.db.analyze(table)
+        table = pa.Table.from_pandas(rows, schema, preserve_index=False)
+        self.db.append(f"results.{model.stored_name()}", table)
 
     def add_row(self, model: type[StudyTable], **row: Any) -> None:
         self.add(model, pd.DataFrame([row]))

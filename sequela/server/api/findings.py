@@ -3,7 +3,7 @@
 # The response types have bases made at run time, from the tables.
 # mypy: disable-error-code="misc, valid-type"
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request
 from pydantic import Field
@@ -94,7 +94,7 @@ class PairQuery(Paging):
 
 
 class SignalQuery(PairQuery):
-    order: Literal["probability", "cases", "rate_ratio"] = Field(
+    order: reading.SignalOrder = Field(
         "probability", description="Signals first, then highest first. Confounded rate ratios come last."
     )
 
@@ -103,7 +103,7 @@ class CaseQuery(PairQuery):
     person: Id | None = Field(None, description="Only this person_id.")
     least_probability: float = Field(0, ge=0, le=1, description="Only cases at least this probable.")
     unreviewed: bool = Field(False, description="Only cases with no expert's opinion.")
-    order: Literal["probability", "newest", "doubt"] = "probability"
+    order: reading.CaseOrder = "probability"
 
 
 @router.get("/signals", response_model=Page[Signal], tags=["Signals"])

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, model_validator
 
-from sequela.server.reading import PAGE_ROWS, CaseFilter, SignalFilter
+from sequela.server.reading import PAGE_ROWS, CaseFilter, CaseOrder, SignalFilter, SignalOrder
 
 Id = Annotated[int, Field(gt=-(2**63), lt=2**63)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -40,7 +40,7 @@ class _Filters(Paged):
 
 
 class SignalFields(_Filters):
-    order: Literal["probability", "cases", "rate_ratio"] = "probability"
+    order: SignalOrder = "probability"
 
     def chosen(self, unreviewed: bool = False) -> SignalFilter:
         return SignalFilter(**self.model_dump(exclude={"page"}), unreviewed=unreviewed)
@@ -49,7 +49,7 @@ class SignalFields(_Filters):
 class CaseFields(_Filters):
     person: Id | None = None
     least_probability: Share = 0.0
-    order: Literal["probability", "newest", "doubt"] = "probability"
+    order: CaseOrder = "probability"
 
     def chosen(self, unreviewed: bool = False) -> CaseFilter:
         return CaseFilter(**self.model_dump(exclude={"page"}), unreviewed=unreviewed)
@@ -57,7 +57,7 @@ class CaseFields(_Filters):
 
 class QueueFields(CaseFields):
     least_probability: Share = 0.2
-    order: Literal["probability", "newest", "doubt"] = "newest"
+    order: CaseOrder = "newest"
 
 
 class WindowFields(Paged):
