@@ -62,9 +62,8 @@ def neighbors(
     )
 
     prefix = f"{key_added}_" if key_added else ""
-    adata.obsp[f"{prefix}connectivities"] = order.restored_graph(
-        _KERNELS[method](found, distances)
-    ).sorted_indices()
+    weights = _KERNELS[method](found, distances)
+    adata.obsp[f"{prefix}connectivities"] = order.restored_graph(weights).sorted_indices()
     # Sparse matrices drop zeros at the first chance, and equal rows would stop being neighbours.
     lengths = as_sparse(found, distances.clip(np.finfo(np.float32).tiny))
     adata.obsp[f"{prefix}distances"] = order.restored_graph(lengths)

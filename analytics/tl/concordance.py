@@ -54,9 +54,8 @@ def concordance_index(
         rows = model_rows(adata, explanatory_columns(risk), **options).in_canonical_order(adata)
         risk = rows.spread(_predicted_risk(risk, rows.table))
     name, arrays = (risk, {}) if isinstance(risk, str) else ("risk", {"risk": risk})
-    rows = model_rows(adata, [duration_col, event_col, name], arrays=arrays, **options).in_canonical_order(
-        adata
-    )
+    rows = model_rows(adata, [duration_col, event_col, name], arrays=arrays, **options)
+    rows = rows.in_canonical_order(adata)
     lives = Lifetimes.of(rows, duration_col, event_col)
     result = _c_index(
         Concordance(lives, numbers(rows.table[name], "risk")), lives, n_bootstrap, alpha, random_state

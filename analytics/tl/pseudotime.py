@@ -56,10 +56,8 @@ def dpt(
     if is_joined.all():
         if not is_mapped:
             diffmap(adata, max(n_dcs, 3), neighbors_key=neighbors_key)
-        values, vectors = (
-            adata.uns["diffmap_evals"][:n_dcs],
-            order.arranged(adata.obsm["X_diffmap"][:, :n_dcs]),
-        )
+        values = adata.uns["diffmap_evals"][:n_dcs]
+        vectors = order.arranged(adata.obsm["X_diffmap"][:, :n_dcs])
     else:
         values, vectors = diffusion_components(graph[is_joined][:, is_joined], n_dcs)
     # Only the steady state is left unweighted. On a long course, the next eigenvalues are also nearly 1.

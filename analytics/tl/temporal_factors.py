@@ -56,9 +56,8 @@ def ncp(
     (weights, loadings, courses), error = _factors(rows.arranged(values), rank, n_iter_max, random_state)
     order = np.argsort(-np.prod([np.linalg.norm(each, axis=0) for each in (weights, loadings, courses)], 0))
     params = {"layer": layer, "rank": rank, "n_iter_max": n_iter_max, "sigmoid_transform": sigmoid_transform}
-    adata.obsm[f"X_{key_added}"] = rows.restored(weights * loadings.max(axis=0) * courses.max(axis=0))[
-        :, order
-    ]
+    scores = weights * loadings.max(axis=0) * courses.max(axis=0)
+    adata.obsm[f"X_{key_added}"] = rows.restored(scores[:, order])
     adata.varm[f"{key_added}_loadings"] = (loadings / loadings.max(axis=0))[:, order]
     adata.uns[key_added] = {
         "params": params,
