@@ -16,6 +16,11 @@ from tests.server_process import ServerProcess
 
 REPEATS = 5
 ANALYSTS_GUIDE = ROOT / "docs" / "guides" / "sql-analyst.md"
+# The least that ranking and building the store must do, which shows what the engine itself costs.
+SUM_CELLS = """SELECT max(total) FROM (
+    SELECT sum(value) AS total FROM results.visit_feature GROUP BY feature_id, person_id
+) AS sums"""
+COPY_CELLS = "CREATE TABLE results.copied AS SELECT * FROM results.visit_feature"
 
 Timings = Iterator[tuple[str, float]]
 
@@ -31,7 +36,7 @@ def seconds_of(work: Callable[[], object], repeats: int = 1) -> float:
 
 
 def time_sql(target: str) -> Timings:
-    """The analyst's guide's queries, sent to the driver as a SQL client would."""
+    """The analyst's guide's queries, sent to the driver as a SQL client would, and two bare ones."""
     db = Database(target)
     queries = [block.code for block in blocks(ANALYSTS_GUIDE) if block.language == "sql"]
     with db.transaction(read_only=True):
@@ -43,6 +48,15 @@ def time_sql(target: str) -> Timings:
         yield "the guide's slowest query", max(seconds)
         yield "the guide's queries in all", sum(seconds)
         yield "read the cases", seconds_of(partial(fetch, "SELECT * FROM results.adr_case"))
+        yield "sum the cells by feature and patient", seconds_of(partial(fetch, SUM_CELLS), REPEATS)
+
+    def copy_cells() -> None:
+        with db.transaction():
+            db.driver.execute(COPY_CELLS)
+
+    yield "copy the cells to a new table", seconds_of(copy_cells)
+    with db.transaction():
+        db.drop("results.copied")
 
 
 def time_http(target: str) -> Timings:
