@@ -176,8 +176,10 @@ def conversion(source: str | None, target: str | None) -> tuple[float, float] | 
 def stage_units(db: Database) -> dict[int, Unit]:
     """Fill `work.unit` with each way that `work.event` writes a unit, and return the units by `unit_id`.
 
-    Join on `unit_concept_id = COALESCE(event.unit_concept_id, 0)` and
-    `unit_source_value = COALESCE(event.unit_source_value, '')`. The concept wins over the source's spelling.
+    The concept wins over the source's spelling. Every numeric event matches on
+    `unit_concept_id = COALESCE(event.unit_concept_id, 0)` and
+    `unit_source_value = COALESCE(event.unit_source_value, '')`. Join LEFT all the same: PostgreSQL expects
+    an inner join on expressions to leave few rows, and plans loops over the rest.
     """
     rows = db.fetch("store/unit_spellings").to_pylist()
     rows.sort(key=lambda row: (row["unit_concept_id"], row["unit_source_value"]))

@@ -16,7 +16,7 @@ from analytics.data.groups import group_name
 from analytics.distribution import FENCE
 from analytics.pushdown.contrasts import contrast_of, contrast_of_ranks, fetch_sums
 from analytics.pushdown.groups import MOST_GROUPS, GroupedRows, is_count
-from omop_adapter.database import Name
+from omop_adapter.database import subquery
 from omop_adapter.errors import InputError
 from omop_adapter.store.matrix import FeatureRow, is_flag
 
@@ -50,14 +50,11 @@ def table_one(rows: GroupedRows, columns: Names, categorical: Names, nonnormal: 
 
 
 def _moments(rows: GroupedRows, features: Sequence[FeatureRow]) -> Iterator[tuple[str, str, Summary]]:
+    run_id = rows.matrix.run_id
     for group_id, (group, size) in enumerate(rows.sizes.items()):
-        rows.db.materialize("work.cell_of_group", "pushdown/cells_of_group", group_id=group_id)
+        cells = subquery("pushdown/cells_of_group", run_id=run_id, group_id=group_id)
         found = rows.db.fetch(
-            "quality/feature_statistics",
-            cells=Name("work.cell_of_group"),
-            run_id=rows.matrix.run_id,
-            row_count=size,
-            fence=FENCE,
+            "quality/feature_statistics", cells=cells, run_id=run_id, row_count=size, fence=FENCE
         )
         by_id = {each["feature_id"]: each for each in found.to_pylist()}
         for feature in features:

@@ -14,7 +14,7 @@ WITH converted AS (
         l.highest
     FROM work.event AS e
     JOIN work.lab_kind AS k ON k.concept_id = e.concept_id
-    JOIN work.unit AS u
+    LEFT JOIN work.unit AS u
         ON u.unit_concept_id = COALESCE(e.unit_concept_id, 0) AND u.unit_source_value = COALESCE(e.unit_source_value, '')
     LEFT JOIN work.lab_unit AS l ON l.lab = k.lab AND l.dimension = u.dimension
     WHERE e.domain = 'measurement' AND e.value_as_number IS NOT NULL AND e.precision = 'day'

@@ -2,7 +2,7 @@
 -- in which the zeros that counts and flags leave unwritten take a single row.
 WITH written AS (
     SELECT feature_id, value, CAST(count(*) AS DOUBLE) AS n
-    FROM :cells
+    FROM :cells AS c
     WHERE run_id = :run_id
     GROUP BY feature_id, value
 ),

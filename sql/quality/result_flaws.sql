@@ -11,7 +11,7 @@ SELECT
     ) AS value_implausible,
     count(*) FILTER (WHERE e.operator_concept_id IN (4171756, 4171754, 4172704, 4171755)) AS value_is_limit
 FROM work.event AS e
-JOIN work.unit AS u
+LEFT JOIN work.unit AS u
     ON u.unit_concept_id = COALESCE(e.unit_concept_id, 0) AND u.unit_source_value = COALESCE(e.unit_source_value, '')
 JOIN work.concept AS c ON c.concept_id = e.concept_id
 LEFT JOIN work.plausible_range AS l ON l.concept_id = e.concept_id AND l.unit_id = u.unit_id

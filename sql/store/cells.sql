@@ -3,7 +3,8 @@ WITH cell AS (
     SELECT r.row_id, r.person_id, r.:row_key, f.feature_id, c.value
     FROM work.store_cell AS c
     JOIN work.store_row AS r ON r.row_id = c.row_id
-    JOIN work.store_cell_feature AS f
+    -- Every cell has a feature. An inner join on so many columns would be expected to leave few rows.
+    LEFT JOIN work.store_cell_feature AS f
         ON f.window_id = c.window_id AND f.domain = c.domain AND f.concept_id = c.concept_id
         AND f.value_concept_id = c.value_concept_id AND f.statistic = c.statistic
     UNION ALL

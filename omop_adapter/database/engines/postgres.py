@@ -35,6 +35,8 @@ class PostgreSQL(Engine):
     _settings: ClassVar = {
         "work_mem": "256MB",
         "jit": "off",
+        # On keys of several columns the planner overprices hashing, and sorts millions of rows instead.
+        "enable_mergejoin": "off",
         "DateStyle": "ISO",
         "TimeZone": "UTC",
         "standard_conforming_strings": "on",
@@ -156,9 +158,9 @@ class PostgreSQL(Engine):
 
         with driver.cursor(f"batches_{next(self._cursor_numbers)}") as cursor:
             cursor.adapters.register_loader("numeric", FloatLoader)
-            schema = self._schema(cursor.execute(sql).description)
+            row_type = pa.struct(self._schema(cursor.execute(sql).description))
             while rows := cursor.fetchmany(batch_rows):
-                yield pa.record_batch(list(zip(*rows, strict=True)), schema=schema)
+                yield pa.RecordBatch.from_struct_array(pa.array(rows, row_type))
 
     def _schema(self, description: Any) -> pa.Schema:
         return pa.schema(
