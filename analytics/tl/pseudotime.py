@@ -11,8 +11,8 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from analytics.data import record_step, require_among, require_between, working_copy
 from analytics.data.groups import group_codes, indicator, row_groups
-from analytics.data.results import arranged_graph, graph_settings, neighbor_graph
-from analytics.data.row_order import RowOrder
+from analytics.data.results import graph_settings, neighbor_graph
+from analytics.data.row_order import RowOrder, canonical_order
 from analytics.geometry.graphs import diffusion_components, seeded_igraph
 from analytics.tl.embeddings import diffmap
 from omop_adapter.errors import InputError
@@ -42,12 +42,15 @@ def dpt(
     """
     require_between("n_dcs", n_dcs, 2)
     adata = working_copy(adata, copy)
-    graph, order = arranged_graph(adata, neighbors_key)
+    graph, order = neighbor_graph(adata, neighbors_key), canonical_order(adata)
     candidates = np.sort(order.ranks[_root_candidates(adata, root)])
-    is_mapped = _has_diffusion_map(adata, graph, order, n_dcs)
+    is_mapped = _has_diffusion_map(adata, graph, n_dcs)
     # Each further piece of a graph adds an eigenvalue of 1.
     is_whole = is_mapped and adata.uns["diffmap_evals"][1] < 1 - 1e-5
-    pieces = np.zeros(adata.n_obs, int) if is_whole else connected_components(graph, connection="strong")[1]
+    pieces = np.zeros(adata.n_obs, int)
+    if not is_whole:
+        graph = order.arranged_graph(graph)
+        pieces = connected_components(graph, connection="strong")[1]
     is_joined = pieces == np.bincount(pieces[candidates]).argmax()
     candidates = candidates[is_joined[candidates]]
     if is_joined.sum() < 3:
@@ -97,14 +100,13 @@ def _root_candidates(adata: AnnData, root: Any) -> np.ndarray:
     return np.flatnonzero(np.isin(groups.codes, group_codes(groups, value)))
 
 
-def _has_diffusion_map(adata: AnnData, graph: Any, order: RowOrder, count: int) -> bool:
+def _has_diffusion_map(adata: AnnData, graph: Any, count: int) -> bool:
     """Whether there is a map with enough components that belongs to this graph, and not to an earlier one."""
     if "X_diffmap" not in adata.obsm or len(adata.uns.get("diffmap_evals", ())) < count:
         return False
     density = graph @ np.ones(adata.n_obs, graph.dtype)
     steady = np.sqrt(graph @ (1 / density) / density)
-    stored = order.arranged(adata.obsm["X_diffmap"][:, 0])
-    return np.allclose(np.abs(stored), steady / np.linalg.norm(steady), 1e-2, 0)
+    return np.allclose(np.abs(adata.obsm["X_diffmap"][:, 0]), steady / np.linalg.norm(steady), 1e-2, 0)
 
 
 def _find_branches(
