@@ -18,12 +18,12 @@ class MemoryWatch:
         self._with_workers = 0.0
         threading.Thread(target=self._watch, daemon=True).start()
 
-    def reset(self) -> None:
+    def take_peak_megabytes(self) -> float:
+        """The peak since the last call."""
+        peak = max(_megabytes("self", "status", "VmHWM"), self._with_workers)
         Path("/proc/self/clear_refs").write_text("5")
         self._with_workers = 0.0
-
-    def peak_megabytes(self) -> float:
-        return max(_megabytes("self", "status", "VmHWM"), self._with_workers)
+        return peak
 
     def _watch(self) -> None:
         while True:

@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 import json
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -104,16 +105,16 @@ def work(folder: Path, part: str, commands: str) -> None:
     from omop_adapter.runs import RunLog
 
     figures: dict[str, dict[str, float]] = {}
-    plain_step, memory = RunLog.step, MemoryWatch()
+    plain_step, memory, peaks_between = RunLog.step, MemoryWatch(), []
 
     @contextmanager
     def watched_step(log: RunLog, name: str) -> Iterator[Callable[[str], None]]:
-        memory.reset()
+        peaks_between.append(memory.take_peak_megabytes())
         with plain_step(log, name) as outcome:
             yield outcome
-        figures[name] = {"seconds": log.steps[-1]["seconds"], "megabytes": memory.peak_megabytes()}
+        figures[name] = {"seconds": log.steps[-1]["seconds"], "megabytes": memory.take_peak_megabytes()}
 
-    RunLog.step = watched_step
+    RunLog.step, started = watched_step, time.perf_counter()
     site = sq.connect(folder / "scale.duckdb")
     if commands == "run":
         knowledge = {"leaflets": folder / "leaflets.csv", "controls": folder / "controls.csv"}
@@ -121,6 +122,10 @@ def work(folder: Path, part: str, commands: str) -> None:
     else:
         site.load(folder / part)
         site.notes()
+    figures["the report, and between steps"] = {
+        "seconds": time.perf_counter() - started - sum(step["seconds"] for step in figures.values()),
+        "megabytes": max(*peaks_between, memory.take_peak_megabytes()),
+    }
     print(json.dumps(figures))
 
 
