@@ -6,6 +6,7 @@ import logging
 import signal
 import socket
 import ssl
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -27,6 +28,8 @@ log = logging.getLogger("sequela.server")
 _STOPPING_SECONDS = 10
 # Longer than clients keep an idle connection, so that it is not closed under a notification.
 _KEEP_ALIVE_SECONDS = 75
+# A tenth of Python's own.
+_TURN_SECONDS = 0.0005
 
 
 def serve(db: Database, settings: ServerSettings) -> None:
@@ -42,7 +45,8 @@ def serve(db: Database, settings: ServerSettings) -> None:
         if not chosen:
             print(f"{TOKEN_VARIABLE} is not set. Until the server stops, the owner's token is:\n{token}")
         print(f"Sequela is serving {db} at {_address(listener, settings)}", flush=True)
-        server.run([listener])
+        with _short_turns():
+            server.run([listener])
 
 
 @contextmanager
@@ -77,6 +81,17 @@ def _until_stopped() -> Iterator[None]:
             yield
     finally:
         signal.signal(signal.SIGTERM, before)
+
+
+@contextmanager
+def _short_turns() -> Iterator[None]:
+    """A request needs the interpreter several times, and each time waits out the scoring thread's turn."""
+    before = sys.getswitchinterval()
+    sys.setswitchinterval(_TURN_SECONDS)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(before)
 
 
 def _configuration(app: FastAPI, settings: ServerSettings) -> uvicorn.Config:

@@ -7,6 +7,7 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import Any, ClassVar
@@ -135,6 +136,7 @@ class DuckDB(Engine):
         # A site's times with a zone must fall on the same day on every machine and engine.
         driver.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
         self._limit_memory(driver, self._megabytes)
+        self._parsed = cache(driver.extract_statements)
 
     @contextmanager
     def turn_to_write(self, driver: Any, key: int, is_command: bool) -> Iterator[None]:
@@ -204,7 +206,8 @@ class DuckDB(Engine):
     def commit_rows(self, driver: Any, table: str, rows: list[dict[str, Any]]) -> None:
         columns = {f'"{name}"': [row[name] for row in rows] for name in rows[0]}
         lists = ", ".join(["unnest(?)"] * len(columns))
-        driver.execute(f"INSERT INTO {table} ({', '.join(columns)}) SELECT {lists}", list(columns.values()))
+        insert = f"INSERT INTO {table} ({', '.join(columns)}) SELECT {lists}"
+        driver.execute(self._parsed(insert)[0], list(columns.values()))
 
     def analyze(self, driver: Any, table: str) -> None:
         """DuckDB keeps its statistics as it writes."""
