@@ -7,6 +7,7 @@ from dataclasses import replace
 import psycopg
 import pytest
 
+from tests import postgres
 from tests.docs.pages import PAGES, blocks, name_of
 from tests.docs.reader import DEMO, Reader, assert_printed
 from tests.fhir_servers import free_port
@@ -28,6 +29,17 @@ def demo(tmp_path_factory):
         return folder / "sequela-demo", reader.run_shell(DEMO)
 
 
+@pytest.fixture
+def readers_server():
+    """A page names its own roles and databases, which on a shared server could be another test's."""
+    if postgres.find_binaries() is None:
+        pytest.skip("PostgreSQL's initdb is not installed")
+    with postgres.running_server() as server:
+        with psycopg.connect(server.url("postgres")) as connection:
+            connection.execute("CREATE ROLE postgres SUPERUSER LOGIN")
+        yield server
+
+
 @pytest.mark.parametrize("page", RUNNABLE, ids=name_of)
 def test_the_examples_do_what_the_page_says(page, request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -35,7 +47,7 @@ def test_the_examples_do_what_the_page_says(page, request, tmp_path, monkeypatch
     code = "".join(block.code for block in steps)
     ports = {8000: free_port(), 8090: free_port()}
     if ":5432" in code:
-        ports[5432] = _with_administrator(request.getfixturevalue("postgres_server")).port
+        ports[5432] = request.getfixturevalue("readers_server").port
     if "mimic-ii" in code:
         (tmp_path / "mimic-ii").symlink_to(request.getfixturevalue("shared_data") / "tab-mimic2-iac")
     if DEMO in code or "sequela-demo" in code or any(block.language == "sql" for block in steps):
@@ -46,12 +58,6 @@ def test_the_examples_do_what_the_page_says(page, request, tmp_path, monkeypatch
     with Reader(ports) as reader:
         for block in steps:
             reader.follow(replace(block, code=block.code.replace(DEMO, "cat demo.log\n")))
-
-
-def _with_administrator(server):
-    with psycopg.connect(server.url("postgres")) as connection:
-        connection.execute("CREATE ROLE postgres SUPERUSER LOGIN")
-    return server
 
 
 def test_a_wrong_outcome_or_a_failed_command_is_noticed(tmp_path):
