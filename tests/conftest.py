@@ -45,9 +45,13 @@ def shared_data():
 
 
 @pytest.fixture(scope="session")
-def postgres_server():
+def postgres_installed():
     if postgres.find_binaries() is None:
         pytest.skip("PostgreSQL's initdb is not installed")
+
+
+@pytest.fixture(scope="session")
+def postgres_server(postgres_installed):
     with postgres.running_server() as server:
         yield server
 

@@ -30,10 +30,8 @@ def demo(tmp_path_factory):
 
 
 @pytest.fixture
-def readers_server():
+def readers_server(postgres_installed):
     """A page names its own roles and databases, which on a shared server could be another test's."""
-    if postgres.find_binaries() is None:
-        pytest.skip("PostgreSQL's initdb is not installed")
     with postgres.running_server() as server:
         with psycopg.connect(server.url("postgres")) as connection:
             connection.execute("CREATE ROLE postgres SUPERUSER LOGIN")
